@@ -1,0 +1,29 @@
+"""One physical model of the human face: muscles synthesise expressions, and video is measured in muscles."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that importing the package starts neither Taichi, VTK nor LiteRT.
+_HOMES = {
+    "FacesimError": "errors",
+    "Track": "track",
+    "Face": "anatomy.face",
+    "load_face": "anatomy.face",
+    "Simulator": "physics.simulator",
+    "Motion": "physics.motion",
+    "simulate": "physics.motion",
+    "match": "physics.matching",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'facesim' has no attribute {name!r}")
+    return getattr(import_module(f"facesim.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,42 @@
+"""The Head: the mesh that is seen, and the landmarks by which tissue and muscles are placed on it."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import numpy as np
+
+
+class Part(IntEnum):
+    SKIN = 0  # with the lining of the mouth and of the lids
+    EYE_LEFT = 1  # turns with the gaze
+    EYE_RIGHT = 2
+    UPPER_TEETH = 3  # with their gums; fixed to the skull
+    LOWER_TEETH = 4  # with their gums and the tongue; fixed to the jaw
+    HAIR = 5  # lashes, brows and anything else that rides on the skin without being skin
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """A head at rest, in the head frame.
+
+    That frame is in metres at life size, with its origin midway between the centres of the eyeballs,
+    x to the subject's left, y up and z out of the face.
+    """
+
+    vertices: np.ndarray
+    """[m], (vertex, 3), in the order of the source file."""
+    triangles: np.ndarray
+    """Vertex indices, (triangle, 3)."""
+    parts: np.ndarray
+    """The Part of each vertex, (vertex,)."""
+    landmarks: np.ndarray
+    """Where the landmark model's points lie on the surface [m], (478, 3).
+    The lid contours lie on the lid margins, and the inner lip contours on the line where the lips part."""
+    eye_centres: np.ndarray
+    """Left, then right [m], (2, 3). Estimated where the mesh has no eyeballs."""
+    eye_radii: np.ndarray
+    """[m], (2,)."""
+    to_source: np.ndarray = field(default_factory=lambda: np.eye(4))
+    """From the head frame to the units and axes of the source file, (4, 4)."""
+    appearance: dict[str, np.ndarray] = field(default_factory=dict)
+    """Texture coordinates, textures and colours. Only rendering and export read them."""

@@ -1,0 +1,76 @@
+"""Versioned bundles of plain arrays: the container of `.face` and `.model` files, and of the cache."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from facesim.errors import FacesimError
+from facesim.files import PathLike, existing_file, whole_file
+
+Arrays = dict[str, np.ndarray]
+
+MAX_UNPACKED_BYTES = 1 << 30
+
+
+def save_arrays(
+    path: PathLike, kind: str, version: int, arrays: Mapping[str, ArrayLike], compress: bool = True
+) -> None:
+    with whole_file(path) as partial, partial.open("wb") as file:
+        write: Callable[..., None] = np.savez_compressed if compress else np.savez
+        write(file, allow_pickle=False, facesim_kind=kind, facesim_version=version, **arrays)
+
+
+def load_arrays(path: PathLike, kind: str, newest_version: int) -> tuple[int, Arrays]:
+    """The file's format version and its arrays. Nothing in the file is run."""
+    path = existing_file(path)
+    damaged = FacesimError(f"{path}: not a facesim {kind} file, or a damaged one; make it again")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        arrays = {}
+        if unpacked <= MAX_UNPACKED_BYTES:
+            with np.load(path, allow_pickle=False) as archive:
+                arrays = dict(archive)
+            found_kind, version = str(arrays.pop("facesim_kind")), int(arrays.pop("facesim_version"))
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        MemoryError,
+        OSError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise damaged from error
+    if unpacked > MAX_UNPACKED_BYTES:
+        raise FacesimError(f"{path}: unpacks to {unpacked >> 20} MiB; the limit is {MAX_UNPACKED_BYTES >> 20} MiB")
+    if found_kind != kind or not all(isinstance(array, np.ndarray) for array in arrays.values()):
+        raise damaged
+    if version > newest_version:
+        raise FacesimError(f"{path}: saved by a newer facesim (format {version}); upgrade facesim to open it")
+    return version, arrays
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("FACESIM_CACHE") or user_cache_path("facesim"))
+
+
+def cached(name: str, build: Callable[[], Arrays]) -> Arrays:
+    """Arrays that are slow to make. `name` must change with all they depend on; a damaged entry is made again."""
+    path = cache_folder() / f"{name}.npz"
+    with suppress(FacesimError):
+        return load_arrays(path, "cache", 1)[1]
+    arrays = build()
+    with suppress(FacesimError):  # a read-only home only costs time
+        save_arrays(path, "cache", 1, arrays, compress=False)
+    return arrays

@@ -1,0 +1,39 @@
+"""The command line. It parses and prints; a command imports the library only when it runs."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from facesim import __version__
+from facesim.cli import synthesis
+from facesim.errors import FacesimError, FacesimWarning
+from facesim.progress import show_progress
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(synthesis.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"facesim {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """One physical model of the face: simulate expressions, measure each muscle in video, and name what it sees."""
+
+
+def main() -> None:
+    show_progress()
+    warnings.simplefilter("ignore")
+    warnings.simplefilter("always", FacesimWarning)
+    warnings.showwarning = lambda message, *_, **__: print(f"facesim: warning: {message}", file=sys.stderr)
+    try:
+        app(prog_name="facesim")
+    except (FacesimError, OSError) as error:
+        sys.exit(f"facesim: {error}")

@@ -1,0 +1,1 @@
+"""The full and the reduced tissue solver. Taichi is used here only."""

@@ -1,0 +1,57 @@
+"""The reduced model: settled positions as a polynomial in the activations, derived from the tissue solver.
+
+It needs NumPy only, so that fitting a clip never starts Taichi.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from facesim.facs import ACTUATORS
+
+NO_FACTOR = len(ACTUATORS)
+
+
+@dataclass(frozen=True, eq=False)
+class ReducedModel:
+    """`positions = rest + sum(term(activations) * basis)`, in the head frame."""
+
+    rest: np.ndarray
+    """[m], (point, 3), float32."""
+    basis: np.ndarray
+    """[m], (term, point, 3), float32. The first terms are the actuators themselves, in order."""
+    factors: np.ndarray
+    """The actuators whose product each term is, padded with NO_FACTOR, (term, 3)."""
+    lag: float
+    """Time constant by which the tissue trails the activations [s]."""
+
+    def _factor_values(self, activations: np.ndarray) -> np.ndarray:
+        one = np.ones((*activations.shape[:-1], 1))
+        return np.concatenate([activations, one], axis=-1, dtype=np.float32)[..., self.factors]
+
+    def terms(self, activations: np.ndarray) -> np.ndarray:
+        """(..., term) for activations (..., actuator)."""
+        return self._factor_values(activations).prod(axis=-1)
+
+    def term_slopes(self, activations: np.ndarray) -> np.ndarray:
+        """The derivative of the terms (actuator, term) at activations (actuator,)."""
+        values = self._factor_values(activations)
+        slopes = np.zeros((NO_FACTOR + 1, len(values)), np.float32)
+        for k in range(3):
+            slopes[self.factors[:, k], np.arange(len(values))] += values[:, k - 1] * values[:, k - 2]
+        return slopes[:-1]
+
+    def positions(self, activations: np.ndarray) -> np.ndarray:
+        """[m], (..., point, 3), for activations (..., actuator)."""
+        return self.rest + np.tensordot(self.terms(activations), self.basis, 1)
+
+    def jacobian(self, activations: np.ndarray) -> np.ndarray:
+        """The derivative of the positions [m], (actuator, point, 3), at activations (actuator,)."""
+        return np.tensordot(self.term_slopes(activations), self.basis, 1)
+
+    def at(self, corners: np.ndarray, weights: np.ndarray) -> Self:
+        """The model of new points, each a weighted sum of old ones: indices and weights (point, k)."""
+        weights = weights.astype(np.float32)[..., None]
+        basis = sum(self.basis[:, corners[:, k]] * weights[:, k] for k in range(corners.shape[1]))
+        return replace(self, rest=(self.rest[corners] * weights).sum(axis=1), basis=np.ascontiguousarray(basis))

@@ -1,0 +1,1 @@
+"""Pixels: video, photos, landmarks and optical flow."""
