@@ -1,0 +1,139 @@
+"""Frames from a video, a photo, a folder of frames or a camera."""
+
+import re
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from facesim.errors import FacesimError, FacesimWarning
+from facesim.files import PathLike, existing_file
+from facesim.vision.frame import Frame
+from facesim.vision.limits import MAX_PIXELS, check_length, check_size
+
+PHOTO_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm"}
+)
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".flv", ".wmv", ".mts", ".m2ts", ".ts", ".3gp"}
+    | {".ogv", ".mxf", ".gif"}
+)
+FOLDER_FPS = 30.0
+
+
+@dataclass(frozen=True)
+class Footage:
+    """Iterate over it for its frames; each pass reads the source afresh."""
+
+    name: str
+    """For messages."""
+    read: Callable[[], Iterator[Frame]]
+    count: int | None = None
+    """About how many frames there are. Headers miscount, so this is for progress bars only."""
+    fps: float = FOLDER_FPS
+    """The nominal rate. Each frame has its own true time."""
+    live: bool = False
+    """A camera: it has no end, and cannot be read twice."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self.read()
+
+
+Source = PathLike | int | Footage
+
+
+def open_footage(source: Source, mirrored: bool = False) -> Footage:
+    """A video, a photo, a folder of frames or a camera number. `mirrored` undoes a mirror image."""
+    footage = source if isinstance(source, Footage) else _open(source)
+    if not mirrored:
+        return footage
+    return Footage(footage.name, lambda: map(Frame.mirrored, footage), footage.count, footage.fps, footage.live)
+
+
+def footage_of(images: Iterable[np.ndarray], fps: float = FOLDER_FPS, name: str = "the images") -> Footage:
+    """Footage of RGB images (row, column, 3), uint8, that are already in memory."""
+    kept = list(images)
+    return Footage(name, lambda: (Frame.from_rgb(rgb, k, k / fps) for k, rgb in enumerate(kept)), len(kept), fps)
+
+
+def files_in(folder: Path, suffixes: frozenset[str]) -> list[Path]:
+    """A folder's visible files of some kinds, in the order that people count: frame10 after frame9."""
+
+    def counted(path: Path) -> list[str | int]:
+        return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d+)", path.name.lower()))]
+
+    found = (path for path in folder.iterdir() if path.suffix.lower() in suffixes and not path.name.startswith("."))
+    return sorted(sorted(found), key=counted)
+
+
+def read_photo(path: PathLike) -> np.ndarray:
+    """A photo the right way up, as RGB (row, column, 3), uint8."""
+    from PIL import Image, ImageOps
+
+    path = existing_file(path)
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as stored:
+            check_size(str(path), *stored.size)
+            image = ImageOps.exif_transpose(stored)
+            if image.mode.startswith("I"):  # Pillow would clip 16 bits to 8 instead of scaling them
+                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            return np.array(image.convert("RGB"))
+    except FacesimError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise FacesimError(f"{path}: over the limit of {MAX_PIXELS // 10**6} megapixels; scale it down") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise FacesimError(f"{path}: cannot be read as a photo; save it again as JPEG or PNG") from error
+
+
+def _open(source: PathLike | int) -> Footage:
+    if isinstance(source, int) or (str(source).isdecimal() and not Path(source).exists()):
+        number = int(str(source))
+        return Footage(f"camera {number}", lambda: _camera_frames(number), live=True)
+    path = Path(source)
+    if path.is_dir():
+        photos = files_in(path, PHOTO_SUFFIXES)
+        if not photos:
+            raise FacesimError(f"{path}: the folder holds no frames; name a video, a photo or a folder of images")
+        check_length(str(path), len(photos), 0)
+        return Footage(str(path), lambda: _folder_frames(photos), len(photos))
+    suffix = existing_file(path).suffix.lower()
+    if suffix in PHOTO_SUFFIXES:
+        return footage_of([read_photo(path)], name=str(path))
+    if suffix in (".heic", ".heif"):  # FFmpeg would give one tile of it
+        raise FacesimError(f"{path}: HEIC photos cannot be read; export it as JPEG")
+    from facesim.vision.video import video_frames, video_length
+
+    return Footage(str(path), lambda: video_frames(path), *video_length(path))
+
+
+def _folder_frames(photos: list[Path]) -> Iterator[Frame]:
+    for index, path in enumerate(photos):
+        try:
+            yield Frame.from_rgb(read_photo(path), index, index / FOLDER_FPS)
+        except FacesimError as error:
+            if index == 0:
+                raise
+            warnings.warn(f"{error} (frame skipped)", FacesimWarning, stacklevel=2)
+
+
+def _camera_frames(number: int) -> Iterator[Frame]:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    camera = cv2.VideoCapture(number)
+    try:
+        start = 0.0
+        for index in count():
+            delivered, bgr = camera.read()
+            if not delivered:
+                break
+            start = start or time.monotonic()
+            yield Frame.from_rgb(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), index, time.monotonic() - start)
+        if not start:
+            raise FacesimError(f"camera {number}: gives no picture; check the number, and that nothing else uses it")
+    finally:
+        camera.release()

@@ -1,0 +1,99 @@
+"""A Frame: one picture, upright and with square pixels, of which only the parts that are asked for are converted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import cv2
+import numpy as np
+
+_BACKWARD = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+
+
+def similarity(centre: np.ndarray, side: float, angle: float, pixels: int) -> np.ndarray:
+    """The map (3, 3) from a crop of `pixels` squared to a square of the picture, turned clockwise by `angle` [rad]."""
+    cosine, sine = np.cos(angle) * side / pixels, np.sin(angle) * side / pixels
+    half = (pixels - 1) / 2
+    x, y = centre[0] - half * (cosine - sine), centre[1] - half * (sine + cosine)
+    return np.array([[cosine, -sine, x], [sine, cosine, y], [0, 0, 1]])
+
+
+def scaling(across: float, down: float) -> np.ndarray:
+    """The map (3, 3) from a picture's pixels to those of a resized copy."""
+    return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
+
+
+def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Points (..., 2) under an affine map (3, 3)."""
+    return points @ matrix[:2, :2].T + matrix[:2, 2]
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Positions are (x, y) in pixels of the upright picture, with the top left pixel's centre at (0, 0)."""
+
+    index: int
+    time: float
+    """Since the first frame [s]."""
+    size: tuple[int, int]
+    """Width and height [px]."""
+    planes: tuple[np.ndarray, ...]
+    """Y, Cr and Cb as they were stored, each (row, column), uint8."""
+    to_stored: np.ndarray
+    """From the upright picture to the Y plane, (3, 3)."""
+    stored_rgb: Callable[[], np.ndarray]
+
+    @classmethod
+    def from_rgb(cls, rgb: np.ndarray, index: int = 0, time: float = 0.0) -> Self:
+        """A frame of an image (row, column, 3), uint8."""
+        planes = tuple(cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)))
+        return cls(index, time, (rgb.shape[1], rgb.shape[0]), planes, np.eye(3), lambda: rgb)
+
+    def mirrored(self) -> Self:
+        return replace(self, to_stored=self.to_stored @ np.array([[-1, 0, self.size[0] - 1], [0, 1, 0], [0, 0, 1]]))
+
+    @cached_property
+    def rgb(self) -> np.ndarray:
+        """The whole picture (row, column, 3), uint8."""
+        return self._upright(self.stored_rgb())
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        """The whole picture's luma (row, column), uint8."""
+        return self._upright(self.planes[0])
+
+    def _upright(self, stored: np.ndarray) -> np.ndarray:
+        if np.array_equal(self.to_stored, np.eye(3)):
+            return np.ascontiguousarray(stored)
+        return cv2.warpAffine(stored, self.to_stored[:2], self.size, flags=_BACKWARD, borderMode=cv2.BORDER_REPLICATE)
+
+    def grey_crop(self, to_picture: np.ndarray, pixels: int) -> np.ndarray:
+        """Luma (pixels, pixels), uint8, under a map (3, 3) from the crop to the picture."""
+        return _warp(self.planes[0], self.to_stored @ to_picture, pixels)
+
+    def rgb_crop(self, to_picture: np.ndarray, pixels: int) -> np.ndarray:
+        """Colours (pixels, pixels, 3), uint8, at the contrast at which they were stored."""
+        to_luma = self.to_stored @ to_picture
+        down, across = np.divide(self.planes[1].shape, self.planes[0].shape)
+        to_chroma = scaling(across, down) @ to_luma
+        planes = [_warp(plane, to_chroma if k else to_luma, pixels) for k, plane in enumerate(self.planes)]
+        return cv2.cvtColor(cv2.merge(planes), cv2.COLOR_YCrCb2RGB)
+
+
+def _warp(plane: np.ndarray, to_plane: np.ndarray, pixels: int) -> np.ndarray:
+    """A crop that is averaged down first where it is much coarser than the plane, so that it does not alias."""
+    (a, b, x), (c, d, y), _ = to_plane.tolist()
+    halvings = int(np.log2(max(1.0, 1.4 * abs(a * d - b * c) ** 0.5)))
+    if halvings:
+        step = 1 << halvings
+        left, right = (int(x + pixels * (pick(a, 0) + pick(b, 0))) for pick in (min, max))
+        top, bottom = (int(y + pixels * (pick(c, 0) + pick(d, 0))) for pick in (min, max))
+        left, top = max(left - step, 0), max(top - step, 0)
+        part = plane[top : max(bottom + 2 * step, 0), left : max(right + 2 * step, 0)]
+        if min(part.shape) >= step:
+            plane = part[: len(part) // step * step, : part.shape[1] // step * step]
+            for _ in range(halvings):  # OpenCV halves far faster than it takes any other average
+                plane = cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            to_plane = scaling(1 / step, 1 / step) @ np.array([[a, b, x - left], [c, d, y - top], [0, 0, 1]])
+    return cv2.warpAffine(plane, to_plane[:2], (pixels, pixels), flags=_BACKWARD, borderMode=cv2.BORDER_REPLICATE)

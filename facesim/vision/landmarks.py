@@ -1,0 +1,107 @@
+"""The 478 landmarks of a face (Google's attention mesh). Landmark 33 is the outer corner of the subject's right eye."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import cv2
+import numpy as np
+
+from facesim.files import ASSETS
+from facesim.vision.frame import Frame, similarity, transform
+from facesim.vision.network import run_network
+
+RIGHT_EYE_CORNERS, LEFT_EYE_CORNERS = (33, 133), (263, 362)
+"""Outer, then inner."""
+RIGHT_PUPIL, LEFT_PUPIL = 468, 473
+
+_PIXELS = 192
+_MARGIN = 1.5
+
+
+@dataclass(frozen=True)
+class Box:
+    """A square of the picture that holds a face with a margin, turned so that the face stands upright in it."""
+
+    centre: np.ndarray
+    """[px], (2,)."""
+    side: float
+    """[px]."""
+    angle: float
+    """Clockwise [rad]."""
+
+    @classmethod
+    def around(cls, landmarks: np.ndarray) -> Self:
+        """The box in which to look for the face next, from landmarks (468 or more, 2 or 3)."""
+        across = landmarks[LEFT_EYE_CORNERS[0], :2] - landmarks[RIGHT_EYE_CORNERS[0], :2]
+        centre, size, angle = _bounds(landmarks[:, :2], across)
+        return cls(centre, _MARGIN * float(size.max()), angle)
+
+    def to_picture(self, pixels: int) -> np.ndarray:
+        return similarity(self.centre, self.side, self.angle, pixels)
+
+    def overlaps(self, other: "Box") -> bool:
+        """Whether both hold the same face."""
+        return bool(np.hypot(*(self.centre - other.centre)) < 0.25 * max(self.side, other.side))
+
+
+def network_input(frame: Frame, box: Box, pixels: int) -> np.ndarray:
+    """The box's colours from 0 to 1 (1, pixels, pixels, 3), brightened if the footage is dark."""
+    crop = frame.rgb_crop(box.to_picture(pixels), pixels)
+    darkest, brightest = cv2.minMaxLoc(crop[::4, ::4, 1])[:2]
+    black = min(darkest, 16)  # video's black level
+    gain = 1 / 219 * min(max(1, 160 / (brightest - black + 1)), 6)
+    return np.multiply(cv2.convertScaleAbs(crop, alpha=255 * gain, beta=-255 * gain * black), np.float32(1 / 255))[None]
+
+
+def landmarks_in(frame: Frame, box: Box, least_presence: float = 0.0) -> np.ndarray | None:
+    """Landmarks (478, 3) as x, y and depth away from the camera [px], or None if the box holds no face.
+
+    Presence is a logit: over 20 for a real face, even half covered, and up to 11 for a pattern that resembles one.
+    """
+    mesh, presence, features = run_network("mesh_trunk", network_input(frame, box, _PIXELS))
+    if presence.item() < least_presence:
+        return None
+    points = _refine(mesh.reshape(468, 3), features[0])
+    return np.column_stack([transform(box.to_picture(_PIXELS), points[:, :2] - 0.5), points[:, 2] * box.side / _PIXELS])
+
+
+@cache
+def _regions() -> list[tuple[np.ndarray, int, int]]:
+    """For the lips and each eye: their landmarks, and the two that give their tilt."""
+    regions = json.loads((ASSETS / "models" / "mesh_regions.json").read_text())
+    return [(np.array(r["subset_idxs"]), r["left_rotation_idx"], r["right_rotation_idx"]) for r in regions]
+
+
+def _refine(mesh: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """Look again at the lips and eyes in the trunk's features (48, 48, 32), and add the irises. Edges lie at 0."""
+    maps, patches = [], []
+    for members, left, right in _regions():
+        centre, size, angle = _bounds(mesh[members, :2], mesh[right, :2] - mesh[left, :2])
+        linear = _turn(angle) * (size * _MARGIN / 64)
+        corner = centre - linear @ (32, 32)
+        maps.append(np.column_stack([linear, corner]))
+        to_features = np.column_stack([linear, corner / 4 + linear.sum(axis=1) / 2 - 0.5])
+        patches.append(cv2.warpAffine(features, to_features, (16, 16), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP))
+    lips, right_eye, right_iris, left_eye, left_iris = run_network("mesh_heads", *(patch[None] for patch in patches))
+    points = np.vstack([mesh, np.zeros((10, 3))])
+    for (members, _, _), to_crop, contour in zip(_regions(), maps, (lips, right_eye, left_eye), strict=True):
+        points[members, :2] = transform(to_crop, contour.reshape(-1, 2))
+    for region, first, iris in ((1, RIGHT_PUPIL, right_iris), (2, LEFT_PUPIL, left_iris)):
+        points[first : first + 5, :2] = transform(maps[region], iris.reshape(5, 2))
+        points[first : first + 5, 2] = mesh[_regions()[region][0][:16], 2].mean()
+    return points
+
+
+def _turn(angle: float) -> np.ndarray:
+    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+
+
+def _bounds(points: np.ndarray, across: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The centre, size and angle of the rectangle around points (point, 2) whose top edge runs along `across`."""
+    angle = float(np.arctan2(across[1], across[0]))
+    turn = _turn(angle)
+    aligned = turn.T @ points.T
+    low, high = aligned.min(axis=1), aligned.max(axis=1)
+    return turn @ (low + high) / 2, high - low, angle

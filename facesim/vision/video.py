@@ -1,0 +1,126 @@
+"""Video files as cameras and editors really save them."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from facesim.errors import FacesimError, FacesimWarning
+from facesim.vision.frame import Frame, scaling
+from facesim.vision.limits import MAX_PIXELS, check_length, check_size
+
+_PLANAR_8_BIT = {f"yuv{full}{sampling}p" for full in ("", "j") for sampling in (420, 422, 444)}
+
+
+def open_container(path: Path) -> InputContainer:
+    """A media file. A playlist that names network addresses is refused."""
+    try:
+        return av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="ignore")
+    except (av.FFmpegError, OSError) as error:
+        cause = error.strerror if isinstance(error, PermissionError) else "not a video, or a damaged one"
+        raise FacesimError(f"{path}: cannot be decoded ({cause}); check that it plays, or export it again") from error
+
+
+def video_length(path: Path) -> tuple[int | None, float]:
+    """The number of frames and the frame rate, as far as the header tells."""
+    with open_container(path) as container:
+        stream = _video_stream(container, path)
+        fps, seconds = _rate(stream), _stated_seconds(container, stream)
+        check_length(str(path), stream.frames, seconds)
+        return stream.frames or round(seconds * fps) or None, fps
+
+
+def video_frames(path: Path) -> Iterator[Frame]:
+    """Every frame that can be decoded, at its own timestamp. A damaged or cut file gives a warning."""
+    with open_container(path) as container:
+        stream = _video_stream(container, path)
+        stream.thread_type = "AUTO"
+        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        faults: list[av.FFmpegError] = []
+        index, shape, origin, now, step = -1, None, 0.0, 0.0, 1 / _rate(stream)
+        for index, decoded in enumerate(_decode(container, stream, faults)):
+            if shape != (decoded.width, decoded.height):
+                shape = decoded.width, decoded.height
+                size, to_stored = _display(decoded, float(stream.sample_aspect_ratio or 1))
+                check_size(str(path), *size)
+            stamp = origin + now + step if decoded.time is None else decoded.time
+            if index == 0 or stamp - origin <= now:  # the clock starts, or restarts where files were joined
+                origin = stamp - (now + step if index else 0)
+            step, now = (stamp - origin - now if index else step), stamp - origin
+            check_length(str(path), index, now)
+            yield Frame(index, now, size, _planes(decoded), to_stored, partial(decoded.to_ndarray, format="rgb24"))
+        if index < 0:
+            raise FacesimError(f"{path}: no frame can be decoded; check that it plays, or export it again")
+        shown = max(step, float(decoded.duration * (decoded.time_base or 0)))
+        if faults or _stated_seconds(container, stream) > max(origin, 0) + now + 2 * shown + 0.1:
+            message = f"{path}: the file is damaged or cut short; read {index + 1} frames, up to {now:.2f} s"
+            warnings.warn(message, FacesimWarning, stacklevel=2)
+
+
+def _video_stream(container: InputContainer, path: Path) -> VideoStream:
+    stream = container.streams.best("video")
+    if not isinstance(stream, VideoStream) or stream.codec_context is None:
+        raise FacesimError(f"{path}: holds no video that can be decoded; name a video or a photo")
+    check_size(str(path), stream.width, stream.height)
+    return stream
+
+
+def _rate(stream: VideoStream) -> float:
+    return float(stream.average_rate or stream.guessed_rate or 30)
+
+
+def _stated_seconds(container: InputContainer, stream: VideoStream) -> float:
+    """The length of the picture, or 0 if it is not stated. The container's may be that of a longer sound track."""
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if (
+        len(clock := stream.metadata.get("DURATION", "").split(":")) == 3
+        and "".join(clock).replace(".", "").isdecimal()
+    ):
+        return float(np.array(clock, float) @ [3600, 60, 1])
+    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0
+
+
+def _decode(container: InputContainer, stream: VideoStream, faults: list[av.FFmpegError]) -> Iterator[av.VideoFrame]:
+    def frames_of(packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            return stream.decode(packet)
+        except av.FFmpegError as error:
+            faults.append(error)
+            return []
+
+    try:
+        for packet in container.demux(stream):
+            yield from frames_of(packet)
+    except av.FFmpegError as error:
+        faults.append(error)
+        yield from frames_of(None)
+
+
+def _display(decoded: av.VideoFrame, pixel_aspect: float) -> tuple[tuple[int, int], np.ndarray]:
+    """The size as shown, and the map to the stored pixels (3, 3), after the pixels' shape and any turn or flip."""
+    square = np.array([max(1, round(decoded.width * pixel_aspect)), decoded.height])
+    turn = np.eye(2)
+    if (tag := decoded.side_data.get("DISPLAYMATRIX")) is not None:
+        stated = np.frombuffer(bytes(tag), np.int32).reshape(3, 3)[:2, :2].astype(float)
+        nearest = np.sign(stated) * (abs(stated) == abs(stated).max(axis=1, keepdims=True))
+        turn = nearest if abs(np.linalg.det(nearest)) == 1 else turn
+    shown = abs(turn.T) @ square
+    to_square = np.eye(3)
+    to_square[:2] = np.column_stack([turn, (square - 1) / 2 - turn @ (shown - 1) / 2])
+    return (int(shown[0]), int(shown[1])), scaling(decoded.width / square[0], 1) @ to_square
+
+
+def _planes(decoded: av.VideoFrame) -> tuple[np.ndarray, ...]:
+    if decoded.format.name not in _PLANAR_8_BIT:
+        decoded = decoded.reformat(format="yuv420p")
+    y, cb, cr = (
+        np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
+        for plane in decoded.planes
+    )
+    return y, cr, cb
