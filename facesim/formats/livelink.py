@@ -1,0 +1,79 @@
+"""The CSV of Epic's Live Link Face app: ARKit weights, and head and eye angles in radians, by timecode."""
+
+import re
+
+import numpy as np
+
+from facesim import facs
+from facesim.errors import FacesimError
+from facesim.files import PathLike
+from facesim.formats import arkit
+from facesim.formats.rows import checked_levels, statuses, timed_track
+from facesim.formats.table import Header, Table, read_table, write_table
+from facesim.track import Track
+
+RATE = 60
+"""Frames in a second of the timecodes that we write, and of those that do not show their rate."""
+
+_SHAPES = [name.lower() for name in arkit.SHAPES]
+_HEAD = {"HeadYaw": ("head_yaw", -1), "HeadPitch": ("head_pitch", 1), "HeadRoll": ("head_roll", 1)}  # ours, and sign
+COLUMNS = {"timecode", "blendshapecount", *_SHAPES}
+
+
+def read_livelink(header: Header) -> Track:
+    header.require("timecode")
+    shapes = [name for name in _SHAPES if name in header.names]
+    if not shapes:
+        raise FacesimError(f"{header.path}: no column is an ARKit shape; record the take in the app's ARKit mode")
+    table = read_table(header, [*shapes, *map(str.lower, _HEAD)], ["timecode"])
+    lost = np.all([np.isnan(table.numbers[name]) for name in shapes], axis=0)
+    levels = checked_levels(table, shapes, lost, slack=1)  # calibrated takes stray below 0 and above 1
+    activations, gaze = arkit.from_weights(np.stack([levels.get(name, np.zeros(len(lost))) for name in _SHAPES], 1))
+
+    others = {"frame": np.arange(len(lost)), "face": np.zeros(len(lost), int), "status": statuses(lost)}
+    others |= {"gaze_yaw": gaze[:, 0], "gaze_pitch": gaze[:, 1]}
+    for name, (ours, sign) in _HEAD.items():
+        if (angles := table.numbers.get(name.lower())) is not None:
+            table.refuse(~lost & ~(np.abs(angles) < 3.2), name.lower(), "it must be an angle in radians")
+            others[ours] = sign * np.degrees(angles)
+    return timed_track(table, "timecode", _seconds(table), lost, activations, others)
+
+
+def _seconds(table: Table) -> np.ndarray:
+    """Time from the first row. A timecode does not state its rate, but its frames count up to it."""
+    pattern = re.compile(r"(\d{1,2}):([0-5]?\d):([0-5]?\d)[:;](\d{1,3})(?:[.,](\d{1,9}))?")
+    matches = [pattern.fullmatch(cell) for cell in table.texts["timecode"]]
+    table.refuse(np.array([not match for match in matches]), "timecode", "it must look like 12:34:56:07.890")
+    parts = np.array([(*match.groups()[:4], f"0.{match[5] or 0}") for match in matches if match], float)
+    seconds, frames = np.unwrap(parts[:, :3] @ (3600, 60, 1), period=24 * 3600), parts[:, 3]
+    rate = frames.max() + 1
+    if rate <= RATE and not (rate in (24, 25, 30, 48, 50) and np.ptp(seconds) > 0):
+        rate = RATE
+    time = seconds + (frames + parts[:, 4]) / rate
+    return time - time[0]
+
+
+def write_livelink(track: Track, path: PathLike) -> None:
+    """Write a row for each frame of the face seen longest. Lost frames are bridged, so that a rig does not snap."""
+    track = track.one_face()
+    seen = np.isfinite(track[facs.ACTUATORS[0]])
+
+    def bridged(name: str) -> np.ndarray:
+        known = seen & np.isfinite(track[name]) if name in track else np.zeros(len(track), bool)
+        return np.interp(track.time, track.time[known], track[name][known]) if known.any() else np.zeros(len(track))
+
+    gaze = np.stack([bridged("gaze_yaw"), bridged("gaze_pitch")], axis=1)
+    weights = arkit.to_weights(np.stack([bridged(name) for name in facs.ACTUATORS], axis=1), gaze)
+    values = {name[0].upper() + name[1:]: weight for name, weight in zip(arkit.SHAPES, weights.T, strict=True)}
+    values |= {name: sign * np.radians(bridged(ours)) for name, (ours, sign) in _HEAD.items()}
+    for eye in ("LeftEye", "RightEye"):
+        values |= {f"{eye}Yaw": -np.radians(gaze[:, 0]), f"{eye}Pitch": -np.radians(gaze[:, 1])}
+        values[f"{eye}Roll"] = np.zeros(len(track))
+    timecodes = np.array([_timecode(seconds) for seconds in track.time - min(track.time[0], 0)])
+    columns = {"Timecode": ("%s", timecodes), "BlendshapeCount": ("%d", np.full(len(track), len(values)))}
+    write_table(path, columns | {name: ("%.6f", column + 0.0) for name, column in values.items()})  # no -0
+
+
+def _timecode(time: float) -> str:
+    seconds, thousandths = divmod(round(time * RATE * 1000), RATE * 1000)
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}:{thousandths / 1000:06.3f}"

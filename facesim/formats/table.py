@@ -1,0 +1,214 @@
+"""One reader for every CSV that we take, as people and spreadsheets save them, and a writer for tables of numbers."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from facesim.errors import FacesimError
+from facesim.files import PathLike, existing_file, whole_file
+
+MAX_BYTES = 2 << 30
+MAX_LINES = 1_000_000
+MAX_LINE_BYTES = 1 << 20
+MAX_COLUMNS = 2_000
+MAX_TITLE_LINES = 50
+
+_SEPARATORS = ",;\t"
+_NO_VALUE = {"", "nan", "na", "n/a", "#n/a"}
+_BLOCK_CELLS = 200_000
+
+
+def folded(name: str) -> str:
+    """A name without the differences of case, spacing and Unicode form that people take for none."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+@dataclass(frozen=True)
+class Header:
+    path: Path
+    names: list[str]
+    """Folded, in the file's order."""
+    spellings: dict[str, str]
+    """Each name as the file has it."""
+    separator: str
+    line: int
+    """Counted from 1."""
+
+    def require(self, *names: str) -> None:
+        if missing := [name for name in names if name not in self.names]:
+            raise FacesimError(f"{self.path}: the header on line {self.line} has no column {missing[0]!r}; add it")
+
+
+@dataclass
+class Table:
+    header: Header
+    lines: np.ndarray
+    """The file's line for each row, (row,)."""
+    numbers: dict[str, np.ndarray] = field(default_factory=dict)
+    """(row,) by folded name. NaN where a cell has no value."""
+    texts: dict[str, list[str]] = field(default_factory=dict)
+
+    def refuse(self, wrong: np.ndarray, name: str, cause: str) -> None:
+        """Raise for the first row that is `wrong` (row,), naming its line and its value in the column `name`."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            if name in self.texts:
+                value = repr(self.texts[name][row][:60]) if self.texts[name][row] else "empty"
+            else:
+                value = "empty or not a number" if np.isnan(self.numbers[name][row]) else f"{self.numbers[name][row]:g}"
+            raise _cell_error(self.header, self.lines[row], name, value, cause)
+
+    def whole_numbers(self, name: str, least: int = 0) -> np.ndarray:
+        values = self.numbers[name]
+        whole = (values >= least) & (values < 2**31) & (values == np.round(values))
+        self.refuse(~whole, name, f"it must be a whole number, {least} or more")
+        return values.astype(int)
+
+
+def find_header(path: PathLike, known: Collection[str], expected: str) -> Header:
+    """Of the file's first lines, the one that holds the most `known` folded names. Those above it are a title."""
+    path = existing_file(path)
+    _check_size(path)
+    with _opened(path) as file:
+        candidates = [
+            (line, separator, next(csv.reader([text], delimiter=separator, skipinitialspace=True), []))
+            for line, text in enumerate(islice(file, MAX_TITLE_LINES + 1), 1)
+            for separator in _SEPARATORS
+        ]
+    scores = [sum(folded(cell) in known for cell in set(cells[:MAX_COLUMNS])) for *_, cells in candidates]
+    if not any(scores):
+        raise FacesimError(f"{path}: no header row found; {expected}")
+    line, separator, cells = candidates[int(np.argmax(scores))]
+    while not cells[-1].strip():
+        cells.pop()
+    if len(cells) > MAX_COLUMNS:
+        raise FacesimError(f"{path}: {len(cells):,} columns; the limit is {MAX_COLUMNS:,}")
+    return Header(path, [folded(cell) for cell in cells], {folded(c): c.strip() for c in cells}, separator, line)
+
+
+def read_table(
+    header: Header, numbers: Collection[str] = (), texts: Collection[str] = (), if_numbers: Collection[str] = ()
+) -> Table:
+    """Those of the named columns that the file has. One in `if_numbers` is left out if it holds anything else."""
+    for name in (*numbers, *texts):
+        if header.names.count(name) > 1:
+            raise FacesimError(f"{header.path}: the column {header.spellings[name]!r} appears twice; remove one")
+    parser = _NumberParser(header)
+    blocks: dict[str, list[np.ndarray]] = {n: [] for n in (*numbers, *if_numbers) if header.names.count(n) == 1}
+    words: dict[str, list[str]] = {name: [] for name in texts if name in header.names}
+    all_lines = []
+    rows = _rows(header)
+    while block := list(islice(rows, _BLOCK_CELLS // len(header.names))):
+        lines, cells = zip(*block, strict=True)
+        columns = dict(zip(header.names, zip(*cells, strict=True), strict=True))
+        all_lines.append(np.array(lines))
+        for name in words:
+            words[name] += map(str.strip, columns[name])
+        for name in list(blocks):
+            try:
+                blocks[name].append(parser.parse(name, columns[name], lines))
+            except FacesimError:
+                if name in numbers:
+                    raise
+                del blocks[name]
+    if not all_lines:
+        raise FacesimError(f"{header.path}: there are no rows below the header; export the table again")
+    return Table(header, np.concatenate(all_lines), {n: np.concatenate(blocks.pop(n)) for n in list(blocks)}, words)
+
+
+def write_table(path: PathLike, columns: Mapping[str, tuple[str, np.ndarray]], separator: str = ",") -> None:
+    """Write columns, each given as its % format and its values (row,). Text in them must need no quotes."""
+    styles, arrays = zip(*columns.values(), strict=True)
+    line, step = separator.join(styles) + "\n", _BLOCK_CELLS // len(arrays)
+    with whole_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        file.write(separator.join(columns) + "\n")
+        for start in range(0, len(arrays[0]), step):
+            block = [values[start : start + step].tolist() for values in arrays]
+            file.writelines(line % row for row in zip(*block, strict=True))
+
+
+class _NumberParser:
+    """Takes a decimal point or a decimal comma, but not both in one file: one of them might then group thousands."""
+
+    def __init__(self, header: Header) -> None:
+        self.header = header
+        self.mark = ""
+
+    def parse(self, name: str, cells: Sequence[str], lines: Sequence[int]) -> np.ndarray:
+        def error(row: int, cause: str) -> FacesimError:
+            return _cell_error(self.header, lines[row], name, repr(cells[row].strip()[:60]), cause)
+
+        joined = "".join(cells)
+        plain = [cell.replace(",", ".").replace("−", "-") for cell in cells] if re.search("[,−]", joined) else cells
+        try:
+            values = np.array(plain, float)
+        except ValueError:
+            values = np.array([_number(cell) for cell in plain])
+        if np.isinf(values).any():
+            raise error(int(np.isinf(values).argmax()), "put a finite number there, or delete the row")
+        for mark in (mark for mark in ".," if mark in joined):
+            if mark != (self.mark or mark):
+                row = next(row for row, cell in enumerate(cells) if mark in cell)
+                raise error(row, f"other numbers have {self.mark!r}; use one decimal mark, and none for thousands")
+            self.mark = mark
+        return values
+
+
+def _number(cell: str) -> float:
+    """NaN for no value, and infinity for what is not a number."""
+    try:
+        return float(cell)
+    except ValueError:
+        return np.nan if cell.strip().casefold() in _NO_VALUE else np.inf
+
+
+def _cell_error(header: Header, line: int, name: str, value: str, cause: str) -> FacesimError:
+    return FacesimError(f"{header.path}, line {line}: {header.spellings[name]} is {value}; {cause}")
+
+
+def _rows(header: Header) -> Iterator[tuple[int, list[str]]]:
+    """Each row that holds anything, as wide as the header, with its line."""
+    width = len(header.names)
+    with _opened(header.path) as file:
+        reader = csv.reader(islice(file, header.line, None), delimiter=header.separator, skipinitialspace=True)
+        for cells in reader:
+            line = header.line + reader.line_num
+            if any(map(str.strip, cells[width:])):
+                raise FacesimError(
+                    f"{header.path}, line {line}: {len(cells)} cells under {width} column names;"
+                    f" put quotes around any value that holds {header.separator!r}"
+                )
+            if any(map(str.strip, cells)):
+                yield line, cells[:width] + [""] * (width - len(cells))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeDecodeError as error:
+        raise FacesimError(f"{path}: this is not UTF-8 text; save the table as CSV UTF-8") from error
+    except csv.Error as error:
+        raise FacesimError(f"{path}: this is not a CSV table ({error}); look for an unclosed quote") from error
+
+
+def _check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise FacesimError(f"{path}: {path.stat().st_size >> 20:,} MiB; the limit is {MAX_BYTES >> 20:,} MiB: split it")
+    lines = 0
+    with path.open("rb") as file:
+        while chunk := file.read(MAX_LINE_BYTES):
+            ends = chunk.count(b"\n") or chunk.count(b"\r")
+            if not ends and len(chunk) == MAX_LINE_BYTES:
+                raise FacesimError(f"{path}: this is not a CSV table: a line is over {MAX_LINE_BYTES >> 20} MiB long")
+            if (lines := lines + ends) > MAX_LINES:
+                raise FacesimError(f"{path}: over {MAX_LINES:,} lines, which is the limit; split it")
