@@ -1,0 +1,67 @@
+"""The head that comes with facesim, at any age, sex and skin tone."""
+
+import hashlib
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from facesim.anatomy.bundled.makehuman import Person, recipe
+from facesim.anatomy.head import Head
+from facesim.archive import Arrays, cached
+from facesim.errors import FacesimError
+from facesim.files import MESHES
+
+AGES = (5, 90)
+SEXES = {"female": 0.0, "f": 0.0, "male": 1.0, "m": 1.0}
+_SHAPE = ("vertices", "triangles", "parts", "landmarks", "eye_centres", "eye_radii")
+
+
+def bundled_head(
+    age: float | None = None, sex: float | str | None = None, skin_tone: float | None = None, identity: int = 0
+) -> Head:
+    """The bundled head, whose shape is exactly mirror-symmetric. What is left out takes the default person's value.
+
+    `age` is in years. `sex` is "female", "male", or a number from 0 (female) to 1 (male). `skin_tone` runs from
+    0 (lightest) to 1 (darkest). An `identity` other than 0 seeds a stranger's features, eye colour and hair colour.
+    """
+    return _head_of(person_of(age, sex, skin_tone, identity))
+
+
+def person_of(age: float | None, sex: float | str | None, skin_tone: float | None, identity: int = 0) -> Person:
+    if isinstance(sex, str):
+        try:
+            sex = float(SEXES.get(sex.strip().lower(), sex))
+        except ValueError:
+            raise FacesimError(f"unknown sex {sex!r}: give female, male, or a number from 0 to 1") from None
+    traits = dict(recipe()["default"])
+    for name, value, (low, high) in (("age", age, AGES), ("sex", sex, (0, 1)), ("skin_tone", skin_tone, (0, 1))):
+        if value is not None:
+            if not low <= value <= high:
+                raise FacesimError(f"{name.replace('_', ' ')} {value:g} is out of range: give {low} to {high}")
+            traits[name] = float(value)
+    if identity < 0:
+        raise FacesimError(f"identity {identity} is out of range: give 0 or more")
+    return Person(**traits, identity=int(identity))
+
+
+@lru_cache(maxsize=4)
+def _head_of(person: Person) -> Head:
+    def build() -> Arrays:
+        from facesim.anatomy.bundled.assembly import assemble
+
+        head = assemble(person)
+        return {name: getattr(head, name) for name in _SHAPE} | head.appearance
+
+    # Only the default head is kept on disk: a stimulus set would leave hundreds there.
+    arrays = cached(f"head-{_recipe_digest()}", build) if person == Person(**recipe()["default"]) else build()
+    for array in arrays.values():
+        array.flags.writeable = False
+    shape = [arrays.pop(name) for name in _SHAPE]
+    return Head(*shape, to_source=np.eye(4), appearance=arrays)  # type: ignore[misc]
+
+
+@cache
+def _recipe_digest() -> str:
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), MESHES / "head.toml", MESHES / "head_landmarks.csv"]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]

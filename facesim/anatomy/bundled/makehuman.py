@@ -1,0 +1,118 @@
+"""MakeHuman's base mesh and shape targets, blended into one person."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from facesim.files import ASSETS, MESHES
+
+_FOLDER = ASSETS / "head"
+_AGES = {"baby": 1, "child": 11, "young": 25, "old": 90}
+_STRANGER_FEATURES = {  # how far each may stray either way
+    "head-fat": 0.4,
+    "head-scale-horiz": 0.25,
+    "head-scale-vert": 0.2,
+    "chin-width": 0.5,
+    "chin-height": 0.35,
+    "chin-prominent": 0.4,
+    "?-cheek-bones": 0.5,
+    "?-cheek-volume": 0.4,
+    "?-eye-scale": 0.3,
+    "nose-scale-horiz": 0.4,
+    "nose-scale-vert": 0.35,
+    "nose-hump": 0.5,
+    "nose-point-width": 0.5,
+    "mouth-scale-horiz": 0.25,
+    "mouth-upperlip-volume": 0.4,
+    "mouth-lowerlip-volume": 0.4,
+}
+
+
+@dataclass(frozen=True)
+class Person:
+    age: float
+    """[years]."""
+    sex: float
+    """0 is female and 1 is male."""
+    skin_tone: float
+    """0 is the lightest and 1 the darkest."""
+    identity: int = 0
+    """0 is the average face; any other number seeds a stranger's features."""
+
+
+@dataclass(frozen=True)
+class BaseMesh:
+    vertices: np.ndarray
+    """In MakeHuman's units, (vertex, 3)."""
+    uv: np.ndarray
+    """(texture vertex, 2)."""
+    groups: dict[str, np.ndarray]
+    """Each corner's vertex and texture vertex, (quad, 4, 2)."""
+
+
+@cache
+def recipe() -> dict[str, Any]:
+    return tomllib.loads((MESHES / "head.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def base_mesh() -> BaseMesh:
+    rows: dict[str, list[str]] = {"v": [], "vt": []}
+    faces: dict[str, list[str]] = {}
+    for line in (_FOLDER / "base.obj").read_text(encoding="utf-8").splitlines():
+        kind, _, rest = line.partition(" ")
+        if kind == "g":
+            group = faces.setdefault(rest, [])
+        elif kind == "f":
+            group.append(rest.replace("/", " "))
+        elif kind in rows:
+            rows[kind].append(rest)
+    groups = {name: np.loadtxt(lines, int).reshape(-1, 4, 2) - 1 for name, lines in faces.items()}
+    return BaseMesh(np.loadtxt(rows["v"]), np.loadtxt(rows["vt"]), groups)
+
+
+def mirror_pairs(vertices: np.ndarray) -> np.ndarray:
+    """For each vertex of a symmetric mesh, its twin on the other side, (vertex,)."""
+    x, y, z = np.round(vertices, 7).T
+    twins = np.empty(len(vertices), int)
+    twins[np.lexsort((x, y, z))] = np.lexsort((-x, y, z))
+    return twins
+
+
+def symmetric(vertices: np.ndarray, twins: np.ndarray) -> np.ndarray:
+    return (vertices + vertices[twins] * [-1, 1, 1]) / 2
+
+
+def _target_weights(person: Person) -> dict[str, float]:
+    ancestry, weights = recipe()["ancestry"], dict(recipe()["features"])
+    if person.identity:
+        random = np.random.default_rng(person.identity)
+        ancestry = dict(zip(ancestry, random.dirichlet([1.2] * len(ancestry)), strict=True))
+        for feature, reach in _STRANGER_FEATURES.items():
+            amount = random.uniform(-reach, reach)
+            name = f"{feature}-{'incr' if amount > 0 else 'decr'}"
+            weights[name] = weights.get(name, 0) + abs(amount)
+    for stage, knots in zip(_AGES, np.eye(len(_AGES)), strict=True):
+        of_age = np.interp(person.age, list(_AGES.values()), knots)
+        for sex, of_sex in (("female", 1 - person.sex), ("male", person.sex)):
+            weights |= {f"{name}-{sex}-{stage}": share * of_sex * of_age for name, share in ancestry.items()}
+    return weights
+
+
+def shaped(person: Person) -> np.ndarray:
+    """The whole base mesh in this person's shape [m], with its origin between the eye joints, (vertex, 3)."""
+    base = base_mesh()
+    vertices = base.vertices.copy()
+    for pattern, weight in _target_weights(person).items():
+        for path in sorted(_FOLDER.glob(f"{pattern}.target.gz")) if weight else ():
+            target = np.loadtxt(path)
+            vertices[target[:, 0].astype(int)] += weight * target[:, 1:]
+    vertices -= vertices[group_vertices("joint-l-eye")].mean(axis=0) * [0, 1, 1]
+    return vertices * recipe()["metres_per_unit"]
+
+
+def group_vertices(name: str) -> np.ndarray:
+    return np.unique(base_mesh().groups[name][..., 0])
