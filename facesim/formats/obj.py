@@ -1,0 +1,105 @@
+"""Wavefront OBJ. It is read here because mesh libraries split, merge or reorder its vertices."""
+
+import re
+import warnings
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from facesim.errors import FacesimWarning
+from facesim.formats.surface import Mesh, check_materials, fans, texture_of
+
+_MAP_OPTIONS = re.compile(r"^(-\w+(\s+(on|off|[-+.\d]+)(?=\s))*\s+)*")
+
+
+def read_obj(path: Path) -> Mesh:
+    """Raises ValueError or IndexError if the file is damaged."""
+    text = "\n" + path.read_text(encoding="utf-8-sig", errors="replace").replace("\\\n", " ")
+    table = _numbers(_statements(text, "v"), 3)
+    polygons = _statements(text, "f")
+    sizes = np.array([len(polygon.split()) for polygon in polygons], int)
+    corners = fans(sizes)
+    vertex_of, uv_of = _corner_indices(" ".join(polygons))
+    triangles = _from_zero(vertex_of, text, "v", sizes)[corners]
+
+    appearance = {}
+    if table.shape[1] >= 6:
+        colours = table[:, 3:6] * (255 if table[:, 3:6].max() <= 1 else 1)
+        appearance["colours"] = colours.clip(0, 255).round().astype(np.uint8)
+    if uv_of.any():
+        uv = _numbers(_statements(text, "vt"), 2)[_from_zero(uv_of, text, "vt", sizes)[corners], :2]
+        appearance["uv"] = (np.nan_to_num(uv, posinf=0, neginf=0) * (1, -1) + (0, 1)).astype(np.float32)
+        appearance |= _materials(text, path, np.maximum(sizes - 2, 0))
+    return Mesh(table[:, :3], triangles, sizes[sizes > 2] if (sizes > 3).any() else None, appearance)
+
+
+def _statements(text: str, keyword: str) -> list[str]:
+    return re.findall(rf"\n[ \t]*{keyword}[ \t]+([^\n#]*)", text)
+
+
+def _numbers(lines: list[str], least: int) -> np.ndarray:
+    """(line, column): all the columns if every line has them, and otherwise the first `least`."""
+    if not lines:
+        return np.zeros((0, least))
+    lines = "\n".join(lines).replace(",", ".").split("\n")  # some exporters follow the locale
+    try:
+        return np.loadtxt(lines, ndmin=2, usecols=range(max(least, len(lines[0].split()))))
+    except ValueError:
+        return np.loadtxt(lines, ndmin=2, usecols=range(least))
+
+
+def _corner_indices(corners: str) -> tuple[np.ndarray, np.ndarray]:
+    """The vertex and the texture coordinate (0 for none) of corners written `v`, `v/vt`, `v//vn` or `v/vt/vn`."""
+    if "/" not in corners:
+        vertices = np.array(corners.split(), int)
+        return vertices, np.zeros_like(vertices)
+    vertex_text = re.sub(r"/\S*", "", corners)
+    uv_text = re.sub(r"(?<!\S)[^\s/]+(?:/([^\s/]+))?\S*", lambda found: found[1] or "0", corners)
+    return np.array(vertex_text.split(), int), np.array(uv_text.split(), int)
+
+
+def _last_before_polygons(text: str, keyword: str) -> np.ndarray:
+    """For each polygon, how many statements of a kind come before it."""
+    kinds = np.array(re.findall(rf"\n[ \t]*({keyword}|f)[ \t]", text))
+    return np.cumsum(kinds == keyword)[kinds == "f"]
+
+
+def _from_zero(indices: np.ndarray, text: str, keyword: str, sizes: np.ndarray) -> np.ndarray:
+    """OBJ counts from 1, or backward from the latest statement."""
+    if (indices < 0).any():
+        return np.where(indices < 0, indices + np.repeat(_last_before_polygons(text, keyword), sizes), indices - 1)
+    return indices - 1
+
+
+def _materials(text: str, path: Path, triangle_counts: np.ndarray) -> dict[str, np.ndarray]:
+    """The material of each triangle and a texture for each material, or nothing if all are plain colours."""
+    from PIL import Image
+
+    libraries = [_beside(path, name) for name in dict.fromkeys(_statements(text, "mtllib"))]
+    library = "".join("\n" + found.read_text(encoding="utf-8-sig", errors="replace") for found in libraries if found)
+    blocks = re.split(r"\n[ \t]*newmtl[ \t]+", library)[1:]
+    defined = {block.partition("\n")[0].strip(): block for block in blocks}
+    used = [next(iter(defined), ""), *(name.strip() for name in _statements(text, "usemtl"))]
+    names, material_of = np.unique(np.array(used)[_last_before_polygons(text, "usemtl")], return_inverse=True)
+    check_materials(path, len(names))
+
+    plain, textures = {}, {}
+    for number, block in enumerate(defined.get(name, "") for name in names):
+        maps = _statements(block, "map_Kd")
+        if maps and (found := _beside(path, _MAP_OPTIONS.sub("", maps[0]))):
+            with Image.open(found) as image:
+                textures[f"texture_{number}"] = texture_of(image)
+        else:
+            colour = _numbers(_statements(block, "Kd") or ["0.8 0.8 0.8"], 3)[:1, None, :3]
+            plain[f"texture_{number}"] = (255 * colour.clip(0, 1)).round().astype(np.uint8)
+    return textures and {"material": np.repeat(material_of, triangle_counts).astype(np.uint8), **plain, **textures}
+
+
+def _beside(path: Path, name: str) -> Path | None:
+    """A file that the mesh names. Exporters often leave the folder it had on their own machine."""
+    named = PureWindowsPath(name.strip().strip('"'))
+    for candidate in (path.parent / named.as_posix(), path.parent / named.name):
+        if candidate.is_file():
+            return candidate
+    warnings.warn(f"{path}: {named.name} is not beside it, so its colours are not used", FacesimWarning, stacklevel=2)
+    return None

@@ -1,0 +1,1 @@
+"""A mesh or a photo becomes a Face."""

@@ -1,0 +1,140 @@
+"""From a mesh file to a Head, with no clicks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from facesim.anatomy import contours
+from facesim.anatomy.bundled import bundled_head
+from facesim.anatomy.head import Head, Part
+from facesim.errors import FacesimError
+from facesim.facs import SIDES
+from facesim.files import PathLike
+from facesim.formats.meshes import read_mesh
+from facesim.formats.surface import Mesh
+from facesim.rigging import landmarks as marks
+from facesim.rigging.locating import at_true_size, levelled, locate_face, similarity
+from facesim.rigging.parts import Ball, find_eyeball, find_teeth, members_of, skin_pieces
+from facesim.rigging.topology import against_neighbours, area_normals, pieces, weld
+from facesim.rigging.views import View, affine, is_coloured, moved
+
+MAX_VERTICES = 500_000
+MAX_TRIANGLES = 1_100_000
+EYES = (Part.EYE_LEFT, Part.EYE_RIGHT)
+
+
+def head_from_mesh(path: PathLike) -> Head:
+    """The head in an OBJ, PLY, STL or glTF file of any size and orientation."""
+    source = read_mesh(path)
+    try:
+        return head_of(source)
+    except FacesimError as error:
+        raise FacesimError(f"{path}: {error}") from None
+
+
+def head_of(source: Mesh) -> Head:
+    mesh, source_vertices = _joined(source)
+    template = bundled_head()
+    to_head = levelled(mesh, at_true_size(locate_face(mesh, template.landmarks)))
+    mesh = replace(mesh, vertices=moved(mesh.vertices, to_head))
+    view = marks.front_view(mesh)
+    rough = marks.read_landmarks(view, template.landmarks) - _bias(template, is_coloured(mesh))
+
+    piece = pieces(mesh.triangles, len(mesh.vertices))
+    parts, balls = _parts(view, piece, rough, template)
+    mesh = _turned(mesh, _facing_inward(view, piece))
+    skin, *eyeballs = (mesh.triangles[parts[mesh.triangles[:, 0]] == part] for part in (Part.SKIN, *EYES))
+    points = marks.with_margins(rough, mesh.vertices, skin, eyeballs, template.landmarks)
+    points = marks.onto_skin(points, Mesh(mesh.vertices, skin), template.landmarks)
+    eyes = [ball or _eyeball_behind(points, template, side) for side, ball in enumerate(balls)]
+    for side, (name, eye) in enumerate(zip(SIDES, eyes, strict=True)):
+        iris = list(contours.IRIS[name])
+        points[iris] = _on_ball(eye, template.landmarks[iris] - template.eye_centres[side])
+
+    centres = np.array([eye.centre for eye in eyes])
+    origin = centres.mean(axis=0)
+    return Head(
+        vertices=mesh.vertices - origin,
+        triangles=mesh.triangles,
+        parts=parts,
+        landmarks=points - origin,
+        eye_centres=centres - origin,
+        eye_radii=np.array([eye.radius for eye in eyes]),
+        to_source=np.linalg.inv(affine(np.eye(3), -origin) @ to_head),
+        appearance=mesh.appearance,
+    )
+
+
+def _joined(source: Mesh) -> tuple[Mesh, np.ndarray]:
+    """The mesh without seams and wound one way, and its vertex for each of the source's."""
+    if not len(source.triangles):
+        raise FacesimError("it has points but no polygons; mesh the surface first")
+    too_large = FacesimError(
+        f"it is larger than the limit of {MAX_VERTICES:,} vertices and {MAX_TRIANGLES:,} triangles; decimate it"
+    )
+    if len(source.triangles) > MAX_TRIANGLES:
+        raise too_large
+    index = weld(source.vertices, source.triangles)
+    kept = np.unique(index, return_index=True)[1]
+    if len(kept) > MAX_VERTICES:
+        raise too_large
+    appearance = {key: values[kept] if key == "colours" else values for key, values in source.appearance.items()}
+    mesh = Mesh(source.vertices[kept], index[source.triangles], appearance=appearance)
+    if not area_normals(mesh.vertices, mesh.triangles).any():
+        raise FacesimError("its polygons have no area; export it again")
+    return _turned(mesh, against_neighbours(mesh.triangles)), index
+
+
+def _turned(mesh: Mesh, which: np.ndarray) -> Mesh:
+    """The mesh with some triangles (triangle,) wound the other way."""
+    appearance = dict(mesh.appearance)
+    if "uv" in appearance:
+        appearance["uv"] = np.where(which[:, None, None], appearance["uv"][:, ::-1], appearance["uv"])
+    return Mesh(mesh.vertices, np.where(which[:, None], mesh.triangles[:, ::-1], mesh.triangles), None, appearance)
+
+
+def _bias(template: Head, coloured: bool) -> np.ndarray:
+    """How far the landmark model misses on the bundled head (478, 3). It misses alike on others."""
+    solid = template.parts[template.triangles[:, 0]] != Part.HAIR
+    shown = Mesh(template.vertices, template.triangles[solid])
+    return marks.read_landmarks(marks.front_view(shown), template.landmarks) - template.landmarks
+
+
+def _parts(view: View, piece: np.ndarray, rough: np.ndarray, template: Head) -> tuple[np.ndarray, list[Ball | None]]:
+    """The Part of each vertex, and the left and right eyeball where the mesh has them."""
+    mesh, skin = view.mesh, skin_pieces(view, piece, rough)
+    parts = np.where(np.isin(piece, skin), Part.SKIN, Part.HAIR).astype(np.uint8)
+    loose = [own for own in members_of(piece) if len(own) > 2 and parts[own[0]] != Part.SKIN]
+    teeth = find_teeth(mesh, loose, rough[marks.INNER_LIPS[:, 5]].mean(axis=0))
+    parts[teeth > 0] = teeth[teeth > 0]
+    balls = []
+    for side, part in enumerate(EYES):
+        ball, own = find_eyeball(mesh.vertices, loose, _eyeball_behind(rough, template, side).centre)
+        parts[own] = part
+        balls.append(ball)
+    return parts, balls
+
+
+def _facing_inward(view: View, piece: np.ndarray) -> np.ndarray:
+    """The triangles (triangle,) of pieces that are inside out. Those that are hidden are judged by volume."""
+    mesh, count = view.mesh, piece.max() + 1
+    normals, owner = area_normals(mesh.vertices, mesh.triangles), piece[mesh.triangles[:, 0]]
+    seen = view.raster.triangle[view.raster.triangle >= 0]
+    toward_eye = np.bincount(owner[seen], np.sign(normals[seen, 2]), count)
+    middles = np.column_stack([np.bincount(piece, axis) for axis in mesh.vertices.T]) / np.bincount(piece)[:, None]
+    volume = np.bincount(owner, np.sum(normals * (mesh.vertices[mesh.triangles[:, 0]] - middles[owner]), axis=1), count)
+    return (np.where(toward_eye == 0, volume, toward_eye) < 0)[owner]
+
+
+def _eyeball_behind(points: np.ndarray, template: Head, side: int) -> Ball:
+    """Where the bundled head's eyeball would lie behind these lids."""
+    lids = marks.LIDS[side].ravel()
+    scale = np.cbrt(np.linalg.det(similarity(template.landmarks, points)))
+    offset = template.eye_centres[side] - template.landmarks[lids].mean(axis=0)
+    return Ball(points[lids].mean(axis=0) + scale * offset, float(scale * template.eye_radii[side]))
+
+
+def _on_ball(ball: Ball, offsets: np.ndarray) -> np.ndarray:
+    """The points of its front that lie at offsets (point, 2 or more) in x and y from its centre."""
+    depth = np.sqrt(np.maximum(ball.radius**2 - np.sum(offsets[:, :2] ** 2, axis=1), 0))
+    return ball.centre + np.column_stack([offsets[:, :2], depth])

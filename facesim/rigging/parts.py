@@ -1,0 +1,106 @@
+"""Tell skin, eyeballs, teeth and hair apart by their shape and place. Everything here is in the head frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from facesim.anatomy.head import Part
+from facesim.formats.surface import Mesh
+from facesim.rigging.topology import edge_lengths
+from facesim.rigging.views import View
+
+EYEBALL_RADII = (0.008, 0.024)  # [m]
+MOUTH_BOX = np.array([[-0.055, -0.075, -0.125], [0.055, 0.055, 0.004]])  # round the middle of the lips [m]
+_BOTH_JAWS = 0.009  # a piece that reaches this far above and below the bite [m] belongs to both
+
+
+@dataclass(frozen=True)
+class Ball:
+    centre: np.ndarray
+    radius: float
+
+
+def members_of(piece: np.ndarray) -> list[np.ndarray]:
+    """The vertices of each piece."""
+    return np.split(np.argsort(piece, kind="stable"), np.cumsum(np.bincount(piece))[:-1])
+
+
+def skin_pieces(view: View, piece: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """The pieces on which much of the face is seen. Eyes, teeth and brows each take far less."""
+    points = view.surface
+    low, high = landmarks.min(axis=0), landmarks.max(axis=0)
+    on_face = np.linalg.norm((points - (low + high) / 2)[..., :2] / (high - low)[:2], axis=-1) < 0.42
+    seen = np.bincount(piece[view.mesh.triangles[view.raster.triangle[on_face], 0]])
+    return np.flatnonzero(seen > 0.3 * seen.max())
+
+
+def find_eyeball(vertices: np.ndarray, loose: list[np.ndarray], guess: np.ndarray) -> tuple[Ball | None, np.ndarray]:
+    """The eyeball near a guess at its centre, if the mesh has one, and its vertices, with iris and cornea."""
+    near = [own for own in loose if np.linalg.norm(vertices[own] - guess, axis=1).max() < 0.04]
+    balls = [ball for own in near if (ball := _as_ball(vertices[own], guess))]
+    if not balls:
+        return None, np.zeros(0, int)
+    ball = max(balls, key=lambda ball: ball.radius)
+    return ball, np.concatenate([own for own in near if _turns_with(ball, vertices[own])])
+
+
+def _as_ball(points: np.ndarray, guess: np.ndarray) -> Ball | None:
+    """The sphere through a piece, if it is as round, large and deep as an eyeball or its front half."""
+    if len(points) < 12 or np.ptp(points, axis=0)[:2].min() < 0.014:
+        return None
+    weight = np.ones((len(points), 1))
+    for _ in range(8):  # reweighted, because the cornea bulges and the iris is sunken
+        system = np.column_stack([2 * (points - guess), np.ones(len(points))])
+        offset = np.linalg.lstsq(system * weight, np.sum((points - guess) ** 2, axis=1) * weight[:, 0])[0][:3]
+        distance = np.linalg.norm(points - guess - offset, axis=1)
+        radius = float(np.median(distance))
+        weight = 1 / np.hypot(distance - radius, 2e-4)[:, None]
+    is_round = np.median(abs(distance - radius)) < 0.08 * radius and np.ptp(points[:, 1]) > 1.2 * radius
+    in_place = np.linalg.norm(offset[:2]) < 0.009 and EYEBALL_RADII[0] < radius < EYEBALL_RADII[1]
+    return Ball(guess + offset, radius) if is_round and in_place else None
+
+
+def _turns_with(ball: Ball, points: np.ndarray) -> bool:
+    """Whether a piece lies in the ball and is as wide as it is high, which lashes and tear lines are not."""
+    width, height, _ = np.ptp(points, axis=0)
+    return bool(np.linalg.norm(points - ball.centre, axis=1).max() < 1.35 * ball.radius and width < 1.4 * height)
+
+
+def find_teeth(mesh: Mesh, loose: list[np.ndarray], lips: np.ndarray) -> np.ndarray:
+    """UPPER_TEETH or LOWER_TEETH for the vertices of pieces inside the mouth, and 0 for the others, (vertex,)."""
+    places = mesh.vertices - lips
+    inside = [own for own in loose if _in_mouth(places[own])]
+    parts = np.zeros(len(places), np.uint8)
+    height = _above_bite(places, inside)
+    for own in inside:
+        if min(height[own].max(), -height[own].min()) > _BOTH_JAWS:
+            upper = _nearer_the_top(mesh, own, height[own])
+        else:
+            upper = height[own].mean() > 0.002  # the tongue lies level with the bite
+        parts[own] = np.where(upper, Part.UPPER_TEETH, Part.LOWER_TEETH)
+    return parts
+
+
+def _in_mouth(places: np.ndarray) -> bool:
+    """Beards and moustaches are nearly as close to the lips, but not behind them."""
+    boxed = ((places > MOUTH_BOX[0]) & (places < MOUTH_BOX[1])).all()
+    x, y, z = places.mean(axis=0)
+    return bool(boxed and z < -0.003 - 14 * x**2 and abs(x) < 0.038 and -0.045 < y < 0.03)
+
+
+def _above_bite(places: np.ndarray, inside: list[np.ndarray]) -> np.ndarray:
+    """Height above the plane in which the teeth meet [m], (vertex,). Separate teeth show how it slopes."""
+    teeth = np.array([places[own].mean(axis=0) for own in inside if np.ptp(places[own, 0]) < 0.018])
+    if len(teeth) < 16:
+        return places[:, 1]
+    slope, level = np.polyfit(teeth[:, 2], teeth[:, 1], 1)
+    return places[:, 1] - (level + slope * places[:, 2])
+
+
+def _nearer_the_top(mesh: Mesh, own: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """Along the surface, since the back of the tongue is higher than the tips of the upper teeth."""
+    graph = edge_lengths(mesh.vertices, mesh.triangles[np.isin(mesh.triangles[:, 0], own)])
+    top, bottom = own[height > 0.55 * height.max()], own[height < 0.35 * height.min()]
+    from_top, from_bottom = (dijkstra(graph, False, seeds, min_only=True)[own] for seeds in (top, bottom))
+    return from_top < from_bottom
