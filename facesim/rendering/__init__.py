@@ -1,0 +1,1 @@
+"""Pictures of faces: images, video and the viewer. Only here is PyVista imported."""

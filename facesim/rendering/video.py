@@ -1,0 +1,115 @@
+"""Writing RGB images (row, column, 3), uint8, as PNG, GIF and MP4. It needs no GL."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import OutputContainer
+from av.video.reformatter import Colorspace
+from PIL import Image
+
+from facesim.errors import FacesimError
+from facesim.files import PathLike, whole_file
+
+VIDEO_SUFFIXES = (".mp4", ".gif")
+
+
+def write_png(path: PathLike, rgb: np.ndarray) -> None:
+    with whole_file(path) as partial:
+        Image.fromarray(rgb).save(partial, "PNG")
+
+
+@contextmanager
+def open_video(path: PathLike, fps: float) -> Iterator[Callable[..., None]]:
+    """Yield `write(rgb, time=None)`. A frame with no time [s] follows the last one by 1 / fps.
+
+    The first frame sets the size. Frames go straight to the file, so memory stays flat.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix not in VIDEO_SUFFIXES:
+        raise FacesimError(f"{path}: a video's name must end in {' or '.join(VIDEO_SUFFIXES)}")
+    options = {"movflags": "+faststart"} if suffix == ".mp4" else {}
+    with whole_file(path) as partial, av.open(str(partial.resolve()), "w", suffix[1:], options=options) as container:
+        encoder = (_Mp4Encoder if suffix == ".mp4" else _GifEncoder)(container, fps)
+        yield encoder.write
+        if encoder.last_tick < 0:
+            raise FacesimError(f"{path}: there are no frames to write")
+        container.mux(encoder.stream.encode())
+
+
+class _Encoder:
+    codec: str
+    pixel_format: str
+    ticks_per_second: int
+
+    def __init__(self, container: OutputContainer, fps: float) -> None:
+        self.container, self.interval = container, 1 / fps
+        stream = container.add_stream(self.codec, Fraction(fps).limit_denominator(1001))
+        assert isinstance(stream, av.VideoStream)
+        self.stream = stream
+        self.stream.pix_fmt = self.pixel_format
+        self.stream.codec_context.time_base = Fraction(1, self.ticks_per_second)
+        self.next_time, self.last_tick = 0.0, -1
+
+    def write(self, rgb: np.ndarray, time: float | None = None) -> None:
+        time = self.next_time if time is None else time
+        self.next_time = time + self.interval
+        frame = self.convert(rgb, round(time * self.ticks_per_second))
+        if frame is not None:
+            if self.last_tick < 0:
+                self.stream.width, self.stream.height = frame.width, frame.height
+            self.last_tick = frame.pts = max(round(time * self.ticks_per_second), self.last_tick + 1)
+            frame.time_base = Fraction(1, self.ticks_per_second)
+            self.container.mux(self.stream.encode(frame))
+
+    def convert(self, rgb: np.ndarray, tick: int) -> av.VideoFrame | None:
+        raise NotImplementedError
+
+
+class _Mp4Encoder(_Encoder):
+    codec, pixel_format, ticks_per_second = "libx264", "yuv420p", 90_000
+
+    def __init__(self, container: OutputContainer, fps: float) -> None:
+        super().__init__(container, fps)
+        # A low rate factor keeps the skin's fine texture, which optical flow needs.
+        self.stream.options = {"preset": "superfast", "crf": "17", "bf": "0", "colorspace": "smpte170m"}
+
+    def convert(self, rgb: np.ndarray, tick: int) -> av.VideoFrame:
+        if rgb.shape[0] % 2 or rgb.shape[1] % 2:  # players want even sizes
+            rgb = np.pad(rgb, [(0, rgb.shape[0] % 2), (0, rgb.shape[1] % 2), (0, 0)], "edge")
+        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24")
+        return frame.reformat(format=self.pixel_format, dst_colorspace=Colorspace.ITU601)
+
+
+class _GifEncoder(_Encoder):
+    """All frames share one palette, so that still parts neither flicker nor cost bytes."""
+
+    codec, pixel_format, ticks_per_second = "gif", "pal8", 100
+    _SHORTEST = 2  # browsers slow down frames that last fewer ticks
+    _palette: Image.Image | None = None
+
+    def convert(self, rgb: np.ndarray, tick: int) -> av.VideoFrame | None:
+        if self._palette is None:
+            self._palette = _palette_for(rgb)
+        elif tick < self.last_tick + self._SHORTEST:
+            return None
+        indexed = Image.fromarray(rgb).quantize(palette=self._palette, dither=Image.Dither.NONE)
+        colours = np.full((256, 4), 255, np.uint8)
+        found = np.reshape(indexed.getpalette() or [], (-1, 3))
+        colours[: len(found), 1:] = found
+        colours[-1, 0] = 0  # a transparent entry lets the encoder leave out what has not changed
+        return av.VideoFrame.from_ndarray((np.asarray(indexed), colours), "pal8")
+
+
+def _palette_for(rgb: np.ndarray) -> Image.Image:
+    """The first frame's colours, and some for what it may not show yet: teeth, tongue, the dark of the mouth."""
+    seen = Image.fromarray(rgb).quantize(200, Image.Quantize.MAXCOVERAGE, kmeans=2).getpalette() or []
+    tints = np.array([[255, 248, 235], [255, 120, 120], [255, 175, 165]])
+    ramps = (tints[:, None] * np.linspace(0.05, 0.98, 16)[:, None]).reshape(-1, 3)
+    primaries = 40 + 190 * np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [0, 1, 1], [1, 0, 1], [1, 0.5, 0]])
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([*seen, *np.concatenate([ramps, primaries]).astype(int).ravel().tolist()])
+    return palette
