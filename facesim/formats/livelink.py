@@ -1,6 +1,7 @@
 """The CSV of Epic's Live Link Face app: ARKit weights, and head and eye angles in radians, by timecode."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,8 @@ COLUMNS = {"timecode", "blendshapecount", *_SHAPES}
 
 
 def read_livelink(header: Header) -> Track:
+    spellings = {name.replace("_", ""): spelling for name, spelling in header.spellings.items()}
+    header = replace(header, names=[name.replace("_", "") for name in header.names], spellings=spellings)
     header.require("timecode")
     shapes = [name for name in _SHAPES if name in header.names]
     if not shapes:

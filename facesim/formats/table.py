@@ -165,7 +165,7 @@ class _NumberParser:
 def _number(cell: str) -> float:
     """NaN for no value, and infinity for what is not a number."""
     try:
-        return float(cell)
+        return float(unicodedata.normalize("NFKC", cell))
     except ValueError:
         return np.nan if cell.strip().casefold() in _NO_VALUE else np.inf
 
@@ -178,7 +178,8 @@ def _rows(header: Header) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds anything, as wide as the header, with its line."""
     width = len(header.names)
     with _opened(header.path) as file:
-        reader = csv.reader(islice(file, header.line, None), delimiter=header.separator, skipinitialspace=True)
+        below = islice(file, header.line, None)
+        reader = csv.reader(below, delimiter=header.separator, skipinitialspace=True, strict=True)
         for cells in reader:
             line = header.line + reader.line_num
             if any(map(str.strip, cells[width:])):

@@ -43,7 +43,7 @@ def _read_ours(header: Header) -> Track:
     table = read_table(header, (clock, "frame", "face", *_MEASURES, *driving), ["status"], added)
 
     others = {name: table.numbers[name] for name in (*_MEASURES, *added) if name in table.numbers}
-    others = {name: values for name, values in others.items() if name in _MEASURES or np.isfinite(values).any()}
+    others = {name: values for name, values in others.items() if np.isfinite(values).any()}
     others |= {name: table.whole_numbers(name) for name in ("frame", "face") if name in table.numbers}
     if "status" in table.texts:
         others["status"] = _statuses(table)

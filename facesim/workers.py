@@ -1,0 +1,144 @@
+"""One function over many items, on this machine's cores or on a Dask cluster. A bad item costs only its own result."""
+
+import logging
+import os
+import signal
+import threading
+import time
+import warnings
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from contextlib import closing
+from functools import partial
+from typing import Any, TypeVar
+
+from facesim import __version__
+from facesim.errors import FacesimError, FacesimWarning
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Outcome = tuple[Any, list[str]]  # a result or an error, and the warnings on the way to it
+Outcomes = Generator[tuple[int, Outcome], None, None]
+
+CONNECT_SECONDS = 10
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+_one_at_a_time = threading.RLock()  # the networks and the warning filters belong to the whole process
+
+
+def run_all(
+    function: Callable[[Item], Result], items: Sequence[Item], jobs: int | None = None, scheduler: str | None = None
+) -> Generator[tuple[Item, Result | FacesimError], None, None]:
+    """Each item with its result or its error, as they finish. The function, items and results must pickle.
+
+    `jobs` processes do the work, by default one for each core, or the workers of the Dask `scheduler`.
+    """
+    if jobs is not None and jobs < 1:
+        raise FacesimError(f"jobs is {jobs}: it must be 1 or more")
+    if not items:
+        return
+    attempt = partial(_attempt, function, __version__)
+    outcomes = _on_cluster(attempt, items, scheduler) if scheduler else _on_cores(attempt, items, jobs)
+    with closing(outcomes):
+        for index, (result, messages) in outcomes:
+            for message in messages:
+                warnings.warn(message, FacesimWarning, stacklevel=2)
+            yield items[index], result
+
+
+def _attempt(function: Callable[[Item], Any], version: str, item: Item) -> Outcome:
+    if version != __version__:
+        return FacesimError(f"{item}: a worker has facesim {__version__}; install {version} on every worker"), []
+    with _one_at_a_time, warnings.catch_warnings(record=True, action="always", category=FacesimWarning) as caught:
+        try:
+            result = function(item)
+        except FacesimError as error:
+            result = error.with_traceback(None)  # which would keep the work's frames in memory
+        except Exception as error:
+            result = FacesimError(f"{item}: failed with {type(error).__name__}: {' '.join(str(error).split())}")
+    return result, [str(warning.message) for warning in caught or () if warning.category is FacesimWarning]
+
+
+def _died(item: object) -> Outcome:
+    return FacesimError(f"{item}: every worker that took it died; it may be damaged, or need more memory"), []
+
+
+def _on_cores(attempt: Callable[[Item], Outcome], items: Sequence[Item], jobs: int | None) -> Outcomes:
+    """Each process is a pool of its own, since a pool that loses one process fails all its work."""
+    import loky
+
+    count = min(jobs or loky.cpu_count(), len(items))
+    if count == 1:
+        yield from enumerate(map(attempt, items))
+        return
+    start = partial(loky.ProcessPoolExecutor, 1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
+    idle, waiting = [start() for _ in range(count)], deque(range(len(items)))
+    running: dict[Future, tuple[Any, int]] = {}
+    deaths: Counter[int] = Counter()
+    try:
+        while waiting or running:
+            while idle and waiting:
+                pool, index = idle.pop(), waiting.popleft()
+                running[pool.submit(attempt, items[index])] = pool, index
+            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+            pool, index = running.pop(future)
+            broken = isinstance(future.exception(), BrokenExecutor)
+            idle.append(start() if broken else pool)
+            deaths[index] += broken
+            if broken and deaths[index] == 1:  # the cause may have lain elsewhere
+                waiting.append(index)
+            else:
+                yield index, _died(items[index]) if broken else future.result()
+    finally:
+        for pool in (*idle, *(pool for pool, _ in running.values())):
+            pool.shutdown(kill_workers=True)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.getppid() == parent:  # on Windows a launcher stands between the two
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_cluster(attempt: Callable[[Item], Outcome], items: Sequence[Item], scheduler: str) -> Outcomes:
+    try:
+        import distributed
+    except ImportError as error:
+        raise FacesimError(
+            "a scheduler needs Dask; install facesim with its extra, as `pip install '.[cluster]'`"
+        ) from error
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise FacesimError(f"{scheduler}: no Dask scheduler answers; check the address, or start one") from error
+    with client:
+        _check_workers(scheduler, list(client.nthreads().values()))
+        # Dask would look inside an item that is an argument for things to compute.
+        futures = (client.submit(partial(attempt, item), pure=False) for item in items)
+        indices = {future: index for index, future in enumerate(futures)}
+        for future in distributed.as_completed(list(indices), loop=client.loop):
+            index = indices.pop(future)
+            try:
+                yield index, future.result()
+            except distributed.KilledWorker:
+                yield index, _died(items[index])
+            except (CancelledError, OSError) as error:
+                raise FacesimError(f"{scheduler}: the scheduler was lost; start it, and run this again") from error
+            future.release()
+
+
+def _check_workers(scheduler: str, threads: list[int]) -> None:
+    if not threads:
+        warnings.warn(f"{scheduler}: waiting for a worker; start one with `dask worker`", FacesimWarning, stacklevel=2)
+    elif max(threads) > 1:
+        message = f"{scheduler}: a worker fits one clip at a time; start it with --nthreads 1 --nworkers CORES"
+        warnings.warn(message, FacesimWarning, stacklevel=2)

@@ -1,0 +1,225 @@
+"""The table reader, through the track and labels files that people save."""
+
+import csv
+import io
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from facesim import FacesimError, Track, facs, read_track
+from facesim.formats import table
+from facesim.formats.labels import read_labels
+from facesim.formats.livelink import write_livelink
+from facesim.formats.openface import write_openface
+from facesim.track import POSE_COLUMNS
+
+pytestmark = pytest.mark.filterwarnings("ignore::facesim.errors.FacesimWarning")
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "a table.csv"
+
+    def save(content):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+def measured_track():
+    """Two faces over three frames, one of them lost once."""
+    random = np.random.default_rng(0)
+    status = np.array(["tracked", "tracked", "partial", "lost", "tracked", "tracked"])
+
+    def values(*shape, scale=1):
+        return np.where(status == "lost", np.nan, (scale * random.random((*shape, 6))).round(4))
+
+    others = {name: values(scale=-30) for name in POSE_COLUMNS} | {f"{n}_sd": values() for n in facs.ACTUATORS}
+    frame, face = np.divmod(np.arange(6), 2)
+    return Track.from_activations(
+        frame / 25, values(len(facs.ACTUATORS)).T, frame=frame, face=face, status=status, residual=values(), **others
+    )
+
+
+@pytest.fixture(scope="module")
+def clean_files(tmp_path_factory):
+    path = tmp_path_factory.mktemp("clean") / "clean.csv"
+    texts = {"minimal": "time,AU12,jaw_open\n0,0,0.5\n0.5,0.25,0\n1.25,1,0.125\n"}
+    for name, write in {"ours": Track.save, "openface": write_openface, "livelink": write_livelink}.items():
+        write(measured_track(), path)
+        texts[name] = path.read_text()
+    return texts
+
+
+def assert_same(track, expected):
+    assert track.names == expected.names
+    for name in expected.columns:
+        np.testing.assert_array_equal(track[name], expected[name], name)
+
+
+def test_a_saved_track_comes_back_whole(tmp_path):
+    measured_track().save(tmp_path / "first.csv")
+    track = read_track(tmp_path / "first.csv")
+    assert_same(track, measured_track())
+    track.save(tmp_path / "second.csv")
+    assert (tmp_path / "second.csv").read_bytes() == (tmp_path / "first.csv").read_bytes()
+
+
+def test_a_track_needs_only_time_and_some_levels_and_muscles_win(saved):
+    track = read_track(saved("Time (s),AU12,Zygomaticus Major Left,au4,notes\n0,0.5,0.1,0,start\n2,1,0.2,0.75\n"))
+    assert track.time.tolist() == [0, 2]
+    assert track["zygomaticus_major_left"].tolist() == [0.1, 0.2]
+    assert track["zygomaticus_major_right"].tolist() == [0.5, 1]
+    assert track["corrugator_left"].tolist() == [0, 0.75]
+    assert "notes" not in track
+
+
+def test_a_table_longer_than_a_block_keeps_its_rows_and_lines(saved, monkeypatch):
+    monkeypatch.setattr(table, "_BLOCK_CELLS", 10)
+    text = "time,AU12\n" + "".join(f"{k},{k / 100}\n\n" for k in range(23))
+    assert read_track(saved(text))["AU12"] == pytest.approx(np.arange(23) / 100)
+    with pytest.raises(FacesimError, match="line 48: AU12 is 7"):
+        read_track(saved(text + "23,7\n"))
+
+
+habits = st.fixed_dictionaries(
+    {
+        "separator": st.sampled_from(",;\t"),
+        "decimal": st.sampled_from(".,"),
+        "start": st.sampled_from(["", "\ufeff"]),
+        "title": st.sampled_from(
+            [[], [["Study 3, take 2; time of day: noon"], []], [["Time", "12:00"], ["File", "a"]]]
+        ),
+        "case": st.sampled_from([str, str.upper, str.lower, str.title]),
+        "end": st.sampled_from(["\n", "\r\n", "\r"]),
+        "quoting": st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+        "gap": st.sampled_from([None, [], [""] * 3, ["  "]]),
+        "trailing": st.sampled_from([[], [""]]),
+        "order": st.sampled_from([1, -1]),
+    }
+)
+
+
+def resaved(text, separator, decimal, start, title, case, end, quoting, gap, trailing, order):
+    header, *rows = csv.reader(io.StringIO(text), skipinitialspace=True)
+    rows = [[cell if "mp4" in cell else cell.replace(".", decimal) for cell in row] for row in rows]
+    rows = [row[::order] + trailing for row in ([case(name) for name in header], *rows)]
+    rows = rows if gap is None else [*rows[:2], gap, *rows[2:], gap]
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator, lineterminator=end, quoting=quoting).writerows(title + rows)
+    return start + file.getvalue()
+
+
+@given(kind=st.sampled_from(["minimal", "ours", "openface", "livelink"]), habits=habits)
+def test_a_track_reads_the_same_however_it_was_saved(saved, clean_files, kind, habits):
+    expected = read_track(saved(clean_files[kind]))
+    assert_same(read_track(saved(resaved(clean_files[kind], **habits))), expected)
+
+
+@given(habits=habits)
+def test_labels_read_the_same_however_they_were_saved(saved, habits):
+    path = saved(resaved('file,label,subject\n"a, b; c.mp4",smile,007\nd/é.mp4,fear,NA\n', **habits))
+    assert read_labels(path) == [(path.parent / "a, b; c.mp4", "smile", "007"), (path.parent / "d/é.mp4", "fear", "NA")]
+
+
+scraps = st.sampled_from(
+    [b"", b",", b";", b"\n", b'"', b"-", b"e99", b"nan", b"\0", b"\xff", b":", b"lost", b"9" * 400]
+)
+edits = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 12), scraps), min_size=1, max_size=4)
+
+
+def damaged(text, edits):
+    content = text.encode()
+    for share, length, scrap in edits:
+        start = int(share * len(content))
+        content = content[:start] + scrap + content[start + length :]
+    return content
+
+
+@pytest.mark.parametrize("kind", ["minimal", "ours", "openface", "livelink"])
+@given(edits=edits)
+def test_a_damaged_track_is_refused_in_one_line_or_is_a_valid_track(saved, clean_files, kind, edits):
+    path = saved(damaged(clean_files[kind], edits))
+    try:
+        track = read_track(path)
+    except FacesimError as error:
+        assert str(path) in str(error) and "\n" not in str(error)
+    else:
+        seen = track.activations[np.isfinite(track.activations).any(axis=1)]
+        assert len(seen) and ((seen >= 0) & (seen <= 1)).all()
+        assert (np.diff(track.one_face().time) >= 0).all()
+
+
+@given(edits=edits)
+def test_damaged_labels_are_refused_in_one_line_or_have_every_cell(saved, edits):
+    path = saved(damaged("file,label,subject\na.mp4,smile,p1\nb.mp4,fear,p2\nc.mp4,fear,p1\n", edits))
+    try:
+        assert all(row.label and row.subject for row in read_labels(path))
+    except FacesimError as error:
+        assert str(path) in str(error) and "\n" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("time,AU12\n0,0,5\n", "line 2: 3 cells under 2"),
+        ("time;AU12\n0;0,5\n1.000;1\n", "one decimal mark"),
+        ("time,AU12\n0,0\n1,nan\n", "line 3: AU12 is empty or not a number"),
+        ("time,AU12\n0,inf\n", "line 2: AU12 is 'inf'"),
+        ("time,AU12,AU01\n0,0,0\n1,,1\n", "line 3: AU12 is empty"),
+        ("time,AU12\n0,80\n", "AU12 is 80; it must be a number from 0 to 1"),
+        ("time,AU12\n1,0\n0,0\n", "line 3: time is 0; that is before"),
+        ("time,AU12\n0,0\n1e9,0\n", "24 hours"),
+        ("time,AU12\n0,0\nTotal,1\n", "line 3: time is 'Total'"),
+        ("time,AU01,zygomatic_major\n0,0,1\n", "did you mean zygomaticus_major"),
+        ("time,AU01,AU99\n0,0,1\n", "unknown muscle or action unit 'AU99'"),
+        ("time,AU12,au12\n0,0,1\n", "twice"),
+        ("time,AU1,AU01\n0,0,1\n", "twice"),
+        ("time,speed\n0,1\n", "no column is a muscle"),
+        ("AU12\n0\n", "no column 'time'"),
+        ("time,AU12\n", "no rows"),
+        ("time,status,AU12\n0,lost,\n", "no row has a face"),
+        ('time,AU12,notes\n0,0,"open\n1,1,\n', "unclosed quote"),
+        ("a,b\n1,2\n", "no header row"),
+        ("time,AU12\n0,1\n".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_named(saved, content, message):
+    with pytest.raises(FacesimError, match=message):
+        read_track(saved(content))
+
+
+@pytest.mark.parametrize(
+    ("start", "repeated", "count", "message"),
+    [
+        ("time,AU12\n", "0,0\n", table.MAX_LINES, "lines"),
+        ("time,AU12\n", ",", 3 * table.MAX_LINE_BYTES, "MiB long"),
+        ("time,AU12", ",x", table.MAX_COLUMNS, "columns"),
+    ],
+)
+def test_tables_past_the_limits_are_refused(saved, start, repeated, count, message):
+    with pytest.raises(FacesimError, match=message):
+        read_track(saved(start + repeated * count))
+
+
+def test_labels_merge_spellings_and_find_files_named_on_other_systems(saved):
+    path = saved("file,label,subject\nsub\\é.mp4,Smile,P1\nb.mp4,smile,p1 \nc.mp4,smile,P1\nb.mp4,smile,P1\n")
+    clip = path.parent / "sub" / unicodedata.normalize("NFD", "é.mp4")
+    clip.parent.mkdir()
+    clip.touch()
+    rows = read_labels(path)
+    assert [row[1:] for row in rows] == [("smile", "P1")] * 3
+    assert rows[0].file.samefile(clip)
+
+
+def test_labels_refuse_a_contradiction_and_need_subjects_unless_told(saved):
+    with pytest.raises(FacesimError, match="line 3: .*another label"):
+        read_labels(saved("file,label,subject\na.mp4,smile,p\n./a.mp4,fear,p\n"))
+    path = saved("file,label\na.mp4,smile\nb.mp4,smile\n")
+    with pytest.raises(FacesimError, match="no column 'subject'"):
+        read_labels(path)
+    assert len({row.subject for row in read_labels(path, need_subjects=False)}) == 2
