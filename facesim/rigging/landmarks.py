@@ -1,18 +1,21 @@
 """Place the 478 landmarks on a mesh that is already in the head frame."""
 
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from facesim.anatomy import contours
+from facesim.anatomy.bundled.assembly import landmark_twins
+from facesim.anatomy.head import Head, Part
 from facesim.errors import FacesimError
 from facesim.facs import SIDES
 from facesim.formats.surface import Mesh
 from facesim.rigging.locating import inner_landmarks, portrait
 from facesim.rigging.margins import lid_margins, lip_margins
+from facesim.rigging.registration import registered
 from facesim.rigging.topology import area_normals
 from facesim.rigging.views import View, moved, vertex_normals
 from facesim.vision.frame import Frame
@@ -23,25 +26,26 @@ LIDS = [np.array([contours.UPPER_LID[side], contours.LOWER_LID[side]]) for side 
 INNER_LIPS = np.array([contours.UPPER_LIP_INNER, contours.LOWER_LIP_INNER])
 OUTER_LIPS = np.array([contours.UPPER_LIP_OUTER, contours.LOWER_LIP_OUTER])
 MARGINS = np.unique(np.concatenate([contour.ravel() for contour in (*LIDS, INNER_LIPS)]))
+EYES = (Part.EYE_LEFT, Part.EYE_RIGHT)
+MODEL_DOUBT = 0.015  # [m]; large, because neighbouring landmarks err together
+MARGIN_DOUBT = 0.0005
 _LIGHTS = ((0.0, 0.2, 1.0), (0.0, 0.8, 1.0), (0.45, 0.45, 1.0), (-0.45, 0.45, 1.0))
 _CROPS = tuple(product((0.94, 1.06), (-0.04, 0.04)))  # size, and turn [rad]
-_SYMMETRIC = 0.0003  # a face whose mirror image is this near [m] gets symmetric landmarks
 
 
 def front_view(mesh: Mesh) -> View:
     return portrait(mesh, vertex_normals(mesh), np.eye(4))
 
 
-def twins_of(template: np.ndarray) -> np.ndarray:
-    """The landmark at each one's mirror image, (478,)."""
-    apart = template.copy()
-    apart[INNER_LIPS[1, 1:-1], 1] -= 0.001  # closed lips share their contour
-    return linear_sum_assignment(cdist(apart * FLIP, apart, "sqeuclidean"))[1]
+@lru_cache(maxsize=1)
+def bare_view(head: Head) -> View:
+    """A head from the front, without its hair and colours."""
+    return front_view(Mesh(head.vertices, head.triangles[head.parts[head.triangles[:, 0]] != Part.HAIR]))
 
 
 def read_landmarks(view: View, template: np.ndarray) -> np.ndarray:
     """The landmark model's mean answer (478, 3) over several lights and crops, and their mirror images."""
-    twins, answers = twins_of(template), []
+    twins, answers = landmark_twins(), []
     for light, mirrored in product(_LIGHTS, (False, True)):
         frame = Frame.from_rgb(np.ascontiguousarray(view.picture(light)[:, :: -1 if mirrored else 1]))
         first = landmarks_in(frame, Box.around(moved(template, view.to_pixels)))
@@ -57,27 +61,27 @@ def read_landmarks(view: View, template: np.ndarray) -> np.ndarray:
     return points
 
 
-def is_symmetric(view: View) -> bool:
-    depth = view.surface[..., 2]
-    on_face = np.linalg.norm(view.surface[..., :2] - (0, -0.025), axis=-1) < 0.06
-    return bool(np.nanpercentile(abs(depth - depth[:, ::-1])[on_face], 80) < _SYMMETRIC)
-
-
-def with_margins(
-    points: np.ndarray, vertices: np.ndarray, skin: np.ndarray, eyeballs: list[np.ndarray], template: np.ndarray
-) -> np.ndarray:
-    """Landmarks whose lid and inner lip contours lie on the mesh's own. `skin` and `eyeballs` are triangles."""
-    exact = points.copy()
+def place_landmarks(rough: np.ndarray, view: View, parts: np.ndarray, template: Head) -> np.ndarray:
+    """Landmarks (478, 3) on the skin, from the landmark model's. The irises' are left as they are."""
+    mesh, marks = view.mesh, template.landmarks
+    skin, *eyeballs = (mesh.triangles[parts[mesh.triangles[:, 0]] == part] for part in (Part.SKIN, *EYES))
+    seen = rough.copy()
     for lids, eyeball in zip(LIDS, eyeballs, strict=True):
-        exact[lids] = lid_margins(vertices, skin, eyeball, points[lids], _shares(template[lids]))
-    exact[INNER_LIPS] = lip_margins(
-        vertices, skin, points[INNER_LIPS], points[OUTER_LIPS], _shares(template[INNER_LIPS])
+        seen[lids] = lid_margins(mesh.vertices, skin, eyeball, rough[lids], _shares(marks[lids]))
+    seen[INNER_LIPS] = lip_margins(
+        mesh.vertices, skin, rough[INNER_LIPS], rough[OUTER_LIPS], _shares(marks[INNER_LIPS])
     )
-    # Neighbours follow, so that none ends on the wrong side of a margin.
+
+    doubt = np.full(len(seen), MODEL_DOUBT)
+    doubt[MARGINS] = MARGIN_DOUBT
+    target = front_view(Mesh(mesh.vertices, np.vstack([skin, *eyeballs])))
+    points = registered(marks, bare_view(template), target, seen, doubt)
+    # Neighbours follow the last step onto the margins, so that none ends on the wrong side of one.
     pull = 1 / (cdist(points[:, :2], points[MARGINS, :2]) + 1e-5) ** 4
-    followed = points + pull @ (exact - points)[MARGINS] / (pull.sum(axis=1, keepdims=True) + 0.006**-4)
-    followed[MARGINS] = exact[MARGINS]
-    return followed
+    points += pull @ (seen - points)[MARGINS] / (pull.sum(axis=1, keepdims=True) + 0.004**-4)
+    points = _onto_skin(points, Mesh(mesh.vertices, skin), marks)
+    points[MARGINS] = seen[MARGINS]
+    return points
 
 
 def _shares(contour: np.ndarray) -> np.ndarray:
@@ -85,7 +89,7 @@ def _shares(contour: np.ndarray) -> np.ndarray:
     return (x - x[:, :1]) / (x[:, -1:] - x[:, :1])
 
 
-def onto_skin(points: np.ndarray, skin: Mesh, template: np.ndarray) -> np.ndarray:
+def _onto_skin(points: np.ndarray, skin: Mesh, template: np.ndarray) -> np.ndarray:
     """Each landmark's place on the skin: along the line of sight, but at the outline, where that would graze."""
     view = portrait(skin, skin.vertices, np.eye(4), 700)
     hit = view.raster.triangle >= 0
@@ -102,5 +106,4 @@ def onto_skin(points: np.ndarray, skin: Mesh, template: np.ndarray) -> np.ndarra
         slide = np.clip((points[chosen] - samples[nearest]) * (1, 1, 0), -2e-4, 2e-4)  # within the pixel
         normal = normals[nearest] / (np.linalg.norm(normals[nearest], axis=1, keepdims=True) + 1e-300)
         placed[chosen] = samples[nearest] + slide - normal * np.sum(slide * normal, axis=1, keepdims=True)
-    placed[MARGINS] = points[MARGINS]
     return placed

@@ -45,6 +45,11 @@ class Relief:
     def point(self, row: int, column: int) -> np.ndarray:
         return np.array([self.x[column], self.y[row], self.z[row, column]])
 
+    def between(self, upper: np.ndarray, lower: np.ndarray, margin: float) -> np.ndarray:
+        """The pixels from just below one contour to just above the other, (row, column) bool."""
+        y = self.y[:, None]
+        return (y < height_along(upper, self.x) + margin) & (y > height_along(lower, self.x) - margin)
+
     def behind_rim(self, upper: np.ndarray, lower: np.ndarray, margin: float) -> np.ndarray:
         """How far each pixel lies behind the chord from just above one contour to just below the other."""
         columns = np.arange(len(self.x))
@@ -90,28 +95,34 @@ def lid_margins(
     `skin` and `eyeball` are triangles, and `shares` (2, point) say how far across the eye each point belongs.
     """
     relief = Relief.around(guess.reshape(-1, 3), vertices, skin)
-    if len(eyeball):
-        opening = _largest(Relief.around(guess.reshape(-1, 3), vertices, eyeball).z > relief.z)
-    else:
-        opening = _largest(relief.behind_rim(guess[0], guess[1], 0.004) > 0.007)
+    opening = _eye_opening(relief, Relief.around(guess.reshape(-1, 3), vertices, eyeball), guess)
     outer, inner = guess[0, 0], guess[0, -1]
     spanned = relief.x[opening.any(axis=0)][:: 1 if inner[0] > outer[0] else -1]
-    if len(spanned) * STEP[0] < 0.4 * abs(inner[0] - outer[0]):  # shut, or carved in one piece with the lids
+    if len(spanned) * STEP[0] < 0.5 * abs(inner[0] - outer[0]):  # shut, or carved in one piece with the lids
         margins = np.array([[relief.crease(x, y, 0.001) for x, y, _ in lid] for lid in guess])
         margins[1, [0, -1]] = margins[0, [0, -1]]
         return margins
 
     outer, nasal = (np.mean(relief.edges(opening, relief.column(x)) or guess, axis=0) for x in spanned[[0, -1]])
     # The caruncle is skin, so the inner corner may lie beyond the opening.
-    inner = relief.crease(inner[0], (inner[1] + nasal[1]) / 2, 0.0015) if abs(inner[0]) < abs(nasal[0]) else nasal
+    inner = relief.crease(inner[0], (inner[1] + nasal[1]) / 2, 0.001) if abs(inner[0]) < abs(nasal[0]) else nasal
     margins = np.empty_like(guess)
     for lid, point in np.ndindex(shares.shape):
         x = outer[0] + shares[lid, point] * (inner[0] - outer[0])
         edges = relief.edges(opening, relief.column(x))
-        beside = float(height_along(np.array([nasal, inner]), x)) + (0.0008, -0.0005)[lid]
-        margins[lid, point] = edges[lid] if edges else relief.crease(x, beside, 0.0005)
+        beside = float(height_along(np.array([nasal, inner]), x)) + (0.001, -0.0007)[lid]
+        margins[lid, point] = edges[lid] if edges else relief.crease(x, beside, 0.0003)
     margins[:, 0], margins[:, -1] = outer, inner
     return margins
+
+
+def _eye_opening(skin: Relief, eyeball: Relief, guess: np.ndarray) -> np.ndarray:
+    """Where the eyeball or the empty socket shows, with the pits at the corners, (row, column) bool."""
+    seen = np.maximum(skin.z, eyeball.z)
+    pits = ndimage.grey_closing(seen, (round(0.009 / STEP[1]), 1)) - seen > 0.0015
+    near = skin.between(guess[0], guess[1], 0.0015)
+    near &= (skin.x > guess[..., 0].min() - 0.002) & (skin.x < guess[..., 0].max() + 0.002)
+    return _largest((eyeball.z > skin.z) | (skin.behind_rim(guess[0], guess[1], 0.004) > 0.008) | pits & near)
 
 
 def lip_margins(
@@ -123,8 +134,7 @@ def lip_margins(
     """
     relief = Relief.around(border.reshape(-1, 3), vertices, skin)
     opening = relief.behind_rim(border[0], border[1], 0.003) > 0.009
-    opening &= relief.y[:, None] < height_along(guess[0], relief.x) + 0.005
-    opening &= relief.y[:, None] > height_along(guess[1], relief.x) - 0.005
+    opening &= relief.between(guess[0], guess[1], 0.005)
 
     def edges_at(x: float) -> np.ndarray:
         middle = float(height_along(guess[0], x) + height_along(guess[1], x)) / 2

@@ -16,11 +16,10 @@ from facesim.rigging import landmarks as marks
 from facesim.rigging.locating import at_true_size, levelled, locate_face, similarity
 from facesim.rigging.parts import Ball, find_eyeball, find_teeth, members_of, skin_pieces
 from facesim.rigging.topology import against_neighbours, area_normals, pieces, weld
-from facesim.rigging.views import View, affine, is_coloured, moved
+from facesim.rigging.views import View, affine, moved
 
 MAX_VERTICES = 500_000
 MAX_TRIANGLES = 1_100_000
-EYES = (Part.EYE_LEFT, Part.EYE_RIGHT)
 
 
 def head_from_mesh(path: PathLike) -> Head:
@@ -38,14 +37,12 @@ def head_of(source: Mesh) -> Head:
     to_head = levelled(mesh, at_true_size(locate_face(mesh, template.landmarks)))
     mesh = replace(mesh, vertices=moved(mesh.vertices, to_head))
     view = marks.front_view(mesh)
-    rough = marks.read_landmarks(view, template.landmarks) - _bias(template, is_coloured(mesh))
+    rough = marks.read_landmarks(view, template.landmarks) - _bias(template)
 
     piece = pieces(mesh.triangles, len(mesh.vertices))
     parts, balls = _parts(view, piece, rough, template)
     mesh = _turned(mesh, _facing_inward(view, piece))
-    skin, *eyeballs = (mesh.triangles[parts[mesh.triangles[:, 0]] == part] for part in (Part.SKIN, *EYES))
-    points = marks.with_margins(rough, mesh.vertices, skin, eyeballs, template.landmarks)
-    points = marks.onto_skin(points, Mesh(mesh.vertices, skin), template.landmarks)
+    points = marks.place_landmarks(rough, view, parts, template)
     eyes = [ball or _eyeball_behind(points, template, side) for side, ball in enumerate(balls)]
     for side, (name, eye) in enumerate(zip(SIDES, eyes, strict=True)):
         iris = list(contours.IRIS[name])
@@ -93,11 +90,9 @@ def _turned(mesh: Mesh, which: np.ndarray) -> Mesh:
     return Mesh(mesh.vertices, np.where(which[:, None], mesh.triangles[:, ::-1], mesh.triangles), None, appearance)
 
 
-def _bias(template: Head, coloured: bool) -> np.ndarray:
+def _bias(template: Head) -> np.ndarray:
     """How far the landmark model misses on the bundled head (478, 3). It misses alike on others."""
-    solid = template.parts[template.triangles[:, 0]] != Part.HAIR
-    shown = Mesh(template.vertices, template.triangles[solid])
-    return marks.read_landmarks(marks.front_view(shown), template.landmarks) - template.landmarks
+    return marks.read_landmarks(marks.bare_view(template), template.landmarks) - template.landmarks
 
 
 def _parts(view: View, piece: np.ndarray, rough: np.ndarray, template: Head) -> tuple[np.ndarray, list[Ball | None]]:
@@ -108,7 +103,7 @@ def _parts(view: View, piece: np.ndarray, rough: np.ndarray, template: Head) -> 
     teeth = find_teeth(mesh, loose, rough[marks.INNER_LIPS[:, 5]].mean(axis=0))
     parts[teeth > 0] = teeth[teeth > 0]
     balls = []
-    for side, part in enumerate(EYES):
+    for side, part in enumerate(marks.EYES):
         ball, own = find_eyeball(mesh.vertices, loose, _eyeball_behind(rough, template, side).centre)
         parts[own] = part
         balls.append(ball)

@@ -63,7 +63,7 @@ class View:
         return self.raster.interpolate(self.mesh.triangles, self.mesh.vertices)
 
     @cached_property
-    def _facing(self) -> np.ndarray:
+    def facing(self) -> np.ndarray:
         """Unit normals in the view's axes, turned toward the eye, (row, column, 3)."""
         normals = self.raster.interpolate(self.mesh.triangles, self.normals @ self.to_view[:3, :3].T, 0.0)
         length = np.linalg.norm(normals, axis=-1, keepdims=True) + 1e-300
@@ -96,7 +96,7 @@ class View:
 
     def picture(self, light: tuple[float, float, float] = FRONT_LIGHT) -> np.ndarray:
         """sRGB, uint8, (row, column, 3)."""
-        shade = 0.3 + 0.7 * np.maximum(self._facing @ light / np.linalg.norm(light), 0)
+        shade = 0.3 + 0.7 * np.maximum(self.facing @ light / np.linalg.norm(light), 0)
         image = np.where(self.raster.triangle[..., None] >= 0, self._unlit * shade[..., None], _BACKDROP)
         return cv2.GaussianBlur(image.astype(np.uint8), (0, 0), 0.6)
 
