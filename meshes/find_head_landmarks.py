@@ -12,8 +12,8 @@ from scipy.spatial.distance import cdist
 
 from facesim.anatomy import contours
 from facesim.anatomy.bundled import person_of
-from facesim.anatomy.bundled.eyes import IRIS_SHARE, eyeball
-from facesim.anatomy.bundled.skin import Skin, make_skin
+from facesim.anatomy.bundled.eyes import eyeball
+from facesim.anatomy.bundled.skin import IRIS_SHARE, Skin, make_skin
 from facesim.anatomy.raster import rasterise
 from facesim.files import MESHES
 from facesim.vision.detection import find_faces

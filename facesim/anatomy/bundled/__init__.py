@@ -48,9 +48,9 @@ def person_of(age: float | None, sex: float | str | None, skin_tone: float | Non
 @lru_cache(maxsize=4)
 def _head_of(person: Person) -> Head:
     def build() -> Arrays:
-        from facesim.anatomy.bundled.assembly import assemble
+        from facesim.anatomy.bundled.assembly import head_of
 
-        head = assemble(person)
+        head = head_of(person)
         return {name: getattr(head, name) for name in _SHAPE} | head.appearance
 
     # Only the default head is kept on disk: a stimulus set would leave hundreds there.

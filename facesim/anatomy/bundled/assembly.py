@@ -1,44 +1,80 @@
-"""Putting the bundled head together."""
-
-from functools import cache
+"""Putting the bundled head together, and dressing it in its textures."""
 
 import numpy as np
 
-from facesim.anatomy.bundled.eyes import eyeball, iris_landmarks
+from facesim.anatomy.bundled import atlas
+from facesim.anatomy.bundled.colouring import Colouring, as_texture, colouring_of, noise
+from facesim.anatomy.bundled.complexion import paint_skin
+from facesim.anatomy.bundled.eyes import eye_texture, eyeball, lash_texture, lashes
+from facesim.anatomy.bundled.hair import hair_pieces, hair_texture
 from facesim.anatomy.bundled.makehuman import Person
-from facesim.anatomy.bundled.piece import Piece
-from facesim.anatomy.bundled.skin import Skin, make_skin
+from facesim.anatomy.bundled.mouth import mouth_pieces, wet_texture, wet_uv
+from facesim.anatomy.bundled.skin import Skin, landmark_twins, landmarks_on, make_skin
+from facesim.anatomy.geometry import fade
 from facesim.anatomy.head import Head, Part
-from facesim.files import MESHES
+
+__all__ = ["assemble", "head_of", "landmark_twins"]
+
+# Each material's finish, in the order of drawing: what hides most comes first, and what is see-through last.
+_FINISHES = {"hair": "hair", "skin": "skin", "eye": "eye", "wet": "wet", "shirt": "cloth", "lashes": "cloth"}
+_MATERIALS = list(_FINISHES)
+_SHIRT = (58, 68, 84)
 
 
-@cache
-def _landmark_table() -> np.ndarray:
-    return np.loadtxt(MESHES / "head_landmarks.csv", delimiter=",", skiprows=2)
+def head_of(person: Person) -> Head:
+    colouring = colouring_of(person)
+    return assemble(person, make_skin(person), colouring, paint_skin(person, colouring))
 
 
-def landmark_twins() -> np.ndarray:
-    """For each of the 478 landmarks, its mirror image's number."""
-    return np.append(_landmark_table()[:, 1], [473, 476, 475, 474, 477, 468, 471, 470, 469, 472]).astype(int)
+def assemble(person: Person, skin: Skin, colouring: Colouring, complexion: np.ndarray, finish: str = "skin") -> Head:
+    """A skin that wears `complexion` (row, column, 3), with eyes, teeth and hair made to fit it."""
+    left = [eyeball(skin), *lashes(skin, person.sex)]
+    pieces = [left[0], left[0].mirrored(), *mouth_pieces(skin), *left[1:], *(strip.mirrored() for strip in left[1:])]
+    pieces += hair_pieces(skin, person.sex)
+    counts = [len(skin.vertices), *(len(piece.vertices) for piece in pieces)]
+    triangles = [piece.triangles + start for piece, start in zip(pieces, np.cumsum(counts), strict=False)]
 
-
-def landmarks_on(skin: Skin) -> np.ndarray:
-    table = _landmark_table()
-    on_skin = np.einsum("lk,lkx->lx", table[:, 5:], skin.vertices[table[:, 2:5].astype(int)])
-    points = np.concatenate([on_skin, iris_landmarks(skin)])
-    return (points + points[landmark_twins()] * [-1, 1, 1]) / 2
-
-
-def assemble(person: Person) -> Head:
-    skin = make_skin(person)
-    eye = eyeball(skin)
-    pieces = [Piece(skin.vertices, skin.layout.triangles, skin.vertices[:, :2], Part.SKIN, "skin"), eye, eye.mirrored()]
-    starts = np.cumsum([0, *(len(piece.vertices) for piece in pieces)])
+    skin_uv, skin_material = _dress_skin()
+    materials = [np.full(len(piece.triangles), _MATERIALS.index(piece.material)) for piece in pieces]
+    textures = {
+        "hair": hair_texture(colouring.hair),
+        "skin": as_texture(complexion),
+        "eye": eye_texture(colouring),
+        "wet": wet_texture(colouring),
+        "shirt": as_texture(_SHIRT * (1 + 0.05 * noise(np.random.default_rng(7), (256, 256), 1)[..., None])),
+        "lashes": lash_texture(colouring),
+    }
+    appearance = {
+        "uv": np.concatenate([skin_uv, *(piece.uv[piece.triangles] for piece in pieces)]).astype(np.float32),
+        "material": np.concatenate([skin_material, *materials]).astype(np.uint8),
+        "finishes": np.array(list((_FINISHES | {"skin": finish}).values())),
+        "wrinkles_at_rest": np.array([fade(28, 95, person.age)], np.float32),
+    }
     return Head(
-        vertices=np.concatenate([piece.vertices for piece in pieces]),
-        triangles=np.concatenate([piece.triangles + start for piece, start in zip(pieces, starts, strict=False)]),
-        parts=np.repeat([piece.part for piece in pieces], np.diff(starts)).astype(np.uint8),
+        vertices=np.concatenate([skin.vertices, *(piece.vertices for piece in pieces)]),
+        triangles=np.concatenate([skin.layout.triangles, *triangles]),
+        parts=np.repeat([Part.SKIN, *(piece.part for piece in pieces)], counts).astype(np.uint8),
         landmarks=landmarks_on(skin),
         eye_centres=skin.eye_centre * np.array([[1, 1, 1], [-1, 1, 1]]),
         eye_radii=np.full(2, skin.eye_radius),
+        appearance=appearance | {f"texture_{k}": textures[name] for k, name in enumerate(_MATERIALS)},
     )
+
+
+def _dress_skin() -> tuple[np.ndarray, np.ndarray]:
+    """Texture coordinates (triangle, 3, 2) and materials (triangle,) of the skin's own triangles."""
+    plain = atlas.template()
+    plan, triangles = plain.layout, plain.layout.triangles
+    outer_corner = fade(0.036, 0.044, np.abs(plain.vertices[:, 0]))
+    lid = wet_uv(
+        "lid",
+        np.interp(plan.lid_ring, [-2, -1, 0, 1], [0.66, 0.5, 0.25, 0]) + 0.4 * outer_corner * (plan.lid_ring < -0.5),
+    )
+    lining = np.where((plan.lid_ring < 3)[:, None], lid, wet_uv("lip", -plan.lip_ring / 6))
+
+    uv, material = lining[triangles], np.full(len(triangles), _MATERIALS.index("wet"))
+    painted = atlas.painted()
+    uv[painted], material[painted] = atlas.corner_uv(triangles[painted]), _MATERIALS.index("skin")
+    uv[plan.clothed] = 5 * (plain.vertices[triangles[plan.clothed]] @ [[1, 0], [0, 1], [0, 0.7]])
+    material[plan.clothed] = _MATERIALS.index("shirt")
+    return uv, material

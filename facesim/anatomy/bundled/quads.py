@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from facesim.anatomy.geometry import sum_by
+
 
 def edge_loop(quads: np.ndarray, first: int, second: int) -> np.ndarray:
     """The vertices, in order, of the closed loop that runs straight on from one edge."""
@@ -29,11 +31,6 @@ def rings_from(
         reached = quads[(rings[quads] == ring - 1).any(axis=1)].ravel()
         rings[reached[free[reached] & (rings[reached] == limit)]] = ring
     return rings
-
-
-def sum_by(index: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    """Rows of `values` (row, column) added up by `index` (row,), (count, column)."""
-    return np.column_stack([np.bincount(index, column, count) for column in values.T])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,11 @@ from functools import cache
 import numpy as np
 
 from facesim.anatomy.bundled.makehuman import Person, base_mesh, group_vertices, mirror_pairs, recipe, shaped, symmetric
-from facesim.anatomy.bundled.quads import Refinement, edge_loop, refine, rings_from, sum_by
+from facesim.anatomy.bundled.quads import Refinement, edge_loop, refine, rings_from
+from facesim.anatomy.geometry import sum_by
+from facesim.files import MESHES
+
+IRIS_SHARE = 0.445  # of the eyeball's radius
 
 _FAR = 14  # rings are counted this far
 _LID_LINING = 2  # rings kept behind the lid margin
@@ -152,3 +156,23 @@ def _seat_eyes(skin: Skin) -> None:
     wanted = np.maximum(distance, radius + np.interp(ring, [-2, 0, 1], [0.00005, 0.0004, 0.001]))
     wanted[ring <= -_LID_LINING] = radius + 0.00005
     skin.vertices[:] = centres + spokes * (wanted / distance)[:, None]
+
+
+@cache
+def _landmark_table() -> np.ndarray:
+    return np.loadtxt(MESHES / "head_landmarks.csv", delimiter=",", skiprows=2)
+
+
+def landmark_twins() -> np.ndarray:
+    """For each of the 478 landmarks, the number of its mirror image."""
+    return np.append(_landmark_table()[:, 1], [473, 476, 475, 474, 477, 468, 471, 470, 469, 472]).astype(int)
+
+
+def landmarks_on(skin: Skin) -> np.ndarray:
+    """[m], (478, 3)."""
+    table = _landmark_table()
+    on_skin = np.einsum("lk,lkx->lx", table[:, 5:], skin.vertices[table[:, 2:5].astype(int)])
+    across = IRIS_SHARE * np.array([[0, 0], [1, 0], [0, 1], [-1, 0], [0, -1]])
+    iris = skin.eye_radius * np.column_stack([across, np.sqrt(1 - (across**2).sum(axis=1))])
+    points = np.concatenate([on_skin, skin.eye_centre * [-1, 1, 1] + iris, skin.eye_centre + iris])
+    return symmetric(points, landmark_twins())

@@ -1,0 +1,170 @@
+"""The Scene: one head under studio light, for a file, an overlay or a window."""
+
+from typing import Self
+
+import numpy as np
+import pyvista as pv
+from numpy.typing import ArrayLike
+from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.vtkCommonCore import vtkUnsignedCharArray
+from vtkmodules.vtkRenderingCore import vtkPolyDataMapper
+
+from facesim.anatomy.geometry import fade
+from facesim.anatomy.head import Head
+from facesim.rendering.gl import require_gl
+from facesim.rendering.materials import Surface, surfaces_of
+from facesim.rendering.shaders import has_wrinkles, shader_code
+from facesim.rendering.shadows import Shadows
+from facesim.rendering.stretch import Stretch
+from facesim.rendering.wrinkles import wrinkle_map, wrinkle_uv
+from facesim.rotations import head_rotation
+
+BACKGROUND = (186, 192, 199)
+# For a head of usual size [m]: the camera's distance from the eyes, what it looks at, and how much it takes in.
+_DISTANCE = 0.75
+_FOCUS = np.array([0, -0.016, 0])
+_VIEW = (0.225, 0.305)
+_PIVOT = np.array([0, -0.07, -0.07])
+_MOVING = ("direction", "reach", "compression")
+
+
+class Scene:
+    """Close it, or use it in a `with` block. With no `plotter`, it draws offscreen.
+
+    `yaw` [degrees] turns the whole bust towards the subject's left.
+    """
+
+    def __init__(
+        self, head: Head, size: tuple[int, int] = (640, 480), yaw: float = 0.0, plotter: pv.Plotter | None = None
+    ) -> None:
+        self.head, self.size = head, size
+        self._scale = float(head.landmarks[263, 0] - head.landmarks[33, 0]) / 0.093
+        self._stance = head_rotation(yaw, 0)
+        self._turning = self._share_of_turn(head.vertices).astype(np.float32)
+        surfaces, opaque = surfaces_of(head)
+        self._stretch = Stretch(head.vertices, head.triangles)
+        self._shadows = Shadows(head, self._stretch.rest_normals, opaque)
+
+        self.plotter = _offscreen_plotter(size) if plotter is None else plotter
+        self.plotter.set_background(BACKGROUND)
+        wrinkles, places = _texture(wrinkle_map(head), mipmap=False), wrinkle_uv(head)
+        self._meshes = [(surface.sources, _mesh(surface, head.vertices, places)) for surface in surfaces]
+        at_rest = float(head.appearance.get("wrinkles_at_rest", np.zeros(1))[0])
+        self.actors = [_actor(s, mesh, wrinkles, at_rest) for s, (_, mesh) in zip(surfaces, self._meshes, strict=True)]
+        for actor in self.actors:
+            self.plotter.renderer.AddActor(actor)
+        self._pixels = vtkUnsignedCharArray()
+        self.reset_camera()
+        self.show(head.vertices)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.plotter.close()
+
+    def reset_camera(self) -> None:
+        camera, (width, height) = self.plotter.camera, self.size
+        camera.position, camera.focal_point = (_FOCUS + [0, 0, _DISTANCE]) * self._scale, _FOCUS * self._scale
+        camera.up = 0, 1, 0
+        camera.view_angle = np.degrees(2 * np.arctan(max(_VIEW[1], _VIEW[0] * height / width) / 2 / _DISTANCE))
+        camera.clipping_range = 0.2 * self._scale, 2 * self._scale
+        self.plotter.camera_set = True
+
+    def show(self, vertices: np.ndarray, angles: ArrayLike = (0.0, 0.0, 0.0)) -> None:
+        """Move the mesh to vertices [m] in the head frame (vertex, 3), and turn it by yaw, pitch and roll [degrees]."""
+        vertices, rotation = vertices.astype(np.float32, copy=False), head_rotation(*np.asarray(angles))
+        normals, compression = self._stretch.measure(vertices)
+        reach = self._shadows.light(vertices, self._stance @ rotation)
+        pivot = (_PIVOT * self._scale).astype(np.float32)
+        self.vertices = self._turned(vertices - pivot, self._turning, rotation) + pivot
+        """As they are drawn [m], (vertex, 3)."""
+        moving = self._turned(normals, self._turning, rotation), reach, compression
+        for sources, mesh in self._meshes:
+            arrays = [mesh.GetPoints().GetData(), *map(mesh.GetPointData().GetArray, _MOVING)]
+            for array, values in zip(arrays, (self.vertices, *moving), strict=True):
+                values.take(sources, axis=0, out=vtk_to_numpy(array), mode="clip")
+                array.Modified()
+
+    def posed(self, points: np.ndarray, angles: ArrayLike = (0.0, 0.0, 0.0)) -> np.ndarray:
+        """Where `show` would draw points (point, 3) of the head frame."""
+        pivot = _PIVOT * self._scale
+        return self._turned(points - pivot, self._share_of_turn(points), head_rotation(*np.asarray(angles))) + pivot
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """The pixels (point, 2) at which drawn points (point, 3) appear. Pixel centres lie at whole numbers."""
+        width, height = self.plotter.window_size
+        matrix = pv.array_from_vtkmatrix(
+            self.plotter.camera.GetCompositeProjectionTransformMatrix(width / height, -1, 1)
+        )
+        x, y, _, w = matrix[:, :3] @ points.T + matrix[:, 3:]
+        return np.column_stack([(1 + x / w) * width / 2, (1 - y / w) * height / 2]) - 0.5
+
+    def set_opacity(self, opacity: float) -> None:
+        for actor in self.actors:
+            actor.prop.opacity = opacity
+            actor.SetForceOpaque(opacity >= 1)
+
+    def image(self) -> np.ndarray:
+        """RGB (row, column, 3), uint8."""
+        window = self.plotter.render_window
+        assert window is not None, "the scene is closed"
+        window.Render()
+        width, height = window.GetSize()
+        window.GetPixelData(0, 0, width - 1, height - 1, window.GetSwapBuffers(), self._pixels, 0)
+        return vtk_to_numpy(self._pixels).reshape(height, width, 3)[::-1].copy()
+
+    def _share_of_turn(self, points: np.ndarray) -> np.ndarray:
+        """1 on the head, and falling down the neck to 0 at the shoulders, (point, 1)."""
+        return fade(-0.2, -0.128, (points[:, 1:2] + 0.4 * points[:, 2:]) / self._scale)
+
+    def _turned(self, vectors: np.ndarray, share: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+        still, turned = (matrix.T.astype(vectors.dtype) for matrix in (self._stance, self._stance @ rotation))
+        return vectors @ still + share * (vectors @ (turned - still))
+
+
+def _offscreen_plotter(size: tuple[int, int]) -> pv.Plotter:
+    require_gl()
+    plotter = pv.Plotter(off_screen=True, window_size=list(size), lighting="none")
+    assert plotter.render_window is not None
+    plotter.render_window.SetMultiSamples(4)
+    plotter.render_window.SwapBuffersOff()  # the picture is read where it was drawn
+    return plotter
+
+
+def _texture(image: np.ndarray, mipmap: bool = True) -> pv.Texture:
+    texture = pv.Texture(np.ascontiguousarray(image[::-1]))  # PyVista turns it over again
+    texture.interpolate, texture.mipmap = True, mipmap
+    texture.SetMaximumAnisotropicFiltering(1)
+    return texture
+
+
+def _mesh(surface: Surface, vertices: np.ndarray, wrinkle_places: np.ndarray) -> pv.PolyData:
+    mesh = pv.PolyData.from_regular_faces(vertices[surface.sources].astype(np.float32), surface.triangles)
+    arrays = {name: np.zeros((len(surface.sources), 3)) for name in _MOVING}
+    arrays |= {"tint": surface.colours, "places": np.column_stack([surface.uv, wrinkle_places[surface.sources]])}
+    for name, values in arrays.items():
+        mesh.point_data.set_array(values.astype(np.float32), name)
+    return mesh
+
+
+def _actor(surface: Surface, mesh: pv.PolyData, wrinkles: pv.Texture, wrinkles_at_rest: float) -> pv.Actor:
+    mapper = vtkPolyDataMapper()
+    mapper.SetInputData(mesh)
+    mapper.ScalarVisibilityOff()
+    mapper.SetVBOShiftScaleMethod(0)  # the shaders work in metres
+    for name in mesh.point_data:
+        mapper.MapDataArrayToVertexAttribute(name, name, 0, -1)
+    actor = pv.Actor(mapper=mapper)
+    actor.ForceOpaqueOn()  # lashes are blended in the order of drawing, which spares VTK's slow translucent pass
+    actor.prop.lighting = False
+    actor.prop.SetTexture("albedo", _texture(surface.texture))
+    if has_wrinkles(surface.finish):
+        actor.prop.SetTexture("wrinkles", wrinkles)
+    vertex_code, fragment_code = shader_code(surface.finish, wrinkles_at_rest)
+    actor.GetShaderProperty().SetVertexShaderCode(vertex_code)
+    actor.GetShaderProperty().SetFragmentShaderCode(fragment_code)
+    return actor
