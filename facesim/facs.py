@@ -81,6 +81,17 @@ UNSIDED_UNITS = tuple(f"AU{number}" for number in (17, 18, 22, 23, 24, 25, 26, 2
 UNIT_COLUMNS = tuple(unit + side for unit in SIDED_UNITS for side in ("", "_left", "_right")) + UNSIDED_UNITS
 """The action units that a track reports."""
 
+NERVE_BRANCHES = {
+    "temporal": {"frontalis": 1, "corrugator": 1, "depressor_supercilii": 1, "procerus": 0.5, "orbicularis_oculi": 0.5},
+    "zygomatic": {"orbicularis_oculi": 0.5, "procerus": 0.5, "zygomaticus": 0.5},
+    "buccal": {"zygomaticus": 0.5, "levator_labii": 1, "levator_anguli": 1, "buccinator": 1, "risorius": 1}
+    | {"incisivus": 1, "orbicularis_oris": 1},
+    "mandibular": {"depressor_anguli": 1, "depressor_labii": 1, "mentalis": 1},
+    "cervical": {"platysma": 1},
+}
+"""Branches of the facial nerve: the share that each supplies of the muscles whose names start so.
+The jaw and the levator of the lid have other nerves."""
+
 # How far each actuator parts the lips (above zero) or closes them, as a share of AU25's full strength.
 _LIP_PARTING = {
     "jaw_open": 3.0,
@@ -153,3 +164,29 @@ def unit_level(name: str, activations: np.ndarray) -> np.ndarray:
     else:
         weights = RECIPES[name] / (RECIPES[name] @ RECIPES[name])
     return np.clip(activations @ weights, 0, 1)
+
+
+def supplied_by(name: str) -> np.ndarray:
+    """The share (actuator,) that a side, a branch of the facial nerve, a muscle or an action unit stands for."""
+    supplies = {}
+    for side in SIDES:
+        for branch, shares in NERVE_BRANCHES.items():
+            supplies[f"{branch}_{side}"] = sum(
+                share * RECIPES[f"{muscle}_{side}"]
+                for start, share in shares.items()
+                for muscle in MUSCLE_PAIRS
+                if muscle.startswith(start)
+            )
+        supplies[side] = sum(supplies[f"{branch}_{side}"] for branch in NERVE_BRANCHES)
+    supplies |= {branch: sum(supplies[f"{branch}_{side}"] for side in SIDES) for branch in NERVE_BRANCHES}
+    supplies |= {known: (recipe > 0) * 1.0 for known, recipe in RECIPES.items()}
+    known = canonical_name(name) or name.strip().lower()
+    if known not in supplies:
+        raise unknown_name("muscle, nerve branch or side", name, supplies, "`facesim muscles` lists them")
+    return np.asarray(supplies[known])
+
+
+def check_activations(activations: np.ndarray) -> None:
+    """Refuse activations (..., actuator) that are not numbers from 0 to 1."""
+    if not ((activations >= 0) & (activations <= 1)).all():
+        activations_of(dict(zip(ACTUATORS, np.moveaxis(activations, -1, 0), strict=True)))  # names the first

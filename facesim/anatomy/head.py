@@ -40,3 +40,11 @@ class Head:
     """From the head frame to the units and axes of the source file, (4, 4)."""
     appearance: dict[str, np.ndarray] = field(default_factory=dict)
     """Texture coordinates, textures and colours. Only rendering and export read them."""
+    source_vertices: np.ndarray | None = None
+    """Our vertex for each vertex of the source file, where that file split them at seams, (source vertex,)."""
+
+    def in_source_frame(self, vertices: np.ndarray) -> np.ndarray:
+        """Vertices (..., vertex, 3) in the order, units and axes of the source file."""
+        if self.source_vertices is not None:
+            vertices = vertices[..., self.source_vertices, :]
+        return (vertices @ self.to_source[:3, :3].T + self.to_source[:3, 3]).astype(np.float32)

@@ -1,0 +1,158 @@
+"""The Face: a head with tissue and muscles under its skin, and the `.face` file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from facesim import facs
+from facesim.anatomy.chart import Chart
+from facesim.anatomy.head import Head, Part
+from facesim.anatomy.tables import MM, muscle_table, tissue_table
+from facesim.archive import load_arrays, save_arrays
+from facesim.errors import FacesimError
+from facesim.files import PathLike
+
+if TYPE_CHECKING:
+    from facesim.anatomy.binding import Binding
+    from facesim.anatomy.lattice import Lattice
+    from facesim.anatomy.muscles import Bundle
+    from facesim.anatomy.tissue import Tissue
+
+FORMAT_VERSION = 1
+SPACING = 2.9 * MM
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """Frozen data. The anatomy is laid out on first use, since fitting needs only the head (and no SciPy)."""
+
+    head: Head
+    spacing: float = SPACING
+    """Between the lattice's columns at the lips [m]."""
+    stiffness: float = 1.0
+    """Of the tissue, over the usual."""
+    strength: np.ndarray = field(default_factory=lambda: np.ones(len(facs.ACTUATORS)))
+    """The share of its activation that each actuator turns into force, (actuator,)."""
+
+    def __post_init__(self) -> None:
+        if not 0.1 <= self.stiffness <= 10:
+            raise FacesimError(f"the stiffness is {self.stiffness}: give a factor from 0.1 to 10")
+        if not 0.7 * MM <= self.spacing <= 6 * MM:
+            raise FacesimError(f"the lattice spacing is {self.spacing} m: give one from 0.0007 to 0.006")
+
+    def __repr__(self) -> str:
+        return f"Face({len(self.head.vertices)} vertices)"
+
+    @cached_property
+    def lattice(self) -> "Lattice":
+        from facesim.anatomy.lattice import Lattice
+
+        return Lattice.of(self.head, self.spacing, tissue_table())
+
+    @cached_property
+    def tissue(self) -> "Tissue":
+        from facesim.anatomy.tissue import Tissue
+
+        return Tissue.of(self.lattice, tissue_table(), self.stiffness)
+
+    @cached_property
+    def binding(self) -> "Binding":
+        from facesim.anatomy.binding import Binding
+
+        return Binding.of(self.head, self.lattice)
+
+    @cached_property
+    def bundles(self) -> dict[str, list["Bundle"]]:
+        from facesim.anatomy.muscles import bundles
+
+        return bundles(self.lattice, self.tissue, muscle_table(), tissue_table()["sites"])
+
+    @cached_property
+    def fibres(self) -> dict[str, np.ndarray]:
+        """Each muscle's fibres at rest, in the muscle layer [m], (fibre, point, 3)."""
+        from facesim.anatomy.muscles import fibre_paths
+
+        return fibre_paths(self.lattice, self.bundles)
+
+    @cached_property
+    def face_region(self) -> np.ndarray:
+        """The outer skin from the forehead to the chin and from cheek to cheek, (vertex,) bool."""
+        chart, surfaces = Chart.of(self.head), self.lattice.surfaces
+        located = chart.locate(self.head.vertices)
+        outer = located[:, 2] > surfaces.sample(surfaces.skin, located[:, :2]) - 6 * MM
+        in_front = self.head.vertices[:, 2] > chart.axis_z
+        return (self.head.parts == Part.SKIN) & outer & in_front & (chart.outwardness(located[:, :2]) < 0.85)
+
+    def weakened(self, shares: Mapping[str, float]) -> Self:
+        """This face with some muscles left only a share of their strength.
+
+        A name is a muscle, an action unit, a branch of the facial nerve (`buccal_left`) or a side (`left`).
+        """
+        strength = self.strength.copy()
+        for name, share in shares.items():
+            if not 0 <= share <= 1:
+                raise FacesimError(f"{name} is weakened to {share}: give the share that is left, from 0 to 1")
+            strength *= 1 - (1 - share) * facs.supplied_by(name)
+        weak = replace(self, strength=strength)
+        weak.__dict__.update({k: v for k, v in self.__dict__.items() if k != "strength"})  # the anatomy is the same
+        return weak
+
+    def stiffened(self, factor: float) -> Self:
+        """This face with its tissue and ligaments `factor` times as stiff."""
+        return replace(self, stiffness=self.stiffness * factor)
+
+    def save(self, path: PathLike) -> None:
+        """Write a `.face` file. It holds the head and the settings; the anatomy is laid out again on loading."""
+        head = {item.name: getattr(self.head, item.name) for item in fields(Head) if item.name != "appearance"}
+        arrays = {f"head.{name}": array for name, array in head.items() if array is not None}
+        arrays |= {f"appearance.{name}": array for name, array in self.head.appearance.items()}
+        arrays |= {"spacing": self.spacing, "stiffness": self.stiffness}
+        save_arrays(path, "face", FORMAT_VERSION, arrays | {"actuators": facs.ACTUATORS, "strength": self.strength})
+
+
+def make_face(head: Head) -> Face:
+    return Face(head)
+
+
+def load_face(
+    path: PathLike | None = None,
+    *,
+    age: float | None = None,
+    sex: str | float | None = None,
+    skin_tone: float | None = None,
+    identity: int = 0,
+) -> Face:
+    """A `.face` file, or the bundled head: of an age in years, a sex, a skin tone from 0 to 1, and a seeded identity."""
+    if path is None:
+        from facesim.anatomy.bundled import bundled_head
+
+        return Face(bundled_head(age, sex, skin_tone, identity))
+    if (age, sex, skin_tone, identity) != (None, None, None, 0):
+        raise FacesimError(f"{path}: age, sex, skin tone and identity vary the bundled head only; leave them out")
+    _, arrays = load_arrays(path, "face", FORMAT_VERSION)
+
+    def group(prefix: str) -> dict:
+        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+    try:
+        head = Head(**group("head."), appearance=group("appearance."))
+        saved = dict(zip(arrays["actuators"].tolist(), arrays["strength"].clip(0, 1), strict=True))
+        strength = np.array([saved.get(name, 1.0) for name in facs.ACTUATORS])
+        _check(head)
+        return Face(head, float(arrays["spacing"]), float(arrays["stiffness"]), strength)
+    except (KeyError, IndexError, TypeError, ValueError) as error:
+        raise FacesimError(f"{path}: the face in this file is damaged; rig it again") from error
+
+
+def _check(head: Head) -> None:
+    count = len(head.vertices)
+    shapes = (head.vertices.shape, head.parts.shape, head.landmarks.shape, head.eye_centres.shape, head.to_source.shape)
+    if shapes != ((count, 3), (count,), (478, 3), (2, 3), (4, 4)) or head.triangles.shape[1:] != (3,):
+        raise ValueError("wrong shapes")
+    if not np.isfinite(head.vertices[head.triangles]).all() or not np.abs(head.landmarks).max() < 0.3:
+        raise ValueError("not a head")
+    if not 0.4 < Chart.of(head).size < 2:
+        raise ValueError("not life size")

@@ -1,0 +1,124 @@
+"""Simulate a whole track."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from facesim import facs
+from facesim.anatomy.face import Face, load_face
+from facesim.errors import FacesimError
+from facesim.expressions import as_track
+from facesim.files import PathLike
+from facesim.formats.tracks import read_track
+from facesim.physics.runtime import start
+from facesim.physics.simulator import Pose, Simulator
+from facesim.physics.solver import SETTLE_TOLERANCE, Solver
+from facesim.progress import progress
+from facesim.track import Track
+
+_GPU_BATCH = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """A face playing a track. It is simulated when it is looked at, so that a long one needs little memory."""
+
+    face: Face
+    track: Track
+    """One face's rows, with no gaps."""
+    static: bool = False
+    """Each row settles by itself, with no dynamics."""
+    device: str = "cpu"
+
+    def __len__(self) -> int:
+        return len(self.track)
+
+    @property
+    def time(self) -> np.ndarray:
+        """[s], (frame,)."""
+        return self.track.time
+
+    @property
+    def apex(self) -> int:
+        """The frame of the greatest effort."""
+        return int(self.track.activations.sum(axis=1).argmax())
+
+    def poses(self) -> Iterator[Pose]:
+        """Each frame in turn, in the head frame."""
+        activations, still = self.track.activations, np.zeros(len(self))
+        gaze = list(zip(*(self.track.columns.get(f"gaze_{n}", still) for n in ("yaw", "pitch")), strict=True))
+        if self.static:
+            for row, u in enumerate(settle_all(self.face, activations, self.device)):
+                yield Pose.of(self.face, u, activations[row], gaze[row])
+            return
+        simulator = Simulator(self.face, self.device)
+        yield simulator.settle(activations[0], gaze[0])
+        for row, dt in enumerate(np.diff(self.time), 1):
+            yield simulator.advance(activations[row], max(dt, 1 / 1000), gaze[row])
+
+    @cached_property
+    def vertices(self) -> np.ndarray:
+        """(frame, vertex, 3), in the order, units and axes of the file that was rigged. The bundled head's are metres."""
+        head = self.face.head
+        frames = (head.in_source_frame(pose.vertices) for pose in progress(self.poses(), "Simulating", len(self)))
+        return np.fromiter(frames, (np.float32, head.in_source_frame(head.vertices).shape), len(self))
+
+
+def settle_all(
+    face: Face, activations: np.ndarray, device: str = "cpu", tolerance: float = SETTLE_TOLERANCE
+) -> Iterator[np.ndarray]:
+    """The nodes' displacement at rest [m] (node, 3) under each row of activations, solved in batches."""
+    batch = min(len(activations), _GPU_BATCH if device == "cuda" else 8 * (os.cpu_count() or 1), 1024)
+    solver = Solver(face, batch, device)
+    for first in range(0, len(activations), batch):
+        rows = activations[first : first + batch]
+        loads = solver.loads(np.pad(rows, ((0, batch - len(rows)), (0, 0))))
+        yield from islice(solver.without_overlap(solver.settle(loads, tolerance=tolerance)), len(rows))
+
+
+def simulate(
+    what: PathLike | Mapping[str, float] | Track | Sequence[str | Mapping[str, float]],
+    face: Face | None = None,
+    fps: float = 30,
+    static: bool = False,
+    device: str = "cpu",
+    face_id: int | None = None,
+) -> Motion:
+    """Play an expression, a FACS or muscle string, levels by name, a track or a track's file.
+
+    A list of expressions gives a static motion with one frame for each, at its apex: a stimulus set, solved as a batch.
+    """
+    if isinstance(what, os.PathLike) or (isinstance(what, str) and _names_a_file(what)):
+        what = read_track(what)
+    if not isinstance(what, str | Mapping | Track):
+        apexes = np.array([as_track(one).activations.max(axis=0) for one in what]).reshape(-1, len(facs.ACTUATORS))
+        what, static = Track.from_activations(np.arange(len(apexes)), apexes), True
+    track = _without_gaps(as_track(what, fps), face_id)
+    facs.check_activations(track.activations)
+    start(device)
+    return Motion(face or load_face(), track, static, device)
+
+
+def _names_a_file(text: str) -> bool:
+    return Path(text).suffix[1:].isalpha() or "/" in text
+
+
+def _without_gaps(track: Track, face_id: int | None) -> Track:
+    """One face, gliding through the rows in which it was lost."""
+    if not len(track):
+        raise FacesimError("the track has no rows; there is nothing to simulate")
+    track = track.one_face(face_id)
+    if np.isnan(track.activations).all():
+        raise FacesimError("the face is lost in every row of the track; there is nothing to simulate")
+    columns = dict(track.columns)
+    for name, values in columns.items():
+        if values.dtype.kind == "f" and (lost := np.isnan(values)).any():
+            columns[name] = (
+                np.interp(track.time, track.time[~lost], values[~lost]) if not lost.all() else np.zeros(len(lost))
+            )
+    return Track(columns)
