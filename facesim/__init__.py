@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "FacesimError": "errors",
     "Track": "track",
+    "fit": "tracking.fitting",
     "read_track": "formats.tracks",
     "Face": "anatomy.face",
     "load_face": "anatomy.face",

@@ -4,9 +4,10 @@ import re
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, replace
+from itertools import count, islice
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -25,6 +26,8 @@ VIDEO_SUFFIXES = frozenset(
 )
 FOLDER_FPS = 30.0
 
+Item = TypeVar("Item")
+
 
 @dataclass(frozen=True)
 class Footage:
@@ -40,8 +43,26 @@ class Footage:
     live: bool = False
     """A camera: it has no end, and cannot be read twice."""
 
+    leap: Callable[[int], Iterator[Frame]] | None = None
+    """Skims without reading every frame, where the source allows that."""
+
     def __iter__(self) -> Iterator[Frame]:
         return self.read()
+
+    def skim(self, wanted: int) -> Iterator[Frame]:
+        """Up to about `wanted` frames from all through the footage. Their indices may be wrong."""
+        if self.leap:
+            return self.leap(wanted)
+        return spread(islice(self, 3 * wanted) if self.live else self, wanted, self.count)
+
+
+def spread(items: Iterable[Item], wanted: int, total: int | None, least_stride: int = 1) -> Iterator[Item]:
+    """About `wanted` of about `total` items, evenly spaced. Past that total, or without one, they thin out."""
+    stride, due = max(-(-(total or 0) // wanted), least_stride), 0
+    for position, item in enumerate(items):
+        if position >= due:
+            yield item
+            due = position + max(stride, 0 if position < (total or 0) else position // max(wanted // 6, 1))
 
 
 Source = PathLike | int | Footage
@@ -52,7 +73,11 @@ def open_footage(source: Source, mirrored: bool = False) -> Footage:
     footage = source if isinstance(source, Footage) else _open(source)
     if not mirrored:
         return footage
-    return Footage(footage.name, lambda: map(Frame.mirrored, footage), footage.count, footage.fps, footage.live)
+    return replace(
+        footage,
+        read=lambda: map(Frame.mirrored, footage),
+        leap=lambda wanted: map(Frame.mirrored, footage.skim(wanted)),
+    )
 
 
 def footage_of(images: Iterable[np.ndarray], fps: float = FOLDER_FPS, name: str = "the images") -> Footage:
@@ -101,25 +126,39 @@ def _open(source: PathLike | int) -> Footage:
         if not photos:
             raise FacesimError(f"{path}: the folder holds no frames; name a video, a photo or a folder of images")
         check_length(str(path), len(photos), 0)
-        return Footage(str(path), lambda: _folder_frames(photos), len(photos))
+        numbered = list(enumerate(photos))
+        return Footage(
+            str(path),
+            lambda: _folder_frames(numbered),
+            len(photos),
+            leap=lambda wanted: _folder_frames(spread(numbered, wanted, len(photos)), quiet=True),
+        )
     suffix = existing_file(path).suffix.lower()
     if suffix in PHOTO_SUFFIXES:
         return footage_of([read_photo(path)], name=str(path))
     if suffix in (".heic", ".heif"):  # FFmpeg would give one tile of it
         raise FacesimError(f"{path}: HEIC photos cannot be read; export it as JPEG")
-    from facesim.vision.video import video_frames, video_length
+    from facesim.vision.video import skim_video, video_frames, video_length
 
-    return Footage(str(path), lambda: video_frames(path), *video_length(path))
+    frames, fps = video_length(path)
+
+    def leap(wanted: int) -> Iterator[Frame]:
+        if frames and frames > 15 * wanted:
+            return skim_video(path, wanted, frames / fps)
+        return spread(video_frames(path, quiet=True), wanted, frames, least_stride=round(fps / 8))
+
+    return Footage(str(path), lambda: video_frames(path), frames, fps, leap=leap)
 
 
-def _folder_frames(photos: list[Path]) -> Iterator[Frame]:
-    for index, path in enumerate(photos):
+def _folder_frames(photos: Iterable[tuple[int, Path]], quiet: bool = False) -> Iterator[Frame]:
+    for index, path in photos:
         try:
             yield Frame.from_rgb(read_photo(path), index, index / FOLDER_FPS)
         except FacesimError as error:
             if index == 0:
                 raise
-            warnings.warn(f"{error} (frame skipped)", FacesimWarning, stacklevel=2)
+            if not quiet:
+                warnings.warn(f"{error} (frame skipped)", FacesimWarning, stacklevel=2)
 
 
 def _camera_frames(number: int) -> Iterator[Frame]:

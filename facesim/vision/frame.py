@@ -1,8 +1,9 @@
 """A Frame: one picture, upright and with square pixels, of which only the parts that are asked for are converted."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import cv2
@@ -72,6 +73,17 @@ class Frame:
         """Luma (pixels, pixels), uint8, under a map (3, 3) from the crop to the picture."""
         return _warp(self.planes[0], self.to_stored @ to_picture, pixels)
 
+    def grey_excerpt(self, to_picture: np.ndarray, pixels: int) -> tuple[np.ndarray, np.ndarray]:
+        """The stored luma that such a crop would be sampled from, and the map (3, 3) from the picture to it."""
+        part, to_part = _excerpt(self.planes[0], self.to_stored @ to_picture, pixels)
+        return part, to_part @ np.linalg.inv(to_picture)
+
+    def excerpt(self, to_picture: np.ndarray, pixels: int) -> Self:
+        """A small grey stand-in for the frame, good only inside such a crop."""
+        part, to_part = self.grey_excerpt(to_picture, pixels)
+        luma, grey = part.copy(), np.full((1, 1), 128, np.uint8)
+        return replace(self, planes=(luma, grey, grey), to_stored=to_part, stored_rgb=partial(np.dstack, [luma] * 3))
+
     def rgb_crop(self, to_picture: np.ndarray, pixels: int) -> np.ndarray:
         """Colours (pixels, pixels, 3), uint8, at the contrast at which they were stored."""
         to_luma = self.to_stored @ to_picture
@@ -82,18 +94,22 @@ class Frame:
 
 
 def _warp(plane: np.ndarray, to_plane: np.ndarray, pixels: int) -> np.ndarray:
-    """A crop that is averaged down first where it is much coarser than the plane, so that it does not alias."""
-    (a, b, x), (c, d, y), _ = to_plane.tolist()
-    halvings = int(np.log2(max(1.0, 1.4 * abs(a * d - b * c) ** 0.5)))
-    if halvings:
-        step = 1 << halvings
-        left, right = (int(x + pixels * (pick(a, 0) + pick(b, 0))) for pick in (min, max))
-        top, bottom = (int(y + pixels * (pick(c, 0) + pick(d, 0))) for pick in (min, max))
-        left, top = max(left - step, 0), max(top - step, 0)
-        part = plane[top : max(bottom + 2 * step, 0), left : max(right + 2 * step, 0)]
-        if min(part.shape) >= step:
-            plane = part[: len(part) // step * step, : part.shape[1] // step * step]
-            for _ in range(halvings):  # OpenCV halves far faster than it takes any other average
-                plane = cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-            to_plane = scaling(1 / step, 1 / step) @ np.array([[a, b, x - left], [c, d, y - top], [0, 0, 1]])
+    plane, to_plane = _excerpt(plane, to_plane, pixels)
     return cv2.warpAffine(plane, to_plane[:2], (pixels, pixels), flags=_BACKWARD, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _excerpt(plane: np.ndarray, to_plane: np.ndarray, pixels: int) -> tuple[np.ndarray, np.ndarray]:
+    """The part of a plane that a crop covers, averaged down so that the crop does not alias, and the map to it."""
+    (a, b, x), (c, d, y), _ = to_plane.tolist()
+    halvings = int(math.log2(max(1.0, 1.25 * abs(a * d - b * c) ** 0.5)))
+    step = 1 << halvings
+    left, right = (int(x + pixels * (pick(a, 0) + pick(b, 0))) for pick in (min, max))
+    top, bottom = (int(y + pixels * (pick(c, 0) + pick(d, 0))) for pick in (min, max))
+    left, top = max(left // step - 1, 0) * step, max(top // step - 1, 0) * step
+    part = plane[top : max(bottom + 2 * step, 0), left : max(right + 2 * step, 0)]
+    if min(part.shape) < step:  # the crop lies outside the picture
+        return plane[:1, :1], to_plane
+    part = part[: len(part) // step * step, : part.shape[1] // step * step]
+    for _ in range(halvings):  # OpenCV halves far faster than it takes any other average
+        part = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return part, scaling(1 / step, 1 / step) @ np.array([[a, b, x - left], [c, d, y - top], [0, 0, 1]])

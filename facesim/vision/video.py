@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from facesim.vision.frame import Frame, scaling
 from facesim.vision.limits import MAX_PIXELS, check_length, check_size
 
 _PLANAR_8_BIT = {f"yuv{full}{sampling}p" for full in ("", "j") for sampling in (420, 422, 444)}
+_BURST, _BURST_PAUSE = 6, 0.29  # frames, and seconds between them
 
 
 def open_container(path: Path) -> InputContainer:
@@ -35,12 +37,10 @@ def video_length(path: Path) -> tuple[int | None, float]:
         return stream.frames or round(seconds * fps) or None, fps
 
 
-def video_frames(path: Path) -> Iterator[Frame]:
-    """Every frame that can be decoded, at its own timestamp. A damaged or cut file gives a warning."""
+def video_frames(path: Path, quiet: bool = False) -> Iterator[Frame]:
+    """Every frame that can be decoded, at its own timestamp. A damaged or cut file gives a warning, unless `quiet`."""
     with open_container(path) as container:
         stream = _video_stream(container, path)
-        stream.thread_type = "AUTO"
-        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         faults: list[av.FFmpegError] = []
         index, shape, origin, now, step = -1, None, 0.0, 0.0, 1 / _rate(stream)
         for index, decoded in enumerate(_decode(container, stream, faults)):
@@ -57,9 +57,32 @@ def video_frames(path: Path) -> Iterator[Frame]:
         if index < 0:
             raise FacesimError(f"{path}: no frame can be decoded; check that it plays, or export it again")
         shown = max(step, float(decoded.duration * (decoded.time_base or 0)))
-        if faults or _stated_seconds(container, stream) > max(origin, 0) + now + 2 * shown + 0.1:
+        if not quiet and (faults or _stated_seconds(container, stream) > max(origin, 0) + now + 2 * shown + 0.1):
             message = f"{path}: the file is damaged or cut short; read {index + 1} frames, up to {now:.2f} s"
             warnings.warn(message, FacesimWarning, stacklevel=2)
+
+
+def skim_video(path: Path, wanted: int, seconds: float) -> Iterator[Frame]:
+    """Frames from short bursts all through a video. Each starts at a key frame, so that little is decoded."""
+    bursts = max(1, wanted // _BURST)
+    with open_container(path) as container, suppress(av.FFmpegError):  # a file that cannot be sought gives one burst
+        stream = _video_stream(container, path)
+        origin, due, shape = float((stream.start_time or 0) * (stream.time_base or 0)), 0.0, None
+        for burst in range(bursts):
+            if burst:
+                container.seek(int((origin + seconds * (burst + 0.5) / bursts) * av.time_base))
+            left = min(wanted, _BURST)
+            for decoded in _decode(container, stream, []):
+                now = due if decoded.time is None else decoded.time - origin
+                if now < due:
+                    continue
+                if shape != (decoded.width, decoded.height):
+                    shape = decoded.width, decoded.height
+                    size, to_stored = _display(decoded, float(stream.sample_aspect_ratio or 1))
+                yield Frame(0, now, size, _planes(decoded), to_stored, partial(decoded.to_ndarray, format="rgb24"))
+                due, left = now + _BURST_PAUSE, left - 1
+                if not left:
+                    break
 
 
 def _video_stream(container: InputContainer, path: Path) -> VideoStream:
@@ -67,6 +90,8 @@ def _video_stream(container: InputContainer, path: Path) -> VideoStream:
     if not isinstance(stream, VideoStream) or stream.codec_context is None:
         raise FacesimError(f"{path}: holds no video that can be decoded; name a video or a photo")
     check_size(str(path), stream.width, stream.height)
+    stream.thread_type = "AUTO"
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
     return stream
 
 

@@ -1,0 +1,1 @@
+"""Analysis: which head pose and muscle activations explain the pixels."""

@@ -1,0 +1,26 @@
+import os
+from types import SimpleNamespace
+
+T = SimpleNamespace(
+    change=0.1,
+    hide=0.4,
+    q=0.1,
+    rare=2.0,
+    robust=0.25,
+    floor=0.0005,
+    mis=0.25,
+    l0=1.0,
+    l1=1.0,
+    conc=0.3,
+    ridge=4.0,
+    key=0.25,
+    foreign=0.4,
+    noise=0.5,
+    first=1.0,
+    depth=0.5,
+    faint=0.12,
+    rounds=3,
+    same=0.6,
+)
+for _p in os.environ.get("TT", "").split():
+    setattr(T, _p.split("=")[0], float(_p.split("=")[1]))

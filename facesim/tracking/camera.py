@@ -1,0 +1,90 @@
+"""A pinhole camera at the origin, with x to the picture's right, y up and z towards the viewer.
+
+A pose is (6,): yaw, pitch and roll [rad], then the position of the head frame's origin [m].
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+USUAL_FOV = 55.0
+"""[degrees], across the picture's longer side."""
+_USUALLY_BEYOND = 0.5  # [m]; a face that looks nearer was more probably zoomed in on, or cropped
+
+
+def rotation_of(pose: np.ndarray) -> np.ndarray:
+    """`rotations.head_rotation` written out, since this runs several times a frame."""
+    yaw, pitch, roll = pose[:3].tolist()
+    cy, sy, cp, sp, cr, sr = (f(angle) for angle in (yaw, pitch, roll) for f in (math.cos, math.sin))
+    return np.array(
+        [
+            [cy * cr - sy * sp * sr, -cy * sr - sy * sp * cr, sy * cp],
+            [cp * sr, cp * cr, sp],
+            [-sy * cr - cy * sp * sr, sy * sr - cy * sp * cr, cy * cp],
+        ],
+        np.float32,
+    )
+
+
+def pose_slopes(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """How points (3, point) move with each number of the pose, along the head's own axes, (6, 3, point)."""
+    rotation = rotation_of(pose)
+    axes = rotation[1].tolist(), (-math.cos(pose[2]), math.sin(pose[2]), 0), (0, 0, 1)
+    slopes = np.empty((6, *points.shape), np.float32)
+    slopes[:3] = np.array([[[0, -z, y], [z, 0, -x], [-y, x, 0]] for x, y, z in axes], np.float32) @ points
+    slopes[3:] = rotation[..., None]
+    return slopes
+
+
+@dataclass(frozen=True)
+class Camera:
+    size: tuple[int, int]
+    """Width and height [px]."""
+    focal: float
+    """[px]."""
+
+    @classmethod
+    def with_fov(cls, size: tuple[int, int], fov: float) -> Self:
+        return cls(size, max(size) / 2 / math.tan(math.radians(fov) / 2))
+
+    @classmethod
+    def usual(cls, size: tuple[int, int], scale: float) -> Self:
+        """A guess, for a face that is seen at `scale` [px/m]."""
+        return cls(size, max(cls.with_fov(size, USUAL_FOV).focal, scale * _USUALLY_BEYOND))
+
+    @property
+    def centre(self) -> np.ndarray:
+        """[px], (2, 1)."""
+        return np.array([[self.size[0] / 2 - 0.5], [self.size[1] / 2 - 0.5]], np.float32)
+
+    def scale(self, pose: np.ndarray) -> float:
+        """[px/m] at the head."""
+        return self.focal / -float(pose[5])
+
+    def _rays(self, pose: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        placed = rotation_of(pose) @ points + pose[3:6, None].astype(np.float32)
+        nearness = 1 / np.maximum(-placed[2], 0.01)
+        return placed[:2] * nearness, nearness
+
+    def project(self, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Pixels (2, point) of points in the head frame [m] (3, point)."""
+        return self._rays(pose, points)[0] * np.array([[self.focal], [-self.focal]], np.float32) + self.centre
+
+    def slopes(self, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The derivative of the projection by each point's position in the head frame [px/m], (2, 3, point)."""
+        rays, nearness = self._rays(pose, points)
+        rotation = rotation_of(pose)[..., None]
+        gain = nearness * np.array([[self.focal], [-self.focal]], np.float32)
+        return (rotation[:2] + rays[:, None] * rotation[2]) * gain[:, None]
+
+    def ray(self, pixel: np.ndarray) -> np.ndarray:
+        """The point (3,) one metre in front of the camera that is seen at a pixel (2,)."""
+        x, y = (pixel - self.centre[:, 0]) / self.focal
+        return np.array([x, -y, -1])
+
+
+def towards_camera(pose: np.ndarray) -> np.ndarray:
+    """The direction (3,) from the head to the camera, in the head frame."""
+    return (-pose[3:6] / math.hypot(*pose[3:6])).astype(np.float32) @ rotation_of(pose)

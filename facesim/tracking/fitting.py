@@ -1,0 +1,134 @@
+"""Fit the model to footage."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from importlib import import_module
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from facesim.errors import FacesimError, unknown_name
+from facesim.progress import progress
+from facesim.track import Track
+from facesim.tracking.learning import learn
+from facesim.tracking.measurement import Measurement
+from facesim.tracking.neutral import Neutral, frames_between, learn_person, no_face, time_range
+from facesim.tracking.person import Person
+from facesim.tracking.results import FrameFit, TrackBuilder
+from facesim.tracking.roster import MOST_SIGHTINGS, Roster
+from facesim.tracking.session import Session, Settings
+from facesim.vision.footage import Footage, Source, open_footage
+
+MEASURES = {
+    "both": "skin_flow.FlowAndLandmarks",
+    "flow": "skin_flow.Flow",
+    "landmarks": "measurement.Landmarks",
+    "snakes": "snakes.Snakes",
+}
+"""The class of each way of measuring, within this package."""
+USUAL_IPD = 63.0  # [mm]
+
+
+def fit(
+    source: Source,
+    neutral: Neutral | None = None,
+    mirrored: bool = False,
+    ipd: float | None = None,
+    fov: float | None = None,
+    face_id: int | None = None,
+    measure: str = "both",
+    on_frame: Callable[[FrameFit], object] | None = None,
+) -> Track:
+    """Measure the head pose, the gaze and each muscle of every face in a video, a photo, a folder of frames or a camera.
+
+    `neutral` is the resting face: a photo, a clip, several clips or their folder, a range of seconds such as "0:1.5",
+    a `.face` or a Person. Without it, that is estimated from the source. `mirrored` undoes a mirror image. `ipd` is the
+    distance between the pupils [mm], and `fov` the field of view across the picture's longer side [degrees].
+    `face_id` keeps one face only. `on_frame` is shown each frame's fit, in order. A camera runs until Ctrl-C.
+    """
+    footage, builder = open_footage(source), TrackBuilder()
+    fits = fit_frames(footage, neutral, mirrored, ipd, fov, face_id, measure, pictures=on_frame is not None)
+    with suppress(*[KeyboardInterrupt] * footage.live):
+        for frame_fit in progress(fits, f"Fitting {footage.name}", footage.count):
+            builder.add(frame_fit)
+            if on_frame:
+                on_frame(frame_fit)
+    if not builder.numbers:
+        raise (
+            FacesimError(f"{footage.name}: there is no face {face_id}; faces count from 0")
+            if face_id
+            else no_face(footage.name)
+        )
+    return builder.track()
+
+
+def fit_frames(
+    source: Source,
+    neutral: Neutral | None = None,
+    mirrored: bool = False,
+    ipd: float | None = None,
+    fov: float | None = None,
+    face_id: int | None = None,
+    measure: str = "both",
+    causal: bool | None = None,
+    pictures: bool = True,
+) -> Iterator[FrameFit]:
+    """Each frame's fit, in order, with the options of `fit`.
+
+    A `causal` fit, which a camera's is by default, gives each frame at once and never looks ahead; any other is
+    smoothed by the frames that follow. Without `pictures`, the frames that come with the fits are empty.
+    """
+    footage = open_footage(source, mirrored)
+    _check_within("ipd", ipd, 20, 100, "the millimetres between the pupils")
+    _check_within("fov", fov, 1, 160, "the camera's field of view in degrees")
+    causal = footage.live if causal is None else causal
+    settings = Settings(_measurement(measure), fov, 1000 * (ipd or USUAL_IPD) / USUAL_IPD, causal, face_id, pictures)
+    cv2.setNumThreads(1)  # the arrays are so small that threads only get in each other's way
+    with threadpool_limits(1, "blas"):
+        session = _prepare(footage, neutral, mirrored, settings)
+        for frame in footage:
+            yield from session.step(frame)
+        yield from session.finish()
+
+
+def _check_within(name: str, value: float | None, low: float, high: float, meaning: str) -> None:
+    if value is not None and not (math.isfinite(value) and low <= value <= high):
+        raise FacesimError(f"{name} {value:g} is out of range: give {meaning}, from {low} to {high}")
+
+
+def _measurement(name: str) -> type[Measurement]:
+    if name not in MEASURES:
+        raise unknown_name("measure", name, MEASURES)
+    module, kind = MEASURES[name].split(".")
+    return getattr(import_module(f"facesim.tracking.{module}"), kind)
+
+
+def _prepare(footage: Footage, neutral: Neutral | None, mirrored: bool, settings: Settings) -> Session:
+    """Meet everyone in the footage before it is followed, unless that would be looking ahead."""
+    roster, fov = Roster(), settings.fov
+    known: Person | None = None
+    if seconds := time_range(neutral):
+        _learn_between(roster, footage, seconds, fov)
+    elif neutral is not None:
+        known = learn_person(neutral, mirrored, fov)
+    if settings.causal or footage.live:
+        return Session(roster, settings, known)
+    roster.survey(footage.skim(MOST_SIGHTINGS))
+    if known and roster.known:
+        roster.likeliest(known).person, known = known, None
+    for someone in roster.known:
+        someone.settled = someone.person is not None or len(someone.sightings) >= min(4, footage.count or 4)
+        if someone.person:
+            someone.person = learn(someone.sightings, fov, known=someone.person)
+    return Session(roster, settings, known)
+
+
+def _learn_between(roster: Roster, footage: Footage, seconds: tuple[float, float], fov: float | None) -> None:
+    roster.survey(frames_between(footage, *seconds))
+    if not roster.known:
+        raise FacesimError(
+            f"{footage.name}: no face is seen from {seconds[0]:g} to {seconds[1]:g} s; choose another neutral range"
+        )
+    for someone in roster.known:
+        someone.person, someone.settled = learn(someone.sightings, fov, at_rest=True), True

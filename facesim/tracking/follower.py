@@ -1,0 +1,94 @@
+"""One face, followed from frame to frame until it is lost."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from facesim import facs
+from facesim.tracking import kalman
+from facesim.tracking._t import T
+from facesim.tracking.camera import Camera
+from facesim.tracking.chart import GUIDES, LANDMARKS
+from facesim.tracking.estimator import MUSCLES, POSE, UNKNOWN, Estimator, dynamics, first_belief
+from facesim.tracking.gaze import measure_gaze
+from facesim.tracking.kalman import Dynamics, Gaussian
+from facesim.tracking.measurement import Measurement, Observation, Sight, guide_precision, guides_of
+from facesim.tracking.person import Person
+from facesim.vision.frame import Frame
+from facesim.vision.landmarks import Box
+
+_LIDS = [MUSCLES.start + facs.INDEX[f"orbicularis_oculi_palpebral_{side}"] for side in facs.SIDES]
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """What one frame showed of a face."""
+
+    belief: Gaussian
+    dynamics: Dynamics
+    """Those that led here."""
+    partial: bool
+    residual: float
+    """[m]."""
+
+
+def fit_landmarks(estimator: Estimator, camera: Camera, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The state that fits the landmarks alone, and its shape (3, point), by an estimator of the GUIDES."""
+    prior = first_belief(camera, landmarks)
+    seen = Observation(guides_of(landmarks), 4 * guide_precision(camera.scale(prior.mean)))
+    estimator.misfit[:] = 0
+    belief, shape = estimator.update(prior, prior.mean, estimator.shape(prior.mean[MUSCLES]), camera, seen, rounds=2)
+    return belief.mean, shape
+
+
+class Follower:
+    def __init__(self, person: Person, measure: type[Measurement], camera: Camera, landmarks: np.ndarray) -> None:
+        """Ready to be shown the frame in which the landmarks [px] (478, 3) were found."""
+        self.person, self.camera, self.box = person, camera, Box.around(landmarks)
+        self.landmarks: np.ndarray | None = landmarks
+        """The last frame's, if they were run on it."""
+        self._measurement = measure(person)
+        self._estimator = Estimator(person, self._measurement.points)
+        state, self._shape = fit_landmarks(Estimator(person, GUIDES), camera, landmarks)
+        self._belief = Gaussian(state, UNKNOWN)
+        self._velocity = np.zeros(len(state))
+        self._fitted: np.ndarray | None = None
+        self._time = self._looked_at = math.nan
+
+    def step(self, frame: Frame) -> Step | None:
+        """None if the face has gone, or may now be someone else's."""
+        if frame.size != self.camera.size:
+            return None
+        first = self._fitted is None
+        elapsed = 1 / 30 if first else max(frame.time - self._time, 1e-3)
+        start = self._belief.mean + self._velocity * min(elapsed, 0.1)
+        sight = self._sight(frame, start)
+        if (first or frame.time - self._looked_at > T.key) and sight.landmarks is None:
+            return None
+        observation = self._measurement.observe(sight)
+        if observation is None or observation.changed:
+            return None
+        self.landmarks, gaze = sight.landmarks if sight.looked else None, None
+        if self.landmarks is not None:
+            self._looked_at = frame.time
+            gaze = measure_gaze(self.landmarks, self.camera, start, self.person.rest, 1 - start[_LIDS])
+
+        motion = dynamics(elapsed)
+        prior = kalman.predict(self._belief, motion)
+        belief, self._shape = self._estimator.update(
+            prior, start, self._shape, self.camera, observation, gaze, rounds=4 if first else 1
+        )
+        if not first:
+            self._velocity[POSE] = 0.2 * self._velocity[POSE] + 0.7 * (belief.mean - self._belief.mean)[POSE] / elapsed
+        self._belief, self._time = belief, frame.time
+        self._fitted = self.camera.project(belief.mean, self._shape)
+        outside = (abs(observation.positions - self.camera.centre) > self.camera.centre).any(axis=0).mean() > 0.12
+        return Step(belief, motion, bool(outside or observation.hidden.any()), self._estimator.residual)
+
+    def _sight(self, frame: Frame, state: np.ndarray) -> Sight:
+        predicted = self.camera.project(state, self._shape)
+        if self._fitted is None:
+            return Sight(frame, self.box, self.camera.scale(state), predicted, given=self.landmarks)
+        self.box = Box.around(predicted[:, LANDMARKS].T)
+        return Sight(frame, self.box, self.camera.scale(state), predicted, self._fitted)

@@ -1,0 +1,236 @@
+"""Learning a person from a few dozen sightings: their resting shape, how it looks, and the camera."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import cv2
+import numpy as np
+
+from facesim.tracking import bundle
+from facesim.tracking._t import T
+from facesim.tracking.camera import Camera, towards_camera
+from facesim.tracking.chart import COLUMNS, GUIDES, INNER_LIPS, LANDMARKS, LIDS, NODES, ROWS, chart
+from facesim.tracking.estimator import MUSCLES, POSE, UNKNOWN, Estimator
+from facesim.tracking.follower import fit_landmarks
+from facesim.tracking.kalman import Gaussian
+from facesim.tracking.measurement import Observation, Sight
+from facesim.tracking.person import Person, charted_model
+from facesim.tracking.population import face_on, held_expression, restfulness
+from facesim.tracking.skin_flow import Excerpt, FlowAndLandmarks, nodes_by_guides
+from facesim.vision.flow import CELL, correlation
+from facesim.vision.frame import Frame
+from facesim.vision.landmarks import Box
+
+_LEAST_TURN = np.radians(2.0)  # a head that turns less says nothing about depth
+_SHAPE_SPREAD, _DEPTH_ONLY = np.array([0.002, 0.002, 0.004]), np.array([0.0001, 0.0001, 0.004])
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """A face in one frame, of which only the face is kept."""
+
+    frame: Frame
+    landmarks: np.ndarray
+    """[px], (478, 3)."""
+
+    @classmethod
+    def of(cls, frame: Frame, landmarks: np.ndarray) -> Self:
+        return cls(frame.excerpt(Box.around(landmarks).to_picture(200), 200), landmarks)
+
+    @cached_property
+    def box(self) -> Box:
+        return Box.around(self.landmarks)
+
+    @cached_property
+    def turned(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """What `face_on` gives."""
+        return face_on(self.landmarks)
+
+    @cached_property
+    def likeness(self) -> np.ndarray:
+        """With pose and expression undone by the landmarks alone."""
+        _, rotation, scale = self.turned
+        flat = (chart().points @ rotation[:2].T * [scale, -scale]).astype(np.float32)
+        nodes = flat[NODES] + chart().nodes_from_landmarks @ (self.landmarks[:, :2] - flat[LANDMARKS]).astype(
+            np.float32
+        )
+        return likeness_of(Excerpt(self.frame, self.box).through(nodes.T))
+
+
+def likeness_of(image: np.ndarray) -> np.ndarray:
+    """A unit vector of the broad detail in a face that is seen through the chart's nodes."""
+    mask, shade = chart().mask, np.log(image + 10) * chart().mask
+    near, far = (cv2.GaussianBlur(shade, (0, 0), s) / (cv2.GaussianBlur(mask, (0, 0), s) + 1e-6) for s in (1, 4))
+    detail = (near - far)[::2, ::2][mask[::2, ::2] > 0]
+    detail = np.tanh(2 * detail / (detail.std() + 1e-6))
+    return detail / (np.linalg.norm(detail) + 1e-6)
+
+
+@dataclass(eq=False)
+class _Study:
+    """One sighting, registered to the reference."""
+
+    view: bundle.View
+    state: np.ndarray
+    observation: Observation
+    image: np.ndarray
+    match: np.ndarray
+    """(node,)."""
+
+
+def learn(sightings: list[Sighting], fov: float | None, at_rest: bool = False, known: Person | None = None) -> Person:
+    """The person in some sightings. `at_rest` promises that the most restful of them hold no expression.
+
+    Of a `known` person only what is missing is learnt: the depth, and the looks if they do not match.
+    """
+    cameras = _cameras(sightings, fov)
+    shapes = np.array([sighting.turned[0] for sighting in sightings])
+    doubt = _doubt(sightings)
+    weights = restfulness(shapes, doubt, noise=1.0)
+    person = known or Person.with_landmarks(_resting(_with_usual_depth(shapes), weights, at_rest))
+    best = int(np.log(weights + 0.02 / len(sightings)).sum(axis=0).argmax())
+    if person.image is None:
+        person = _with_looks_of(person, sightings[best], cameras[best])
+    studies = _study(person, sightings, cameras)
+    if known and known.image is not None and max(study.match.mean() for study in studies) < T.foreign:
+        return learn(sightings, fov, known=Person(known.rest))
+    if np.std([towards_camera(study.state) for study in studies], axis=0).max() > _LEAST_TURN:
+        person = _with_depth(person, studies, _DEPTH_ONLY if known else _SHAPE_SPREAD, fit_focal=fov is None)
+    if known and known.image is not None:
+        return Person(person.rest, person.image, studies[best].view.camera)
+    seen = np.array([_seen_shape(person, study) for study in studies])
+    weights = restfulness(_carried_landmarks(seen, weights.mean(axis=0)), doubt, noise=T.noise)
+    rest = person.rest if known else _resting(seen, weights, at_rest)
+    return Person(rest.astype(np.float32), _mean_image(studies, weights), studies[best].view.camera)
+
+
+def _cameras(sightings: list[Sighting], fov: float | None) -> list[Camera]:
+    scale = float(np.median([sighting.turned[2] for sighting in sightings]))
+    sizes = [sighting.frame.size for sighting in sightings]
+    return [Camera.with_fov(size, fov) if fov else Camera.usual(size, scale) for size in sizes]
+
+
+def _doubt(sightings: list[Sighting]) -> np.ndarray:
+    """What counts against each sighting as the face at rest [nats], (1, sighting): a turned head, or odd looks."""
+    likenesses = np.array([sighting.likeness for sighting in sightings])
+    typical = likenesses @ likenesses.mean(axis=0)
+    turn = np.array([1 - sighting.turned[1][2, 2] for sighting in sightings])
+    opening = np.array([sighting.frame.time < 0.2 for sighting in sightings])  # recordings tend to begin at rest
+    return (25 * turn + 20 * np.maximum(np.median(typical) - typical - 0.05, 0) - T.first * opening)[None]
+
+
+def _with_usual_depth(shapes: np.ndarray) -> np.ndarray:
+    """The landmark model only guesses at depth, so it is met halfway by the bundled head's."""
+    return shapes + (chart().points[LANDMARKS] - shapes) * [0, 0, T.depth]
+
+
+def _zones() -> np.ndarray:
+    """How much each of the chart's points belongs to each of the population's ZONES, (zone, point)."""
+    x, y = abs(chart().points[:, 0]), chart().points[:, 1]
+    lids = np.clip(3 - 2 * np.hypot((x - 0.032) / 0.018, y / 0.009), 0, 1)
+    brows = np.clip((y + 0.02) / 0.02, 0, 1)
+    return np.stack([brows * (1 - lids), lids, (1 - brows) * (1 - lids)])
+
+
+def _resting(shapes: np.ndarray, weights: np.ndarray, at_rest: bool) -> np.ndarray:
+    """The resting shape (point, 3), from shapes (sighting, point, 3) that begin with the landmarks."""
+    count = shapes.shape[1]
+    shape = np.einsum("zp,zpc->pc", _zones()[:, :count], np.tensordot(weights, shapes, 1))
+    if at_rest:
+        return shape
+    model = charted_model()
+    held = held_expression(
+        shape[LANDMARKS], replace(model, rest=model.rest[LANDMARKS], basis=model.basis[:, LANDMARKS])
+    )
+    return shape - (model.positions(held) - model.rest)[:count]
+
+
+def _with_looks_of(person: Person, sighting: Sighting, camera: Camera) -> Person:
+    state, shape = fit_landmarks(Estimator(person, GUIDES), camera, sighting.landmarks)
+    nodes = nodes_by_guides(camera.project(state, shape), sighting.landmarks)
+    return Person(person.rest, Excerpt(sighting.frame, sighting.box).through(nodes))
+
+
+def _study(person: Person, sightings: list[Sighting], cameras: list[Camera]) -> list[_Study]:
+    flow = FlowAndLandmarks(person)
+    by_guides, by_flow = Estimator(person, GUIDES), Estimator(person, flow.points)
+    studies = []
+    for sighting, camera in zip(sightings, cameras, strict=True):
+        state, shape = fit_landmarks(by_guides, camera, sighting.landmarks)
+        scale = camera.scale(state)
+        sight = Sight(sighting.frame, sighting.box, scale, camera.project(state, shape), given=sighting.landmarks)
+        observation = flow.observe(sight)
+        assert observation
+        positions = np.hstack([sighting.landmarks[:, :2].T.astype(np.float32), flow.nodes])
+        precision = np.hstack([np.full((2, 478), (0.003 * scale) ** -2), flow.precision[::2] * chart().usable])
+        precision[:, GUIDES] *= 4
+        weights = (1 / (precision + 1e-9) + (0.0005 * scale) ** 2) ** -0.5 * ~observation.hidden[chart().areas]
+        view = bundle.View(camera, state[POSE], np.zeros_like(shape), positions, weights.astype(np.float32))
+        match = correlation(flow.registration.moments).ravel()
+        studies.append(_Study(view, state, observation, flow.registration.image, match))
+        _refit(by_flow, studies[-1], person.rest.T)
+    return studies
+
+
+def _refit(estimator: Estimator, study: _Study, rest: np.ndarray) -> None:
+    """Fit the pose and expression again. Faint activations are dropped: they are more likely errors of shape."""
+    state = np.concatenate([study.view.pose, study.state[POSE.stop :]])
+    estimator.misfit[:] = 0
+    prior = Gaussian(state, UNKNOWN)
+    belief, _ = estimator.update(prior, state, estimator.shape(state[MUSCLES]), study.view.camera, study.observation)
+    study.state = belief.mean
+    clear = study.state[MUSCLES] * np.clip(study.state[MUSCLES] / T.faint - 1, 0, 1)
+    study.view = replace(study.view, pose=study.state[POSE], expression=estimator.shape(clear) - rest)
+
+
+def _with_depth(person: Person, studies: list[_Study], spread: np.ndarray, fit_focal: bool) -> Person:
+    expected = rest = np.ascontiguousarray(person.rest.T)
+    guess, points = studies[0].view.camera.focal, FlowAndLandmarks(person).points
+    for _ in range(int(T.rounds)):
+        views = [_discounted(study.view) for study in studies]
+        zoomed = math.log(views[0].camera.focal / guess) if fit_focal else None
+        views, rest = bundle.adjust(views, rest, expected, spread, zoomed)
+        estimator = Estimator(Person(rest.T), points)
+        for study, view in zip(studies, views, strict=True):
+            study.view = replace(view, weights=study.view.weights)
+            _refit(estimator, study, rest)
+    return Person(np.ascontiguousarray(rest.T), person.image)
+
+
+def _discounted(view: bundle.View) -> bundle.View:
+    """Skin that faces away, or that an expression has moved far, says little about the resting shape."""
+    facing = np.clip(chart().normals @ towards_camera(view.pose) * 2.5 - 0.5, 0, 1)
+    return replace(view, weights=view.weights * np.sqrt(facing / (1 + (view.expression**2).sum(axis=0) / 0.001**2)))
+
+
+def _seen_shape(person: Person, study: _Study) -> np.ndarray:
+    """The points in the head frame (point, 3), each moved square to the line of sight to where it was seen."""
+    view, rest = study.view, person.rest.T
+    slopes = view.camera.slopes(view.pose, rest + view.expression)
+    shift = np.einsum("rcp,rp->cp", slopes, view.error(rest) / (slopes**2).sum(axis=1))
+    return (rest + view.expression + shift).T
+
+
+def _carried_landmarks(shapes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The landmarks (sighting, 478, 3) as the flow, which is steadier, has moved them about their weighted mean."""
+    mean = np.tensordot(weights, shapes, 1)
+    landmarks = shapes[:, LANDMARKS].copy()
+    landmarks[:, GUIDES] = mean[GUIDES] + chart().guides_from_nodes.T @ (shapes - mean)[:, NODES]
+    edges = np.concatenate([LIDS, INNER_LIPS])
+    landmarks[:, edges] = (landmarks[:, edges] + shapes[:, edges]) / 2
+    return landmarks
+
+
+def _mean_image(studies: list[_Study], weights: np.ndarray) -> np.ndarray:
+    """The registered images' mean, each part of it from the sightings in which that part rests and matches."""
+    shares = (weights.T @ _zones()[:, NODES]) * [np.maximum(study.match, 0.05) ** 4 for study in studies]
+    shares = np.array([cv2.blur(share.reshape(ROWS, COLUMNS), (5, 5)) for share in shares]) + 1e-12
+    shares /= shares.sum(axis=0)
+    level = np.mean([study.image.mean() for study in studies])
+    parts = (
+        cv2.resize(share, None, fx=CELL, fy=CELL) * s.image * level / (s.image.mean() + 1e-3)
+        for share, s in zip(shares, studies, strict=True)
+    )
+    return np.sum(list(parts), axis=0).astype(np.float32)

@@ -1,0 +1,87 @@
+"""A Person: the bundled head's muscles on one person's resting shape, and how that person looks at rest."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+
+from facesim import facs
+from facesim.anatomy import contours
+from facesim.physics.reduced import ReducedModel
+from facesim.physics.reduction import bundled_model
+from facesim.tracking.camera import Camera
+from facesim.tracking.chart import CUT, LANDMARKS, chart, interpolation
+from facesim.vision.flow import Reference
+
+_LID_REACH = 0.85
+"""The share of the way to the lower lid that the landmark model follows a closing upper one."""
+
+
+@cache
+def charted_model() -> ReducedModel:
+    """The bundled head's reduced model at the chart's points."""
+    return replace(bundled_model().at(chart().corners, chart().weights), rest=chart().points)
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    rest: np.ndarray
+    """The chart's points on the resting face, in the head frame, with 63 mm between the pupils [m], (point, 3)."""
+    image: np.ndarray | None = None
+    """The resting face's luma as seen through the chart's nodes, (row, column), float32."""
+    camera: Camera | None = None
+    """As fitted to the footage that the person was learnt from."""
+
+    @classmethod
+    def with_landmarks(cls, landmarks: np.ndarray) -> Self:
+        """The person whose resting face has these landmarks [m] (478, 3)."""
+        change = (landmarks - chart().points[LANDMARKS]).astype(np.float32)
+        return cls(chart().points + np.vstack([change, chart().nodes_from_landmarks @ change]))
+
+    @property
+    def rest_landmarks(self) -> np.ndarray:
+        """[m], (478, 3)."""
+        return self.rest[LANDMARKS]
+
+    def warp(self, points: np.ndarray) -> np.ndarray:
+        """Points of the bundled head [m] (point, 3), moved to their places on this person."""
+        usual = chart().points[LANDMARKS]
+        return points + interpolation(usual, points, 0.02, 0.01) @ (self.rest_landmarks - usual)
+
+    @cached_property
+    def model(self) -> ReducedModel:
+        """How the chart's points move. Lids have as far to go as this person's eyes are open."""
+        usual = charted_model()
+        gains = np.ones(len(facs.ACTUATORS) + 1, np.float32)
+        for side in facs.SIDES:
+            share = _LID_REACH * _opening(self.rest, side) / _opening(usual.rest, side)
+            gains[facs.INDEX[f"orbicularis_oculi_palpebral_{side}"]] = np.clip(share, 0.4, 1.4)
+        return replace(usual, rest=self.rest, basis=usual.basis * gains[usual.factors].prod(axis=1)[:, None, None])
+
+    @cached_property
+    def reference(self) -> Reference:
+        assert self.image is not None
+        return Reference(self.image, chart().mask, CUT)
+
+    def resting_asymmetry(self) -> dict[str, float]:
+        """Left less right [m]: the height of the brow, the opening of the lids and the height of the mouth's corner.
+
+        Heights are square to the line through the corners of the eyes.
+        """
+        across = self.rest[[263, 362], :2].sum(axis=0) - self.rest[[33, 133], :2].sum(axis=0)
+        height = self.rest[LANDMARKS, :2] @ np.array([-across[1], across[0]]) / np.linalg.norm(across)
+        left, right = ([*contours.BROW_TOP[side], *contours.BROW_BOTTOM[side]] for side in facs.SIDES)
+        return {
+            "brow": float(np.mean(height[left] - height[right])),
+            "lid": _opening(self.rest, "left") - _opening(self.rest, "right"),
+            "mouth_corner": float(np.mean(height[[291, 308]] - height[[61, 78]])),
+        }
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (self.rest, self.image, self.camera)
+
+
+def _opening(points: np.ndarray, side: str) -> float:
+    upper, lower = (list(lid[side][3:6]) for lid in (contours.UPPER_LID, contours.LOWER_LID))
+    return float(np.mean(points[upper, 1] - points[lower, 1]))

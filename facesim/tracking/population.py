@@ -1,0 +1,124 @@
+"""What resting human faces are like, and so which of a person's faces is at rest and what is held in it."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from facesim import facs
+from facesim.anatomy.bundled import bundled_head
+from facesim.physics.reduced import ReducedModel
+from facesim.tracking.chart import EYE_CORNERS
+
+ZONES = ("brows", "lids", "mouth")
+"""The parts of a face that come to rest independently."""
+_X, _Y = 0, 1
+_STILL = [*EYE_CORNERS, 168, 6, 197, 195, 5, 4, 10, 109, 338, 21, 251, 162, 389, 127, 356, 234, 454, 93, 323]
+
+
+@dataclass(frozen=True)
+class Proportion:
+    """The distance along an axis from the mean of some landmarks to that of others, with 63 mm between the eyes."""
+
+    zone: str
+    axis: int
+    start: tuple[int, ...]
+    end: tuple[int, ...]
+    mean: float
+    """[mm], among adults at rest."""
+    spread: float
+    """Their standard deviation [mm]."""
+    usually: int
+    """The way in which expressions mostly change it: 1 if it grows, -1 if it shrinks, 0 if either."""
+
+
+# Means and spreads are what benchmarks/resting_faces.py prints.
+PROPORTIONS = {
+    "inner brow height": Proportion("brows", _Y, (133, 362), (55, 285, 107, 336), 19.9, 2.8, 0),
+    "outer brow height": Proportion("brows", _Y, (33, 263), (53, 283, 63, 293), 19.8, 2.6, 1),
+    "between brows": Proportion("brows", _X, (55, 107), (285, 336), 29.0, 1.5, -1),
+    "upper lid height": Proportion("lids", _Y, (33, 133, 263, 362), (159, 386), 6.0, 0.8, -1),
+    "lower lid height": Proportion("lids", _Y, (33, 133, 263, 362), (145, 374), -3.9, 0.6, 1),
+    "mouth width": Proportion("mouth", _X, (61,), (291,), 50.9, 3.1, 1),
+    "corner height": Proportion("mouth", _Y, (13, 0), (61, 291), -4.4, 1.4, 0),
+    "between lips": Proportion("mouth", _Y, (14, 87, 317), (13, 82, 312), 0.1, 0.8, 1),
+    "lip thickness": Proportion("mouth", _Y, (17, 13), (14, 0), 8.6, 1.9, 0),
+    "nose to corners": Proportion("mouth", _Y, (61, 291), (2,), 24.1, 2.3, -1),
+    "nose to chin": Proportion("mouth", _Y, (175,), (2,), 66.6, 4.4, 1),
+    "nose width": Proportion("mouth", _X, (129,), (358,), 42.7, 2.0, 1),
+    "eyes to nose wings": Proportion("mouth", _Y, (129, 358), (133, 362), 37.5, 1.8, -1),
+}
+_MEANS, _SPREADS, _USUALLY = np.array([(p.mean, p.spread, p.usually) for p in PROPORTIONS.values()]).T
+_IN_ZONE = np.array([[p.zone == zone for p in PROPORTIONS.values()] for zone in ZONES], float)
+
+# The movements that can be told from a face's own build in a single picture, and the evidence [nats] that each needs.
+_HELD = {"AU12": 2.0, "AU26": 3.0, "AU25": 3.0, "AU45": 5.0, "AU01": 5.0, "AU02": 5.0, "AU04": 4.0, "AU15": 5.0}
+_HELD |= {"AU18": 5.0, "AU09": 6.0}
+
+
+def face_on(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Landmarks [px] (478, 3) turned into the head frame [m]; also the rotation undone, and the scale [px/m]."""
+    usual, seen = bundled_head().landmarks, landmarks * [1, -1, -1]
+    left, _, right = np.linalg.svd((seen[_STILL] - seen[_STILL].mean(axis=0)).T @ usual[_STILL])
+    rotation = left * [1, 1, np.linalg.det(left @ right)] @ right
+    turned = (seen - seen[EYE_CORNERS].mean(axis=0)) @ rotation
+    scale = float(between_eyes(turned) / between_eyes(usual))
+    return turned / scale + usual[EYE_CORNERS].mean(axis=0), rotation, scale
+
+
+def between_eyes(landmarks: np.ndarray) -> float:
+    return float(np.linalg.norm([0.5, 0.5, -0.5, -0.5] @ landmarks[EYE_CORNERS]))
+
+
+@cache
+def _rulers() -> np.ndarray:
+    rulers = np.zeros((478, 3, len(PROPORTIONS)))
+    for column, proportion in enumerate(PROPORTIONS.values()):
+        for members, sign in ((proportion.start, -1000), (proportion.end, 1000)):
+            rulers[members, proportion.axis, column] += sign / len(members)
+    return rulers
+
+
+def proportions_of(landmarks: np.ndarray) -> np.ndarray:
+    """[mm], (..., proportion), of landmarks in the head frame (..., 478, 3)."""
+    return np.tensordot(landmarks, _rulers(), 2)
+
+
+def restfulness(shapes: np.ndarray, doubt: np.ndarray, noise: float) -> np.ndarray:
+    """Weights (zone, shape) that pick out the resting ones among one person's landmarks (shape, 478, 3).
+
+    A resting face is a likely human face, is often returned to, and is left in the usual directions.
+    `doubt` [nats] (zone, shape) counts against a shape, and `noise` is that of its proportions [mm].
+    """
+    proportions = proportions_of(shapes)
+    strangeness = _IN_ZONE @ (3 * np.log1p(((proportions - _MEANS) / _SPREADS) ** 2 / 5)).T
+    change = (proportions - proportions[:, None]) / noise  # from each shape, to each other
+    effort = np.log1p(abs(change)) * np.where(change * _USUALLY > 0, 0.5, np.where(_USUALLY, 1.5, 1))
+    cost = strangeness + 1.5 * _IN_ZONE @ effort.mean(axis=1).T + doubt
+    distance = np.einsum("zp,zsp->zs", _IN_ZONE, change[cost.argmin(axis=1)] ** 2) / _IN_ZONE.sum(axis=1)[:, None]
+    weights = np.exp(-distance - 0.3 * (cost - cost.min(axis=1, keepdims=True)))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def held_expression(shape: np.ndarray, model: ReducedModel) -> np.ndarray:
+    """The activations (actuator,) that turn a likely resting face into landmarks (478, 3), by a model of them.
+
+    Only movements for which the evidence is clear are counted, and they are taken to be symmetric.
+    """
+    recipes = np.array([facs.RECIPES[name] for name in _HELD])
+    effects = (proportions_of(model.positions(recipes / 2) - model.rest) * 2 / _SPREADS).T
+    oddity = (proportions_of(shape) - _MEANS) / _SPREADS
+    needed = np.array(list(_HELD.values()))
+
+    def explain(members: list[int]) -> tuple[float, np.ndarray]:
+        basis = effects[:, members]
+        levels = np.linalg.solve(basis.T @ basis + 2 * np.eye(len(members)), basis.T @ oddity).clip(0, 1)
+        return 0.5 * ((oddity - basis @ levels) ** 2).sum() + levels @ levels + needed[members].sum(), levels
+
+    # Each set of up to three movements counts by its probability, so the answer never jumps.
+    sets = [list(members) for size in range(4) for members in combinations(range(len(_HELD)), size)]
+    costs, levels = zip(*map(explain, sets), strict=True)
+    shares = np.exp(1.5 * (min(costs) - np.array(costs)))
+    held = sum(share * level @ recipes[members] for share, level, members in zip(shares, levels, sets, strict=True))
+    return np.clip(held / shares.sum(), 0, 1)

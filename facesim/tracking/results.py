@@ -1,0 +1,141 @@
+"""What a fit gives for each frame, and the Track that those make."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from facesim import facs
+from facesim.track import POSE_COLUMNS, Track
+from facesim.tracking.camera import Camera
+from facesim.tracking.chart import COLUMNS, LANDMARKS, NODES, ROWS, chart
+from facesim.tracking.estimator import GAZE, MUSCLES
+from facesim.tracking.person import Person
+from facesim.vision.frame import Frame
+
+_REST_COLUMNS = ("rest_brow_mm", "rest_lid_mm", "rest_mouth_corner_mm")
+_COLUMNS = (*POSE_COLUMNS, *facs.ACTUATORS, *(f"{name}_sd" for name in facs.ACTUATORS), "residual", *_REST_COLUMNS)
+_MOST_LOST_ROWS = 300_000
+
+
+@dataclass(frozen=True, eq=False)
+class FaceFit:
+    """One face in one frame."""
+
+    number: int
+    status: str
+    """`tracked`, or `partial` if a part of the face is hidden."""
+    state: np.ndarray
+    """The estimator's."""
+    sd: np.ndarray
+    """Of the activations, (actuator,)."""
+    residual: float
+    """How far the fitted skin lies from where it was seen [mm]."""
+    person: Person
+    camera: Camera
+    millimetres: float
+    """In one of the model's metres."""
+
+    @property
+    def activations(self) -> np.ndarray:
+        """(actuator,)."""
+        return self.state[MUSCLES]
+
+    @property
+    def angles(self) -> np.ndarray:
+        """The head's yaw, pitch and roll [degrees]."""
+        return (np.degrees(self.state[:3]) + 180) % 360 - 180
+
+    @property
+    def gaze(self) -> np.ndarray:
+        """Yaw and pitch, relative to the head [degrees]."""
+        return np.degrees(self.state[GAZE])
+
+    @property
+    def position(self) -> np.ndarray:
+        """Of the point between the eyes [mm]: to the picture's right, up, and in front of the camera."""
+        return self.state[3:6] * [1, 1, -1] * self.millimetres
+
+    def points(self, at_rest: bool = False) -> np.ndarray:
+        """The chart's points in the picture [px], (point, 2): with the fitted expression, or with none."""
+        shape = self.person.rest if at_rest else self.person.model.positions(self.activations)
+        return self.camera.project(self.state, shape.T).T
+
+    def landmarks(self, at_rest: bool = False) -> np.ndarray:
+        """The fitted mesh's 478 landmarks [px], (478, 2)."""
+        return self.points(at_rest)[LANDMARKS]
+
+    def mesh(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points [px] (point, 2), and those of the triangles between them that face the camera (triangle, 3)."""
+        points = self.points()
+        (ax, ay), (bx, by) = (points[chart().triangles[:, 1:]] - points[chart().triangles[:, :1]]).transpose(1, 2, 0)
+        return points, chart().triangles[ax * by < ay * bx]
+
+    def neutral_image(self, frame: Frame, at_rest: bool = False, cell: int = 8) -> np.ndarray:
+        """The face from the front with its expression undone (or, `at_rest`, left in), as RGB of `cell` px a node."""
+        nodes = np.ascontiguousarray(self.points(at_rest)[NODES].reshape(ROWS, COLUMNS, 2), np.float32)
+        places = cv2.resize(nodes, None, fx=cell, fy=cell)
+        return cv2.remap(frame.rgb, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+@dataclass(eq=False)
+class FrameFit:
+    index: int
+    time: float
+    """[s]."""
+    frame: Frame
+    faces: list[FaceFit] = field(default_factory=list)
+    """Those that were seen, by number. A lost face is not among them."""
+
+
+class TrackBuilder:
+    """Collects fits in little memory."""
+
+    def __init__(self) -> None:
+        self._frames: list[tuple[int, float]] = []
+        self._seen: dict[int, tuple[list[int], list[bool], bytearray]] = {}
+        self._asymmetries: dict[int, tuple[Person, np.ndarray]] = {}
+
+    @property
+    def numbers(self) -> list[int]:
+        return sorted(self._seen)
+
+    def add(self, fit: FrameFit) -> None:
+        for face in fit.faces:
+            if self._asymmetries.get(face.number, (None,))[0] is not face.person:
+                asymmetry = np.array(list(face.person.resting_asymmetry().values())) * face.millimetres
+                self._asymmetries[face.number] = face.person, asymmetry
+            values = face.angles, face.gaze, face.position, face.activations, face.sd, [face.residual]
+            rows, partial, packed = self._seen.setdefault(face.number, ([], [], bytearray()))
+            rows.append(len(self._frames))
+            partial.append(face.status == "partial")
+            packed += np.concatenate([*values, self._asymmetries[face.number][1]], dtype=np.float32).tobytes()
+        self._frames.append((fit.index, fit.time))
+
+    def track(self) -> Track:
+        """A row for each frame and face. Where a crowd would make that huge, only the first face has rows when lost."""
+        crowd = len(self._frames) * (len(self._seen) - 1) > _MOST_LOST_ROWS
+        listed = [
+            np.array(self._seen[number][0]) if crowd and k else np.arange(len(self._frames))
+            for k, number in enumerate(self.numbers)
+        ]
+        frames, faces = np.concatenate(listed), np.repeat(self.numbers, [len(rows) for rows in listed])
+        order = np.lexsort((faces, frames))
+        frames, faces = frames[order], faces[order]
+        values, status = np.full((len(_COLUMNS), len(order)), np.nan, np.float32), np.full(len(order), "lost", "U7")
+        for number, (seen, partial, packed) in self._seen.items():
+            own = np.flatnonzero(faces == number)
+            rows = own[np.searchsorted(frames[own], seen)]
+            values[:, rows] = np.frombuffer(packed, np.float32).reshape(len(seen), -1).T
+            status[rows] = np.where(partial, "partial", "tracked")
+        index, time = np.array(self._frames)[frames].T
+        columns = {"frame": index.astype(int), "time": time, "face": faces, "status": status}
+        return Track(columns | dict(zip(_COLUMNS, values, strict=True)))
+
+
+def track_of(fits: Iterable[FrameFit]) -> Track:
+    builder = TrackBuilder()
+    for fit in fits:
+        builder.add(fit)
+    return builder.track()

@@ -1,0 +1,123 @@
+"""Who is who: faces are found, numbered, and known again when they return."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from facesim.tracking._t import T
+from facesim.tracking.learning import Sighting, likeness_of
+from facesim.tracking.person import Person
+from facesim.vision.detection import SURE, faces_in, search_views
+from facesim.vision.frame import Frame
+from facesim.vision.landmarks import Box, landmarks_in
+
+MOST_SIGHTINGS = 48
+_REMEMBERED = 64  # people; the one who has been away longest is forgotten
+
+
+@dataclass(eq=False)
+class Acquaintance:
+    sightings: list[Sighting]
+    box: Box
+    """Where they were last seen."""
+    time: float
+    """And when [s]."""
+    person: Person | None = None
+    settled: bool = False
+    """Whether there is no more to learn about them."""
+    number: int | None = None
+    glimpses: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=8))
+    """Likenesses from later on, since light and pose change."""
+
+    def resemblance(self, sighting: Sighting) -> float:
+        """How much a sighting looks like them, up to 1, with a little added for being where they were."""
+        likenesses = np.array([*(known.likeness for known in self.sightings), *self.glimpses])
+        return float((likenesses @ sighting.likeness).max()) + 0.05 * self.box.overlaps(sighting.box)
+
+
+class Roster:
+    def __init__(self) -> None:
+        self.known: list[Acquaintance] = []
+        self._searches = count()
+        self._searched_at = -np.inf
+
+    def recognise(self, sightings: list[Sighting], present: Iterable[Acquaintance] = ()) -> list[Acquaintance]:
+        """Who each sighting from one frame is, given who else is in it. A stranger becomes known."""
+        absent = [someone for someone in self.known if someone not in list(present)]
+        scores = np.array([[someone.resemblance(sighting) for someone in absent] for sighting in sightings])
+        matches: dict[int, Acquaintance] = {}
+        while scores.size and scores.max() > T.same:
+            row, column = np.unravel_index(scores.argmax(), scores.shape)
+            matches[int(row)] = absent[column]
+            scores[row], scores[:, column] = -1, -1
+        for row, sighting in enumerate(sightings):
+            if row not in matches:
+                matches[row] = Acquaintance([sighting], sighting.box, sighting.frame.time)
+                self.known.append(matches[row])
+            matches[row].box, matches[row].time = sighting.box, sighting.frame.time
+        if len(self.known) > _REMEMBERED:
+            self.known = sorted(self.known, key=lambda someone: someone.time)[-_REMEMBERED:]
+        return [matches[row] for row in range(len(sightings))]
+
+    def likeliest(self, person: Person) -> Acquaintance:
+        """Who looks most like a person who was learnt elsewhere; among equals, the one seen most."""
+        looks = None if person.image is None else likeness_of(person.image)
+
+        def claim(someone: Acquaintance) -> float:
+            resemblance = 0 if looks is None else max(looks @ sighting.likeness for sighting in someone.sightings)
+            return resemblance + 0.05 * np.log(len(someone.sightings))
+
+        return max(self.known, key=claim)
+
+    def survey(self, frames: Iterable[Frame]) -> None:
+        """Collect sightings of everyone in frames that are spread through the footage."""
+        boxes: list[Box] = []
+        for turn, frame in enumerate(frames):
+            faces = _faces_near(frame, boxes)
+            if len(faces) < max(len(boxes), 1) or turn % 5 == 0:
+                views = search_views(frame.size)
+                taken = [Box.around(landmarks) for landmarks in faces]
+                faces += faces_in(frame, views[:1] + views[4:] * (turn % 20 == 0), taken)
+                faces = faces or faces_in(frame, views[1:])
+            sightings = [Sighting.of(frame, landmarks) for landmarks in faces]
+            for sighting, someone in zip(sightings, self.recognise(sightings), strict=True):
+                if someone.sightings[-1] is not sighting:
+                    someone.sightings.append(sighting)
+            boxes = [sighting.box for sighting in sightings]
+        for someone in self.known:
+            someone.box, someone.time = someone.sightings[0].box, someone.sightings[0].frame.time
+
+    def search(self, frame: Frame, present: list[Acquaintance], urgent: bool) -> list[Sighting]:
+        """Faces in the frame besides those of the people present. Most frames are not searched at all."""
+        missing = sorted((one for one in self.known if one not in present), key=lambda one: abs(one.time - frame.time))
+        pause = 0.0 if urgent or not present else 0.09 if missing else 0.6
+        if frame.time - self._searched_at < pause:
+            return []
+        self._searched_at = frame.time
+        views = self._views(frame, missing, 16 if urgent else 1 if present else 2)
+        return [Sighting.of(frame, found) for found in faces_in(frame, views, [someone.box for someone in present])]
+
+    def _views(self, frame: Frame, missing: list[Acquaintance], effort: int) -> Iterator[Box]:
+        """The whole picture, the places where the missing were seen, and one of the other views in turn."""
+        whole, *others = search_views(frame.size)
+        turn = next(self._searches)
+        yield whole
+        for someone in missing[:effort]:
+            if someone.box.side < 0.2 * whole.side or np.cos(someone.box.angle) < 0.8:  # the whole would not show them
+                yield Box(someone.box.centre, min(4 * someone.box.side, whole.side), someone.box.angle)
+        if effort > 1 or turn % 3 == 0:
+            yield others[(turn if effort > 1 else turn // 3) % len(others)]
+
+
+def _faces_near(frame: Frame, boxes: list[Box]) -> list[np.ndarray]:
+    faces: list[np.ndarray] = []
+    for box in boxes:
+        landmarks = landmarks_in(frame, box, SURE)
+        if landmarks is not None and np.hypot(*(Box.around(landmarks).centre - box.centre)) > 0.03 * box.side:
+            landmarks = landmarks_in(frame, Box.around(landmarks), SURE)
+        if landmarks is not None and not any(Box.around(landmarks).overlaps(Box.around(face)) for face in faces):
+            faces.append(landmarks)
+    return faces

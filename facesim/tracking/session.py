@@ -1,0 +1,146 @@
+"""Every face in some footage, followed through it frame by frame."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from facesim.tracking.camera import Camera
+from facesim.tracking.estimator import MUSCLES
+from facesim.tracking.follower import Follower, Step
+from facesim.tracking.kalman import Gaussian, Smoother
+from facesim.tracking.learning import Sighting, learn
+from facesim.tracking.measurement import Measurement
+from facesim.tracking.person import Person
+from facesim.tracking.results import FaceFit, FrameFit
+from facesim.tracking.roster import Acquaintance, Roster
+from facesim.tracking.uncertainty import standard_deviations
+from facesim.vision.frame import Frame
+
+_LAG, _BLOCK = 5, 20  # frames
+_RELEARN_AT = (4, 12, 36)  # sightings
+_SIGHTING_PAUSE = 0.4  # [s]
+
+
+@dataclass(frozen=True)
+class Settings:
+    measure: type[Measurement]
+    fov: float | None
+    millimetres: float
+    causal: bool
+    face_id: int | None
+    keep_pictures: bool
+
+
+@dataclass(eq=False)
+class _Waiting:
+    """A frame whose faces are not all smoothed yet."""
+
+    fit: FrameFit
+    faces: int = 0
+
+
+@dataclass(eq=False)
+class _Pursuit:
+    follower: Follower
+    smoother: Smoother[tuple[_Waiting, Step]]
+    glimpsed_at: float
+
+
+class Session:
+    """`known` is the person to take the first stranger for, where footage could not be surveyed beforehand."""
+
+    def __init__(self, roster: Roster, settings: Settings, known: Person | None = None) -> None:
+        self._roster, self._settings, self._known = roster, settings, known
+        self._pursuits: dict[Acquaintance, _Pursuit] = {}
+        self._waiting: deque[_Waiting] = deque()
+        self._numbers = count()
+        self._started = False
+
+    def step(self, frame: Frame) -> Iterator[FrameFit]:
+        """Take in a frame, and give the frames that are now final."""
+        kept = frame if self._settings.keep_pictures else replace(frame, planes=(), stored_rgb=lambda: np.empty(0))
+        waiting = _Waiting(FrameFit(frame.index, frame.time, kept))
+        self._waiting.append(waiting)
+        before = len(self._pursuits)
+        for someone in list(self._pursuits):
+            self._follow(someone, frame, waiting)
+        urgent, self._started = not self._started or len(self._pursuits) < before, True
+        if sightings := self._roster.search(frame, list(self._pursuits), urgent):
+            for sighting, someone in zip(sightings, self._roster.recognise(sightings, self._pursuits), strict=True):
+                self._pursue(someone, sighting)
+                self._follow(someone, frame, waiting)
+        return self._final()
+
+    def finish(self) -> Iterator[FrameFit]:
+        for someone in list(self._pursuits):
+            self._drop(someone)
+        return self._final()
+
+    def _pursue(self, someone: Acquaintance, sighting: Sighting) -> None:
+        fov = self._settings.fov
+        if someone.person is None:
+            someone.person = learn(someone.sightings, fov, known=self._known)
+            someone.settled, self._known = someone.settled or self._known is not None, None
+        if someone.number is None:
+            someone.number = next(self._numbers)
+        camera, size = someone.person.camera, sighting.frame.size
+        if fov or camera is None or camera.size != size:
+            camera = Camera.with_fov(size, fov) if fov else Camera.usual(size, sighting.turned[2])
+        follower = Follower(someone.person, self._settings.measure, camera, sighting.landmarks)
+        smoother: Smoother[tuple[_Waiting, Step]] = Smoother(0, 1) if self._settings.causal else Smoother(_LAG, _BLOCK)
+        self._pursuits[someone] = _Pursuit(follower, smoother, sighting.frame.time)
+
+    def _follow(self, someone: Acquaintance, frame: Frame, waiting: _Waiting) -> None:
+        pursuit = self._pursuits[someone]
+        step = pursuit.follower.step(frame)
+        others = (other for other in self._pursuits if other is not someone and other.time == frame.time)
+        if step is None or any(pursuit.follower.box.overlaps(other.box) for other in others):
+            self._drop(someone)
+            return
+        someone.box, someone.time = pursuit.follower.box, frame.time
+        if self._settings.face_id in (None, someone.number):
+            waiting.faces += 1
+            self._deliver(someone, pursuit.smoother.push((waiting, step), step.belief, step.dynamics))
+        pause = _SIGHTING_PAUSE * (5 if someone.settled else 1)
+        if pursuit.follower.landmarks is not None and not step.partial and frame.time - pursuit.glimpsed_at > pause:
+            pursuit.glimpsed_at = frame.time
+            self._note(someone, frame, Sighting.of(frame, pursuit.follower.landmarks))
+
+    def _note(self, someone: Acquaintance, frame: Frame, sighting: Sighting) -> None:
+        """Remember how someone looks now. One who was not surveyed is learnt anew as sightings gather."""
+        if someone.settled:
+            someone.glimpses.append(sighting.likeness)
+            return
+        someone.sightings.append(sighting)
+        someone.settled = len(someone.sightings) >= _RELEARN_AT[-1]
+        if len(someone.sightings) in _RELEARN_AT:
+            self._drop(someone)
+            someone.person = None
+            self._pursue(someone, sighting)
+            if self._pursuits[someone].follower.step(frame) is None:
+                self._drop(someone)
+
+    def _drop(self, someone: Acquaintance) -> None:
+        self._deliver(someone, self._pursuits[someone].smoother.flush())
+        del self._pursuits[someone]
+
+    def _deliver(self, someone: Acquaintance, final: list[tuple[tuple[_Waiting, Step], Gaussian]]) -> None:
+        follower, millimetres = self._pursuits[someone].follower, self._settings.millimetres
+        assert someone.number is not None
+        for (waiting, step), belief in final:
+            state = belief.mean.copy()
+            state[MUSCLES] = state[MUSCLES].clip(0, 1)
+            status, sd = "partial" if step.partial else "tracked", standard_deviations(belief, step)
+            residual = step.residual * millimetres
+            waiting.fit.faces.append(
+                FaceFit(someone.number, status, state, sd, residual, follower.person, follower.camera, millimetres)
+            )
+
+    def _final(self) -> Iterator[FrameFit]:
+        while self._waiting and len(self._waiting[0].fit.faces) == self._waiting[0].faces:
+            fit = self._waiting.popleft().fit
+            fit.faces.sort(key=lambda face: face.number)
+            yield fit
