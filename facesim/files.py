@@ -28,10 +28,15 @@ def existing_file(path: PathLike) -> Path:
 
 
 def check_output(output: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
-    """Refuse, before any work is done, an output that would replace an input or a folder."""
+    """Refuse, before any work is done, an output that cannot be written or would replace an input."""
     output = Path(output)
     if output.is_dir():
         raise FacesimError(f"{output}: this is a folder; name the file to write")
+    if output.exists() and not output.is_file():
+        raise FacesimError(f"{output}: this is not a plain file; choose another name")
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise FacesimError(f"{output}: cannot be written, as {folder} is not a folder that you may write to")
     if output.exists() and any(path and Path(path).exists() and output.samefile(path) for path in inputs):
         raise FacesimError(f"{output}: the output would replace an input; choose another name")
 

@@ -9,14 +9,15 @@ from typing import Self
 
 import numpy as np
 
+from facesim.anatomy import contours
 from facesim.anatomy.head import Head
 
-# Landmarks along each margin, from the subject's right to left.
-MOUTH = ([78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308], [78, 95, 88, 178, 87, 14, 317, 402, 318, 324, 308])
-LEFT_EYE = ([362, 398, 384, 385, 386, 387, 388, 466, 263], [362, 382, 381, 380, 374, 373, 390, 249, 263])
-RIGHT_EYE = ([33, 246, 161, 160, 159, 158, 157, 173, 133], [33, 7, 163, 144, 145, 153, 154, 155, 133])
+# Landmarks along the upper and the lower margin, from the subject's right to left.
+MOUTH = (list(contours.UPPER_LIP_INNER), list(contours.LOWER_LIP_INNER))
+LEFT_EYE = (list(contours.UPPER_LID["left"][::-1]), list(contours.LOWER_LID["left"][::-1]))
+RIGHT_EYE = (list(contours.UPPER_LID["right"]), list(contours.LOWER_LID["right"]))
 
-_USUAL_EYE_SPAN = 0.088  # between the outer corners [m]
+_USUAL_EYE_SPAN = 0.092  # between the outer corners [m]
 _SLIT = 0.0006  # closed lips are drawn this far apart, so that each has a margin of its own [m]
 
 

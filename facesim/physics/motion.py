@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +16,9 @@ from facesim.files import PathLike
 from facesim.formats.tracks import read_track
 from facesim.physics.runtime import start
 from facesim.physics.simulator import Pose, Simulator
-from facesim.physics.solver import SETTLE_TOLERANCE, Solver
+from facesim.physics.solver import batch_solver
 from facesim.progress import progress
 from facesim.track import Track
-
-_GPU_BATCH = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +50,7 @@ class Motion:
         activations, still = self.track.activations, np.zeros(len(self))
         gaze = list(zip(*(self.track.columns.get(f"gaze_{n}", still) for n in ("yaw", "pitch")), strict=True))
         if self.static:
-            for row, u in enumerate(settle_all(self.face, activations, self.device)):
+            for row, u in enumerate(batch_solver(self.face, len(self), self.device).settle_each(activations)):
                 yield Pose.of(self.face, u, activations[row], gaze[row])
             return
         simulator = Simulator(self.face, self.device)
@@ -67,18 +64,6 @@ class Motion:
         head = self.face.head
         frames = (head.in_source_frame(pose.vertices) for pose in progress(self.poses(), "Simulating", len(self)))
         return np.fromiter(frames, (np.float32, head.in_source_frame(head.vertices).shape), len(self))
-
-
-def settle_all(
-    face: Face, activations: np.ndarray, device: str = "cpu", tolerance: float = SETTLE_TOLERANCE
-) -> Iterator[np.ndarray]:
-    """The nodes' displacement at rest [m] (node, 3) under each row of activations, solved in batches."""
-    batch = min(len(activations), _GPU_BATCH if device == "cuda" else 8 * (os.cpu_count() or 1), 1024)
-    solver = Solver(face, batch, device)
-    for first in range(0, len(activations), batch):
-        rows = activations[first : first + batch]
-        loads = solver.loads(np.pad(rows, ((0, batch - len(rows)), (0, 0))))
-        yield from islice(solver.without_overlap(solver.settle(loads, tolerance=tolerance)), len(rows))
 
 
 def simulate(

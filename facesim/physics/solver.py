@@ -1,12 +1,14 @@
 """The tissue solver: a batch of simulations of one face, stepped implicitly."""
 
+import os
+from collections.abc import Callable, Iterator
+
 import numpy as np
 
 from facesim.anatomy.face import Face
 from facesim.anatomy.lattice import SHEETS
 from facesim.anatomy.muscles import muscle_forces
 from facesim.anatomy.tables import MM, tissue_table
-from facesim.facs import ACTUATORS
 from facesim.physics import kernels, stiffness
 from facesim.physics.runtime import start, ti
 
@@ -14,6 +16,7 @@ STEP_TOLERANCE = 0.05 * MM
 SETTLE_TOLERANCE = 0.005 * MM
 _MOST_ITERATIONS = 400
 _USUAL_STEP = 1 / 30
+_GPU_BATCH = 1024
 
 
 def _upload(array: np.ndarray, element_axes: int = 0) -> "ti.Ndarray":
@@ -38,7 +41,7 @@ class Solver:
         self._mass, self._tether = (values.astype(np.float32).ravel() for values in (tissue.mass, tissue.tether))
         forces = muscle_forces(lattice, face.bundles)
         forces[np.abs(forces) < 1e-9] = 0
-        self._forces = forces.reshape(len(ACTUATORS), -1)
+        self.muscle_forces = forces
         self._tension = np.linalg.norm(forces, axis=2) / np.float32(tissue_table()["material"]["stroke"] * MM)
         self._factors: dict[int, list] = {}
         self._upload_tissue()
@@ -105,7 +108,7 @@ class Solver:
         )
         self._frames.from_numpy(np.concatenate([rotation, translation[..., None]], axis=3))
         hold = self._tether + effort @ self._tension
-        forces = (effort @ self._forces).reshape(self.batch, -1, SHEETS, 3)
+        forces = np.tensordot(effort, self.muscle_forces, 1).reshape(self.batch, -1, SHEETS, 3)
         holds = hold.reshape(self.batch, -1, SHEETS, 1)
         # The anchors and the muscles' forces both turn with the skeleton.
         pull = (forces + holds * self._rest) @ rotation.swapaxes(2, 3) + holds * (translation[:, :, None] - self._rest)
@@ -163,3 +166,21 @@ class Solver:
         self._u.from_numpy(u)
         kernels.resolve_contacts(self._serial, self._u, self._gradient, self._frames, self._nodes, *self._obstacles)
         return self._gradient.to_numpy()
+
+    def settle_each(
+        self,
+        activations: np.ndarray,
+        guess: Callable[[np.ndarray], np.ndarray] | None = None,
+        tolerance: float = SETTLE_TOLERANCE,
+    ) -> Iterator[np.ndarray]:
+        """The displacement (node, 3) at which each row of activations settles, solved a batch at a time."""
+        for first in range(0, len(activations), self.batch):
+            rows = activations[first : first + self.batch]
+            padded = np.pad(rows, ((0, self.batch - len(rows)), (0, 0)))
+            settled = self.settle(self.loads(padded), guess(padded) if guess else None, tolerance)
+            yield from self.without_overlap(settled)[: len(rows)]
+
+
+def batch_solver(face: Face, count: int, device: str = "cpu") -> Solver:
+    """A solver with the batch that suits `count` simulations on this device."""
+    return Solver(face, min(count, _GPU_BATCH if device == "cuda" else 4 * (os.cpu_count() or 1)), device)

@@ -1,0 +1,50 @@
+"""Derive a face's reduced model from the full solver, once, and keep it in the cache."""
+
+import hashlib
+from functools import cache
+
+import numpy as np
+
+from facesim import facs
+from facesim.anatomy.face import Face, load_face
+from facesim.archive import Arrays, cached
+from facesim.files import MESHES, PACKAGE
+from facesim.physics.reduced import ReducedModel
+
+# Everything that the model depends on, besides the face itself.
+_SOURCES = {
+    MESHES: "muscles.toml tissue.toml",
+    PACKAGE / "anatomy": "binding.py chart.py columns.py lattice.py muscles.py skeleton.py surfaces.py tissue.py",
+    PACKAGE / "physics": "kernels.py sampling.py solver.py",
+}
+
+
+def model_key(face: Face) -> str:
+    """Changes whenever the face's reduced model would."""
+    digest = hashlib.sha256(repr((facs.ACTUATORS, face.spacing, face.stiffness)).encode())
+    for folder, names in _SOURCES.items():
+        for name in names.split():
+            digest.update((folder / name).read_bytes())
+    head = face.head
+    for array in (head.vertices, head.triangles, head.parts, head.landmarks, head.eye_centres, face.strength):
+        digest.update(np.ascontiguousarray(array))
+    return digest.hexdigest()[:24]
+
+
+def reduced_model(face: Face, device: str = "cpu") -> ReducedModel:
+    """The reduced model of the head's vertices. Once it is cached, neither Taichi nor SciPy is loaded."""
+
+    def build() -> Arrays:
+        from facesim.physics.sampling import sample_terms
+
+        return sample_terms(face, device)
+
+    arrays = cached(f"reduced-{model_key(face)}", build)
+    basis = np.zeros((len(arrays["factors"]), len(face.head.vertices), 3), np.float32)
+    basis[:, arrays["moving"]] = arrays["basis"]
+    return ReducedModel(face.head.vertices.astype(np.float32), basis, arrays["factors"], float(arrays["lag"]))
+
+
+@cache
+def bundled_model() -> ReducedModel:
+    return reduced_model(load_face())
