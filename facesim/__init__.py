@@ -17,6 +17,9 @@ _HOMES = {
     "Motion": "physics.motion",
     "simulate": "physics.motion",
     "match": "physics.matching",
+    "render": "rendering.output",
+    "rig": "rigging.faces",
+    "blendshapes": "export.arkit",
 }
 __all__ = sorted(_HOMES)
 

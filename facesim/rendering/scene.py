@@ -2,15 +2,16 @@
 
 from typing import Self
 
+import cv2
 import numpy as np
 import pyvista as pv
 from numpy.typing import ArrayLike
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkUnsignedCharArray
-from vtkmodules.vtkRenderingCore import vtkPolyDataMapper
+from vtkmodules.vtkRenderingCore import vtkPolyDataMapper, vtkRenderWindow
 
-from facesim.anatomy.geometry import fade
 from facesim.anatomy.head import Head
+from facesim.anatomy.neck import head_size, pivot, share_of_turn
 from facesim.rendering.gl import require_gl
 from facesim.rendering.materials import Surface, surfaces_of
 from facesim.rendering.shaders import has_wrinkles, shader_code
@@ -24,7 +25,7 @@ BACKGROUND = (186, 192, 199)
 _DISTANCE = 0.75
 _FOCUS = np.array([0, -0.016, 0])
 _VIEW = (0.225, 0.305)
-_PIVOT = np.array([0, -0.07, -0.07])
+_OVERSAMPLING = 2  # without a GPU, this is both finer and faster than multisampling
 _MOVING = ("direction", "reach", "compression")
 
 
@@ -38,13 +39,14 @@ class Scene:
         self, head: Head, size: tuple[int, int] = (640, 480), yaw: float = 0.0, plotter: pv.Plotter | None = None
     ) -> None:
         self.head, self.size = head, size
-        self._scale = float(head.landmarks[263, 0] - head.landmarks[33, 0]) / 0.093
+        self._scale, self._pivot = head_size(head), pivot(head).astype(np.float32)
         self._stance = head_rotation(yaw, 0)
-        self._turning = self._share_of_turn(head.vertices).astype(np.float32)
+        self._turning = share_of_turn(head, head.vertices)[:, None].astype(np.float32)
         surfaces, opaque = surfaces_of(head)
         self._stretch = Stretch(head.vertices, head.triangles)
         self._shadows = Shadows(head, self._stretch.rest_normals, opaque)
 
+        self._oversampling = _OVERSAMPLING if plotter is None else 1
         self.plotter = _offscreen_plotter(size) if plotter is None else plotter
         self.plotter.set_background(BACKGROUND)
         wrinkles, places = _texture(wrinkle_map(head), mipmap=False), wrinkle_uv(head)
@@ -79,8 +81,7 @@ class Scene:
         vertices, rotation = vertices.astype(np.float32, copy=False), head_rotation(*np.asarray(angles))
         normals, compression = self._stretch.measure(vertices)
         reach = self._shadows.light(vertices, self._stance @ rotation)
-        pivot = (_PIVOT * self._scale).astype(np.float32)
-        self.vertices = self._turned(vertices - pivot, self._turning, rotation) + pivot
+        self.vertices = self._turned(vertices - self._pivot, self._turning, rotation) + self._pivot
         """As they are drawn [m], (vertex, 3)."""
         moving = self._turned(normals, self._turning, rotation), reach, compression
         for sources, mesh in self._meshes:
@@ -91,12 +92,12 @@ class Scene:
 
     def posed(self, points: np.ndarray, angles: ArrayLike = (0.0, 0.0, 0.0)) -> np.ndarray:
         """Where `show` would draw points (point, 3) of the head frame."""
-        pivot = _PIVOT * self._scale
-        return self._turned(points - pivot, self._share_of_turn(points), head_rotation(*np.asarray(angles))) + pivot
+        share, rotation = share_of_turn(self.head, points)[:, None], head_rotation(*np.asarray(angles))
+        return self._turned(points - self._pivot, share, rotation) + self._pivot
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """The pixels (point, 2) at which drawn points (point, 3) appear. Pixel centres lie at whole numbers."""
-        width, height = self.plotter.window_size
+        width, height = self._picture_size
         matrix = pv.array_from_vtkmatrix(
             self.plotter.camera.GetCompositeProjectionTransformMatrix(width / height, -1, 1)
         )
@@ -110,16 +111,28 @@ class Scene:
 
     def image(self) -> np.ndarray:
         """RGB (row, column, 3), uint8."""
-        window = self.plotter.render_window
-        assert window is not None, "the scene is closed"
-        window.Render()
-        width, height = window.GetSize()
-        window.GetPixelData(0, 0, width - 1, height - 1, window.GetSwapBuffers(), self._pixels, 0)
-        return vtk_to_numpy(self._pixels).reshape(height, width, 3)[::-1].copy()
+        self.draw()
+        return self.read()
 
-    def _share_of_turn(self, points: np.ndarray) -> np.ndarray:
-        """1 on the head, and falling down the neck to 0 at the shoulders, (point, 1)."""
-        return fade(-0.2, -0.128, (points[:, 1:2] + 0.4 * points[:, 2:]) / self._scale)
+    def draw(self) -> None:
+        """Start OpenGL on the picture. It works on in its own threads until `read` asks for the result."""
+        self._window.Render()
+
+    def read(self) -> np.ndarray:
+        width, height = self._window.GetSize()
+        self._window.GetPixelData(0, 0, width - 1, height - 1, self._window.GetSwapBuffers(), self._pixels, 0)
+        drawn = vtk_to_numpy(self._pixels).reshape(height, width, 3)
+        return cv2.flip(cv2.resize(drawn, self._picture_size, interpolation=cv2.INTER_AREA), 0)
+
+    @property
+    def _window(self) -> vtkRenderWindow:
+        assert self.plotter.render_window is not None, "the scene is closed"
+        return self.plotter.render_window
+
+    @property
+    def _picture_size(self) -> tuple[int, int]:
+        width, height = self._window.GetSize()
+        return width // self._oversampling, height // self._oversampling
 
     def _turned(self, vectors: np.ndarray, share: np.ndarray, rotation: np.ndarray) -> np.ndarray:
         still, turned = (matrix.T.astype(vectors.dtype) for matrix in (self._stance, self._stance @ rotation))
@@ -128,9 +141,9 @@ class Scene:
 
 def _offscreen_plotter(size: tuple[int, int]) -> pv.Plotter:
     require_gl()
-    plotter = pv.Plotter(off_screen=True, window_size=list(size), lighting="none")
+    plotter = pv.Plotter(off_screen=True, window_size=[_OVERSAMPLING * side for side in size], lighting="none")
     assert plotter.render_window is not None
-    plotter.render_window.SetMultiSamples(4)
+    plotter.render_window.SetMultiSamples(0)
     plotter.render_window.SwapBuffersOff()  # the picture is read where it was drawn
     return plotter
 
@@ -161,10 +174,11 @@ def _actor(surface: Surface, mesh: pv.PolyData, wrinkles: pv.Texture, wrinkles_a
     actor = pv.Actor(mapper=mapper)
     actor.ForceOpaqueOn()  # lashes are blended in the order of drawing, which spares VTK's slow translucent pass
     actor.prop.lighting = False
+    actor.prop.culling = "none" if surface.see_through or surface.finish == "cloth" else "back"
     actor.prop.SetTexture("albedo", _texture(surface.texture))
     if has_wrinkles(surface.finish):
         actor.prop.SetTexture("wrinkles", wrinkles)
-    vertex_code, fragment_code = shader_code(surface.finish, wrinkles_at_rest)
+    vertex_code, fragment_code = shader_code(surface, wrinkles_at_rest)
     actor.GetShaderProperty().SetVertexShaderCode(vertex_code)
     actor.GetShaderProperty().SetFragmentShaderCode(fragment_code)
     return actor

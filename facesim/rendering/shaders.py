@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from facesim.rendering.materials import Surface
 from facesim.rendering.shadows import FILL, KEY
 
 
@@ -23,11 +24,11 @@ class _Finish:
 
 
 _FINISHES = {
-    "skin": _Finish(scatter=1.0, gloss=0.055, sharpness=26, defines=("WRINKLES",)),
-    "photo": _Finish(scatter=1.0, gloss=0.012, sharpness=26, flatness=0.6, defines=("WRINKLES",)),
+    "skin": _Finish(scatter=1.0, gloss=0.065, sharpness=30, defines=("WRINKLES",)),
+    "photo": _Finish(scatter=0.6, gloss=0.012, sharpness=26, flatness=0.6, defines=("WRINKLES",)),
     "eye": _Finish(scatter=0.3, flatness=0.45, defines=("CATCHLIGHT",)),
     "wet": _Finish(scatter=0.4, gloss=0.10, sharpness=36),
-    "hair": _Finish(gloss=0.05, sharpness=46, defines=("STRANDS",)),
+    "hair": _Finish(gloss=0.04, sharpness=60, defines=("STRANDS",)),
     "cloth": _Finish(),
 }
 
@@ -39,7 +40,7 @@ uniform mat4 MCDCMatrix, MCVCMatrix;
 out vec3 diffuse;
 out vec2 place;
 #ifdef CATCHLIGHT
-out vec3 mirrored;
+out vec4 glint;  // how far the normal is from mirroring the lamp, and how bright the lamp is here
 #else
 out float shine;
 #endif
@@ -49,8 +50,8 @@ out vec2 wrinklePlace;
 #endif
 
 vec3 lambert(float cosine, float share) {
-    vec3 wrap = 0.12 + SCATTER * vec3(0.26, 0.10, 0.05);
-    return max(cosine + wrap, 0.0) / (1.0 + wrap) * mix(vec3(share), vec3(sqrt(share)), SCATTER * vec3(0.5, 0.12, 0.0));
+    vec3 wrap = 0.06 + SCATTER * vec3(0.2, 0.08, 0.05);
+    return max(cosine + wrap, 0.0) / (1.0 + wrap) * mix(vec3(share), vec3(sqrt(share)), SCATTER * vec3(0.35, 0.1, 0.04));
 }
 
 float highlight(vec3 normal, vec3 light, vec3 eye) {
@@ -73,14 +74,14 @@ void main() {
     vec3 share = clamp(reach, 0.0, 1.0);
     float grazing = pow(1.0 - clamp(dot(normal, eye), 0.0, 1.0), 3.0);
 
-    vec3 open = mix(vec3(share.z * share.z), vec3(share.z), 0.3 + SCATTER * vec3(0.7, 0.3, 0.2));
-    vec3 light = vec3(0.74, 0.73, 0.71) * lambert(dot(normal, KEY), share.x)
-        + vec3(0.22, 0.235, 0.26) * lambert(dot(normal, FILL), share.y)
-        + vec3(0.235, 0.24, 0.255) * (1.0 + 0.2 * normal.y) * open;
-    light = mix(light, vec3(min(1.0, 1.5 * max(share.x * share.y, share.z))) * (0.6 + 0.4 * share.z), FLATNESS);
+    vec3 open = mix(vec3(share.z * share.z), vec3(share.z), 0.3 + SCATTER * vec3(0.5, 0.2, 0.12));
+    vec3 light = vec3(0.80, 0.79, 0.77) * lambert(dot(normal, KEY), share.x)
+        + vec3(0.17, 0.185, 0.21) * lambert(dot(normal, FILL), share.y)
+        + vec3(0.19, 0.2, 0.215) * (1.0 + 0.2 * normal.y) * open;
+    light = mix(light, vec3(min(1.0, 1.5 * max(share.x * share.y, share.z))) * (0.68 + 0.4 * share.z), FLATNESS);
     diffuse = light * tint * tint;
 #ifdef CATCHLIGHT
-    mirrored = (reflect(-eye, normal) - normalize(eye + vec3(-0.24, 0.25, 0.0))) / smoothstep(0.15, 0.5, share.z + 0.01);
+    glint = vec4(normal - normalize(eye + vec3(-0.13, 0.12, 0.0)), smoothstep(0.2, 0.5, share.z));
 #else
     shine = GLOSS * (share.x * highlight(normal, KEY, eye) + 0.4 * share.y * highlight(normal, FILL, eye)
         + 1.1 * grazing * share.z * share.z);
@@ -99,7 +100,7 @@ uniform float opacityUniform;
 in vec3 diffuse;
 in vec2 place;
 #ifdef CATCHLIGHT
-in vec3 mirrored;
+in vec4 glint;
 #else
 in float shine;
 #endif
@@ -116,11 +117,12 @@ void main() {
     vec4 texel = texture(albedo, place);
     vec3 colour = texel.rgb * texel.rgb * diffuse;
 #ifdef CATCHLIGHT
-    colour += 0.9 * smoothstep(0.15, 0.07, length(mirrored)) + 0.012 * smoothstep(0.7, 0.0, length(mirrored));
+    float away = length(glint.xyz);
+    colour += glint.w * (0.9 - 0.9 * smoothstep(0.035, 0.075, away) + 0.03 * max(0.4 - away, 0.0));
 #elif defined(STRANDS)
     colour += shine * (0.15 + 14.0 * texel.rgb * texel.rgb);
 #else
-    colour += shine;
+    colour += shine * clamp(2.5 * texel.r / USUAL_RED - 1.2, 0.1, 1.0);  // painted hair does not shine as skin does
 #endif
 #ifdef WRINKLES
     colour *= max(1.0 + dot(texture(wrinkles, wrinklePlace).rgb - 0.502, creasing) * vec3(1.0, 1.2, 1.25), 0.2);
@@ -135,11 +137,12 @@ def has_wrinkles(finish: str) -> bool:
     return "WRINKLES" in _finish(finish).defines
 
 
-def shader_code(finish: str, wrinkles_at_rest: float) -> tuple[str, str]:
+def shader_code(surface: Surface, wrinkles_at_rest: float) -> tuple[str, str]:
     """The vertex shader and the fragment shader."""
-    chosen = _finish(finish)
+    chosen = _finish(surface.finish)
     numbers = {name: getattr(chosen, name.lower()) for name in ("SCATTER", "GLOSS", "SHARPNESS", "FLATNESS")}
-    values = {name: f"{value:.4f}" for name, value in (numbers | {"AT_REST": wrinkles_at_rest}).items()}
+    numbers |= {"AT_REST": wrinkles_at_rest, "USUAL_RED": np.percentile(surface.texture[::8, ::8, 0], 70) / 255 + 0.01}
+    values = {name: f"{value:.4f}" for name, value in numbers.items()}
     values |= {name: f"vec3{tuple(np.round(light, 4).tolist())}" for name, light in (("KEY", KEY), ("FILL", FILL))}
     values |= dict.fromkeys(chosen.defines, "")
     header = "//VTK::System::Dec\n" + "".join(f"#define {name} {value}\n" for name, value in values.items())

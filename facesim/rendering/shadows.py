@@ -6,8 +6,9 @@ from scipy import sparse
 from facesim.anatomy import contours
 from facesim.anatomy.geometry import fade, unit
 from facesim.anatomy.head import Head, Part
+from facesim.anatomy.neck import head_size
 
-KEY = unit(np.array([-0.42, 0.50, 0.80]))
+KEY = unit(np.array([-0.40, 0.56, 0.78]))
 FILL = unit(np.array([0.70, 0.02, 0.72]))
 """Towards the lights. They stand still while the head turns."""
 
@@ -21,11 +22,12 @@ class Shadows:
 
     def __init__(self, head: Head, normals: np.ndarray, casting: np.ndarray) -> None:
         """`casting` (triangle,) says which triangles block light."""
-        self._size = size = float(head.landmarks[263, 0] - head.landmarks[33, 0]) / 0.093
+        self._size = size = head_size(head)
         self._directions = _spread_directions()
         self._facing = (np.maximum(normals @ self._directions.T, 0) + 1e-3).astype(np.float32)
         self._seen = self._facing * _smoothed(head, _visible(head, normals, casting, self._directions, size))
         self._ambient = self._seen.sum(axis=1) / self._facing.sum(axis=1)
+        self._seen *= (0.15 + 0.85 * fade(0.05, 0.5, self._ambient))[:, None]  # nostrils and other hollows
         self._rotation, self._outside = np.zeros((3, 3)), np.zeros((len(normals), 3), np.float32)
 
         self._lips = _Opening(head, contours.UPPER_LIP_INNER, contours.LOWER_LIP_INNER)
@@ -33,6 +35,8 @@ class Shadows:
         enclosed = (self._ambient < 0.3) & (np.abs(x) < 0.045 * size) & (z > -0.06 * size) & (head.parts == Part.SKIN)
         behind_lips = (y < head.landmarks[2, 1] - 0.008 * size) & (y > head.landmarks[152, 1])
         self._mouth = np.flatnonzero(enclosed & behind_lips | np.isin(head.parts, (Part.UPPER_TEETH, Part.LOWER_TEETH)))
+        from_eyes = np.linalg.norm(head.vertices[:, None] - head.eye_centres, axis=2) - head.eye_radii
+        self._sockets = np.flatnonzero(from_eyes.min(axis=1) < 0.004 * size)  # wet, and bared as the lids move
         self._eyes = [
             (np.flatnonzero(head.parts == part), _Opening(head, contours.UPPER_LID[side], contours.LOWER_LID[side]))
             for side, part in (("left", Part.EYE_LEFT), ("right", Part.EYE_RIGHT))
@@ -47,12 +51,13 @@ class Shadows:
             self._rotation, self._outside[:, 2] = rotation, self._ambient
             self._outside[:, :2] = (self._seen @ lobes) / (self._facing @ lobes)
         light = self._outside.copy()
+        light[self._sockets] = np.maximum(light[self._sockets], 0.33)
         light[self._mouth] = np.maximum(light[self._mouth], self._in_mouth(vertices)[:, None])
         for eyeball, lids in self._eyes:
             x, y, _ = vertices[eyeball].T
             upper, lower = lids.heights(vertices, x)
-            under_lid = fade(-0.001 * self._size, 0.0055 * self._size, upper - y)
-            light[eyeball] = ((0.3 + 0.7 * under_lid) * (0.55 + 0.45 * fade(0, 0.009, upper - lower)))[:, None]
+            under_lid = fade(-0.0005 * self._size, 0.0065 * self._size, upper - y)
+            light[eyeball] = ((0.24 + 0.66 * under_lid) * (0.55 + 0.45 * fade(0, 0.009, upper - lower)))[:, None]
         return light
 
     def _in_mouth(self, vertices: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from facesim.anatomy.geometry import curve_through
 from facesim.anatomy.head import Head
+from facesim.anatomy.neck import head_size
 
 _TEXELS = 768
 _SPAN = 200.0  # [mm], on a head of usual size
@@ -19,7 +20,7 @@ Line = tuple[int, list[np.ndarray], float, float]
 
 def _millimetres(head: Head, points: np.ndarray) -> np.ndarray:
     """Seen from the front, as if the head were of usual size, (point, 2)."""
-    return points[:, :2] * 93 / (head.landmarks[263, 0] - head.landmarks[33, 0])
+    return points[:, :2] * 1000 / head_size(head)
 
 
 def _uv(millimetres: np.ndarray) -> np.ndarray:

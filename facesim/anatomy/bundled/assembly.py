@@ -26,11 +26,13 @@ def head_of(person: Person) -> Head:
     return assemble(person, make_skin(person), colouring, paint_skin(person, colouring))
 
 
-def assemble(person: Person, skin: Skin, colouring: Colouring, complexion: np.ndarray, finish: str = "skin") -> Head:
+def assemble(
+    person: Person, skin: Skin, colouring: Colouring, complexion: np.ndarray, finish: str = "skin", hairy: bool = True
+) -> Head:
     """A skin that wears `complexion` (row, column, 3), with eyes, teeth and hair made to fit it."""
     left = [eyeball(skin), *lashes(skin, person.sex)]
     pieces = [left[0], left[0].mirrored(), *mouth_pieces(skin), *left[1:], *(strip.mirrored() for strip in left[1:])]
-    pieces += hair_pieces(skin, person.sex)
+    pieces += hair_pieces(skin, person.sex) if hairy else []
     counts = [len(skin.vertices), *(len(piece.vertices) for piece in pieces)]
     triangles = [piece.triangles + start for piece, start in zip(pieces, np.cumsum(counts), strict=False)]
 

@@ -29,10 +29,10 @@ def uv_of(points: np.ndarray) -> np.ndarray:
     """Texture coordinates (..., 2) of points (..., 3) on the template. The face gets most of the room."""
     x, y, z = np.moveaxis(points, -1, 0)
     elevation = np.arctan2(y + 0.02, np.hypot(x, z - AXIS_Z))
-    height = y + 0.06 * np.maximum(elevation - 0.7, 0) - 0.08 * np.maximum(-elevation - 0.7, 0)
+    height = y + 0.06 * np.maximum(elevation - 0.7, 0) - 0.06 * np.maximum(-elevation - 0.7, 0)
     around = azimuth(points)
     u = 0.5 + 0.497 * (around + 0.85 * np.sin(around)) / np.pi
-    return np.stack([u, np.interp(height, [-0.3, -0.14, 0.08, 0.19], [1, 0.87, 0.1, 0])], axis=-1)
+    return np.stack([u, np.interp(height, [-0.3, -0.13, 0.08, 0.19], [1, 0.77, 0.08, 0])], axis=-1)
 
 
 def texel_of(points: np.ndarray) -> np.ndarray:

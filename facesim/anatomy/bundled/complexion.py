@@ -20,7 +20,7 @@ _STUBBLE = np.array([0.80, 0.85, 0.90], np.float32)
 def paint_skin(person: Person, colouring: Colouring) -> np.ndarray:
     """sRGB from 0 to 255, (row, column, 3), float32."""
     random = np.random.default_rng([person.identity, 2])
-    colours = spread(colouring.skin * _zones(person)) * _blemishes(person, random)
+    colours = spread(colouring.skin * _zones(person)) * blemishes(person, random)
     colours = mix(colours, _lip_colours(colouring, random), _lip_cover())
     brow = 0.72 * colouring.hair * min(1.0, 135 / float(colouring.hair.mean()))
     colours = mix(colours, brow, _brow_cover(person, random))
@@ -60,7 +60,7 @@ def _zones(person: Person) -> np.ndarray:
     return np.prod([tint ** amount[:, None] for tint, amount in tints], axis=0) * (1 - lash_line)[:, None]
 
 
-def _blemishes(person: Person, random: np.random.Generator) -> np.ndarray:
+def blemishes(person: Person, random: np.random.Generator) -> np.ndarray:
     """Factors on the skin's colour (row, column, 3), with detail at every scale that optical flow looks at."""
     weathered = float(0.55 + 0.45 * fade(8, 25, person.age) + 0.6 * fade(30, 85, person.age))
     blood = sum(size * noise(random, SHAPE, cell) for size, cell in ((0.07, 45), (0.065, 14), (0.06, 5)))
@@ -101,13 +101,15 @@ def _brow_cover(person: Person, random: np.random.Generator) -> np.ndarray:
         top, bottom = (
             texel_of(landmarks[list(line[side])[::-1]]) for line in (contours.BROW_TOP, contours.BROW_BOTTOM)
         )
-        along = random.beta(1.15, 1.35, int(430 + 300 * bushy))
+        along = random.beta(1.15, 1.35, int(480 + 360 * bushy))
         across = np.clip(random.normal(0, 0.5, len(along)), -1.2, 1.2)
         spine = 0.42 * top + 0.58 * bottom
         heading = curve_through(spine, along + 0.01) - curve_through(spine, along)
         heading /= np.linalg.norm(heading, axis=1, keepdims=True)
-        half_width = (12 + 5 * bushy) * np.interp(along, [0, 0.15, 0.6, 1], [0.9, 1.1, 0.9, 0.35])
-        roots = curve_through(spine, 0.96 * along - 0.04) + np.outer(across * half_width + 5 + 2 * bushy, [0, 1])
+        half_width = (11 + 5 * bushy) * np.interp(along, [0, 0.15, 0.6, 1], [0.9, 1.1, 0.9, 0.35])
+        roots = curve_through(spine, 0.96 * along - 0.04) + np.outer(
+            across * half_width + 8 + 3 * bushy - 7 * along**3, [0, 1]
+        )
         # Hairs stand up at the brow's head; farther out they lie down and lean towards its middle.
         rise = 1.2 * fade(0.22, -0.05, along) + 0.2 + 0.3 * across + random.normal(0, 0.11, len(along))
         for root, ahead, angle, length in zip(roots, heading, rise, random.uniform(5, 9, len(along)), strict=True):

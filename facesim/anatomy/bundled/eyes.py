@@ -11,12 +11,12 @@ from facesim.anatomy.head import Part
 
 _EYE_TEXELS = 256
 _LASH_TEXELS = (128, 512)  # the upper lashes, then the lower
-_PUPIL_SHARE = 0.36  # of the iris's radius
+_PUPIL_SHARE = 0.38  # of the iris's radius
 
 
 def eyeball(skin: Skin) -> Piece:
     """The left one. Its texture is laid on from the front, so that the pupil lies at its middle."""
-    polar = np.radians([0.2, 9, 18, 26, 33, 40, 47, 54, 62, 71, 84, 105, 135, 179.8])[:, None]
+    polar = np.radians([0.01, 9, 18, 26, 33, 40, 47, 54, 62, 71, 84, 105, 135, 179.8])[:, None]
     around = np.linspace(0, 2 * np.pi, 24, endpoint=False)
     x, y = np.sin(polar) * np.cos(around), np.sin(polar) * np.sin(around)
     directions = np.stack([x, y, np.cos(polar) + 0 * x], axis=-1)
@@ -34,14 +34,14 @@ def eye_texture(colouring: Colouring) -> np.ndarray:
     def radial(cell: tuple[float, float]) -> np.ndarray:
         return cv2.remap(noise(random, (129, 513), cell), turn * 512, radius * 128, cv2.INTER_LINEAR)
 
-    iris = mix(colouring.iris, 0.55 * colouring.iris + [52, 30, 6], fade(0.7, 0.42, in_iris + 0.05 * radial((40, 12))))
+    iris = mix(colouring.iris, 0.55 * colouring.iris + [40, 22, 6], fade(0.7, 0.42, in_iris + 0.05 * radial((40, 12))))
     # The cornea gathers light from above onto the lower half of the iris.
     iris *= (1 + 0.15 * radial((22, 4)) + 0.08 * radial((9, 10)) + 0.3 * down / IRIS_SHARE)[..., None]
     iris *= (1 - 0.62 * fade(0.76, 0.98, in_iris))[..., None]
     iris = mix(iris, (7, 6, 7), fade(_PUPIL_SHARE + 0.04, _PUPIL_SHARE - 0.04, in_iris))
 
     veins = fade(0.13, 0, np.abs(radial((30, 11)))) * fade(0.55, 0.95, radius)
-    white = mix((228, 222, 216), (222, 186, 176), 0.6 * fade(0.65, 1, radius) + 0.4 * veins)
+    white = mix((222, 214, 206), (206, 168, 158), 0.75 * fade(0.65, 1, radius) + 0.4 * veins)
     return as_texture(mix(iris, white * (1 - 0.2 * fade(1.25, 1, in_iris))[..., None], fade(0.95, 1.07, in_iris)))
 
 
@@ -51,7 +51,7 @@ def lashes(skin: Skin, sex: float) -> list[Piece]:
     strips = []
     for side, length, (start, curl), rows in (
         (1, 0.0085 - 0.002 * sex, (-0.15, 1.3), 0.0),
-        (-1, 0.0045, (0.5, 0.7), 0.5),
+        (-1, 0.0036, (0.5, 0.7), 0.5),
     ):
         margin = skin.lid_line(side, ring=1)
         x = margin[0, 0] + np.ptp(margin[:, 0]) * (0.14 + 0.84 * np.sin(along * np.pi / 2 * 0.9) / np.sin(np.pi * 0.45))
@@ -70,7 +70,7 @@ def lash_texture(colouring: Colouring) -> np.ndarray:
     random = np.random.default_rng(4)
     height, width = _LASH_TEXELS
     cover, out = np.zeros((2 * height, 2 * width), np.uint8), np.linspace(0, 1, 7)
-    for count, first_row, thickness in ((125, 0, 5), (42, height, 4)):
+    for count, first_row, thickness in ((125, 0, 5), (38, height, 3)):
         for root in (np.arange(count) + random.uniform(0, 1, count)) / count * 2 * width:
             lean, length = random.normal(8, 13), random.uniform(0.55, 0.95) * height
             lash = np.column_stack([root + lean * out**1.5, first_row + 3 + length * out])

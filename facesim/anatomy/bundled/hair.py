@@ -14,12 +14,12 @@ from facesim.anatomy.head import Part
 
 # Azimuth [degrees] and height [mm] on the template, from the forehead round the ear to the nape.
 _HAIRLINE = np.array(
-    [(0, 67), (14, 68), (28, 66), (40, 59), (49, 45), (55, 31), (64, 17), (72, 2), (77, -17), (82, -16), (84, 2)]
-    + [(94, 11), (107, 8), (116, -12), (121, -40), (134, -66), (156, -78), (180, -80)]
+    [(0, 67), (14, 68), (28, 66), (40, 59), (49, 45), (55, 31), (64, 17), (72, 2), (77, -20), (83, -18), (85, -2)]
+    + [(94, 7), (107, 4), (116, -12), (121, -40), (134, -66), (156, -78), (180, -80)]
 )
 _KNOT = np.array([0, 0.005, -0.175])  # where all the strands lead
 _MIDDLE = np.array([0, 0.02, -0.075])
-_STRANDS = (384, 1024)  # along, and across
+_STRANDS = (256, 1536)  # along, and across
 _SHELL_STARTS = 0.005  # nearer the hairline than this, hair is only painted [m]
 
 
@@ -47,15 +47,15 @@ def _strands() -> np.ndarray:
     """Light and dark strands that gather into locks, of about unit size, (along, across)."""
     random = np.random.default_rng(5)
     straight = sum(
-        size * noise(random, _STRANDS, cell) for size, cell in ((0.7, (45, 1.5)), (0.6, (90, 4)), (0.45, (130, 13)))
+        size * noise(random, _STRANDS, cell) for size, cell in ((0.8, (16, 1.6)), (0.55, (34, 4)), (0.4, (60, 15)))
     )
     row, column = np.indices(_STRANDS, np.float32)
-    column += 3.5 * noise(random, _STRANDS, (55, 45)) + 1.0 * noise(random, _STRANDS, (30, 9))
+    column += 6 * noise(random, _STRANDS, (36, 70)) + 2 * noise(random, _STRANDS, (18, 12))
     return cv2.remap(np.asarray(straight), column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
 
 def _shaded(colour: np.ndarray, strands: np.ndarray) -> np.ndarray:
-    return colour.astype(np.float32) * np.exp(min(0.24, 22 / float(colour.mean())) * strands)[..., None]
+    return colour.astype(np.float32) * np.exp(min(0.22, 19 / float(colour.mean())) * strands)[..., None]
 
 
 def hair_texture(colour: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ def painted_hair(colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     texels = spread(_strand_uv(template().vertices) * _STRANDS[::-1] - 0.5)
     strands = cv2.remap(_strands(), texels[..., 0], texels[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     depth = spread(hairline_depth())
-    return _shaded(colour, strands), fade(-0.006, 0.005, depth - 0.0019 * strands * fade(0.008, 0, depth))
+    return _shaded(colour, strands), fade(-0.008, 0.005, depth - 0.0015 * strands * fade(0.008, 0, depth))
 
 
 def hair_pieces(skin: Skin, sex: float) -> list[Piece]:
@@ -78,8 +78,8 @@ def hair_pieces(skin: Skin, sex: float) -> list[Piece]:
     )
     uv = _strand_uv(plain[kept])
     on_top = fade(0.0, 0.1, plain[kept, 1])
-    locks = 0.1 * np.sin(uv[:, 0] * 53 + 3 * np.sin(uv[:, 1] * 9)) + 0.07 * np.sin(uv[:, 0] * 31 + uv[:, 1] * 11)
-    thickness = (0.008 - 0.003 * sex + (0.005 + 0.007 * sex) * on_top) * (1 + locks)
+    locks = 0.025 * np.sin(uv[:, 0] * 53 + 3 * np.sin(uv[:, 1] * 9)) + 0.025 * np.sin(uv[:, 0] * 31 + uv[:, 1] * 11)
+    thickness = (0.009 - 0.003 * sex + (0.002 + 0.006 * sex) * on_top) * (1 + locks)
     rise = (depth[kept] - _SHELL_STARTS) / 0.022
     lift = np.where(rise > 0, thickness * (1 - np.exp(-1.6 * rise)), np.maximum(0.02 * rise, -0.001))
     normals = vertex_normals(skin.vertices, skin.layout.triangles)[kept]

@@ -10,7 +10,7 @@ from facesim.anatomy.bundled.quads import Refinement, edge_loop, refine, rings_f
 from facesim.anatomy.geometry import sum_by
 from facesim.files import MESHES
 
-IRIS_SHARE = 0.445  # of the eyeball's radius
+IRIS_SHARE = 0.465  # of the eyeball's radius
 
 _FAR = 14  # rings are counted this far
 _LID_LINING = 2  # rings kept behind the lid margin
@@ -106,10 +106,18 @@ def make_skin(person: Person) -> Skin:
     size = np.ptp(body[group_vertices("helper-l-eye"), 0]) / 0.0317
     skin = Skin(plan, vertices, body[group_vertices("joint-l-eye")].mean(axis=0), _EYE_RADIUS * size)
     _tailor(skin)
+    _shorten_throat(skin)
+    return settled(skin)
+
+
+def settled(rough: Skin) -> Skin:
+    """With the lips closed, the eyeballs behind the lids, and the origin between them."""
+    skin = Skin(rough.layout, rough.vertices.copy(), rough.eye_centre.copy(), rough.eye_radius)
     _close_lips(skin)
     _seat_eyes(skin)
     origin = skin.eye_centre * [0, 1, 1]
-    return Skin(plan, symmetric(vertices - origin, plan.twins), skin.eye_centre - origin, skin.eye_radius)
+    vertices = symmetric(skin.vertices - origin, skin.layout.twins)
+    return Skin(skin.layout, vertices, skin.eye_centre - origin, skin.eye_radius)
 
 
 def _tailor(skin: Skin) -> None:
@@ -128,7 +136,7 @@ def _tailor(skin: Skin) -> None:
 def _close_lips(skin: Skin) -> None:
     """Bring the lips to 0.1 mm of each other, with no part of either across the line between them."""
     ring, side = skin.layout.lip_ring, skin.layout.lip_side
-    x, y, z = skin.vertices.T
+    x, y, _ = skin.vertices.T
     upper, lower = (np.interp(x, *skin.lip_line(half)[:, :2].T) for half in (1, -1))
     seam = 0.7 * upper + 0.3 * lower
     y += np.where(side > 0, seam - upper, seam - lower) * np.abs(side) * np.clip(1 - np.abs(ring) / 6, 0, 1)
@@ -137,9 +145,13 @@ def _close_lips(skin: Skin) -> None:
     clearance = (0.00005 + 0.0002 * np.abs(ring)) * between_corners
     y[near] = (seam + np.sign(side) * np.maximum(np.sign(side) * (y - seam), clearance))[near]
 
-    throat = (ring < 0) & (z < -0.025)  # the base mesh's mouth reaches back to the spine
+
+def _shorten_throat(skin: Skin) -> None:
+    """The base mesh's mouth reaches back to the spine."""
+    _, y, z = skin.vertices.T
+    throat = (skin.layout.lip_ring < 0) & (z < -0.025)
     z[throat] = -0.025 + 0.4 * (z[throat] + 0.025)
-    y[throat] = np.maximum(y[throat], seam[throat] - 0.028)
+    y[throat] = np.maximum(y[throat], skin.lip_line(1)[0, 1] - 0.028)
 
 
 def _seat_eyes(skin: Skin) -> None:
@@ -154,7 +166,7 @@ def _seat_eyes(skin: Skin) -> None:
     spokes = skin.vertices - centres
     distance = np.linalg.norm(spokes, axis=1)
     wanted = np.maximum(distance, radius + np.interp(ring, [-2, 0, 1], [0.00005, 0.0004, 0.001]))
-    wanted[ring <= -_LID_LINING] = radius + 0.00005
+    wanted[ring <= -_LID_LINING] = radius - 0.0002  # tucked under the facets of the eyeball
     skin.vertices[:] = centres + spokes * (wanted / distance)[:, None]
 
 

@@ -1,0 +1,85 @@
+"""The command that draws a moving face."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, BadParameter, Option
+
+app = typer.Typer()
+
+_PICTURE, _PERSON, _WHAT_IF = "Picture", "The bundled head", "What if"
+
+
+class Device(StrEnum):
+    cpu = "cpu"
+    cuda = "cuda"
+
+
+def _size(text: str) -> tuple[int, int]:
+    sides = re.fullmatch(r"\s*(\d{1,9})\s*[x×]\s*(\d{1,9})\s*", text, re.IGNORECASE)
+    if not sides:
+        raise BadParameter(f"{text!r} is not a width and a height, such as 640x480", param_hint="--size")
+    return int(sides[1]), int(sides[2])
+
+
+def _shares(texts: list[str]) -> dict[str, float]:
+    try:
+        pairs = [item.split("=") for text in texts for item in text.split(",")]
+        return {name.strip(): float(share) for name, share in pairs}
+    except ValueError:
+        example = "zygomaticus_major_left=0.3"
+        raise BadParameter(f"give a name and the strength left, such as {example}", param_hint="--weaken") from None
+
+
+@app.command()
+def render(
+    what: Annotated[
+        str, Argument(help="An expression (smile), action units (AU6+AU12C), muscles (jaw_open=0.4) or a track CSV.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", help="Ends in .png, .gif, .mp4, .obj, .glb or .npz.")],
+    face: Annotated[Path | None, Option(help="A .face file from `rig`, in place of the bundled head.")] = None,
+    static: Annotated[bool, Option("--static", help="Settle each frame by itself, with no dynamics.")] = False,
+    fps: Annotated[float, Option(min=1, max=1000, help="Frames a second.")] = 30,
+    face_id: Annotated[int | None, Option(min=0, metavar="N", help="Which of a track's faces to play.")] = None,
+    device: Annotated[Device, Option(help="Where the tissue is simulated.")] = Device.cpu,
+    size: Annotated[str, Option(metavar="WxH", help="In pixels.", rich_help_panel=_PICTURE)] = "640x480",
+    yaw: Annotated[
+        float, Option(metavar="DEG", help="Turn the bust to the subject's left.", rich_help_panel=_PICTURE)
+    ] = 0,
+    truth: Annotated[
+        bool, Option("--truth", help="Also write the true activations and optical flow.", rich_help_panel=_PICTURE)
+    ] = False,
+    age: Annotated[float | None, Option(metavar="YEARS", help="5 to 90.", rich_help_panel=_PERSON)] = None,
+    sex: Annotated[
+        str | None, Option(help="female, male, or a number from 0 (female) to 1.", rich_help_panel=_PERSON)
+    ] = None,
+    skin_tone: Annotated[float | None, Option(help="0 (lightest) to 1 (darkest).", rich_help_panel=_PERSON)] = None,
+    identity: Annotated[
+        int, Option(metavar="N", help="Each number is another person; 0 is the average.", rich_help_panel=_PERSON)
+    ] = 0,
+    weaken: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=SHARE",
+            help="The strength left in a muscle, a branch of the facial nerve or a side. Can be repeated.",
+            rich_help_panel=_WHAT_IF,
+        ),
+    ] = None,
+    stiffness: Annotated[float, Option(help="A factor on the tissue's stiffness.", rich_help_panel=_WHAT_IF)] = 1,
+) -> None:
+    """Simulate an expression or a track, and write it as a picture, a video or a mesh."""
+    pixels, shares = _size(size), _shares(weaken or [])
+    if face and (identity or any(trait is not None for trait in (age, sex, skin_tone))):
+        raise BadParameter("--age, --sex, --skin-tone and --identity vary only the bundled head", param_hint="--face")
+
+    from facesim.anatomy.face import load_face
+    from facesim.physics.motion import simulate
+    from facesim.rendering import output as rendering
+
+    rendering.check_render(output, pixels, yaw, truth, inputs=(what, face))
+    subject = load_face(face, age=age, sex=sex, skin_tone=skin_tone, identity=identity)
+    subject = subject.stiffened(stiffness).weakened(shares)
+    rendering.render(simulate(what, subject, fps, static, device.value, face_id), output, pixels, yaw, truth)

@@ -1,0 +1,111 @@
+"""`facesim.render`: a Motion as a picture, a video or a mesh file."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from facesim.errors import FacesimError
+from facesim.export.meshes import MESH_SUFFIXES, write_mesh
+from facesim.export.truth import open_truth, truth_paths
+from facesim.files import PathLike, check_output
+from facesim.progress import progress
+from facesim.rendering.gl import require_gl
+from facesim.rendering.video import VIDEO_SUFFIXES, open_video, write_png
+
+if TYPE_CHECKING:
+    from facesim.physics.motion import Motion
+
+PICTURE_SUFFIXES = (".png", *VIDEO_SUFFIXES)
+SIDES = (16, 4096)
+"""The least and the most pixels along a picture's side."""
+_TISSUE_MEMORY = 1.0  # [s]
+
+
+def render(
+    motion: "Motion", path: PathLike, size: tuple[int, int] = (640, 480), yaw: float = 0.0, truth: bool = False
+) -> None:
+    """Write a motion in the format that the path's ending names: .png, .gif, .mp4, .obj, .npz or .glb.
+
+    A .png or .obj holds the apex. `yaw` [degrees] turns the bust towards the subject's left in pictures, and `truth`
+    writes the true activations and optical flow beside them.
+    """
+    check_render(path, size, yaw, truth)
+    suffix = Path(path).suffix.lower()
+    if suffix in MESH_SUFFIXES:
+        write_mesh(motion, path)
+        return
+    chosen = [motion.apex] if suffix == ".png" else None
+    recording: AbstractContextManager = open_truth(path, motion, size, frames=chosen) if truth else nullcontext()
+    with recording as record:
+        if suffix == ".png":
+            lead_up = _lead_up_to_apex(motion)
+            (image,) = frames(lead_up, size, yaw, len(lead_up) - 1, record)
+            write_png(path, image)
+        else:
+            _write_video(path, frames(motion, size, yaw, record=record), motion.time - motion.time[0])
+
+
+def check_render(
+    path: PathLike, size: tuple[int, int], yaw: float, truth: bool, inputs: tuple[PathLike | None, ...] = ()
+) -> None:
+    """Refuse what `render` could not do, before anything is simulated."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (*PICTURE_SUFFIXES, *MESH_SUFFIXES):
+        endings = ", ".join((*PICTURE_SUFFIXES, *MESH_SUFFIXES))
+        raise FacesimError(f"{path}: cannot write this kind of file; end its name in one of {endings}")
+    if not all(SIDES[0] <= side <= SIDES[1] for side in size):
+        raise FacesimError(
+            f"size {size[0]}x{size[1]} is out of range: each side must be {SIDES[0]} to {SIDES[1]} pixels"
+        )
+    if not np.isfinite(yaw):
+        raise FacesimError(f"yaw {yaw} is not a finite number; give degrees")
+    if truth and suffix in MESH_SUFFIXES:
+        raise FacesimError(f"{path}: the truth goes beside a picture; write .png, .gif or .mp4")
+    for output in (path, *(truth_paths(path) if truth else ())):
+        check_output(output, inputs)
+    if suffix in PICTURE_SUFFIXES:
+        require_gl()
+
+
+def frames(
+    motion: "Motion",
+    size: tuple[int, int] = (640, 480),
+    yaw: float = 0.0,
+    first: int = 0,
+    record: Callable[..., None] | None = None,
+) -> Iterator[np.ndarray]:
+    """The frames from `first` on, as RGB (row, column, 3), uint8. `record` gets each pose and its pixels."""
+    from facesim.rendering.scene import Scene
+
+    still = np.zeros(len(motion))
+    turns = np.column_stack([motion.track.columns.get(f"head_{axis}", still) for axis in ("yaw", "pitch", "roll")])
+    shown = islice(zip(motion.poses(), turns, strict=True), first, None)
+    with Scene(motion.face.head, size, yaw) as scene:
+        following = next(shown, None)
+        while following is not None:
+            pose, angles = following
+            scene.show(pose.vertices, angles)
+            scene.draw()
+            if record:
+                record(pose, np.column_stack([scene.project(scene.vertices), scene.vertices[:, 2]]))
+            following = next(shown, None)  # the tissue steps on while OpenGL draws
+            yield scene.read()
+
+
+def _lead_up_to_apex(motion: "Motion") -> "Motion":
+    """Only what the apex depends on, so that a still of a long track is quick."""
+    memory = 0 if motion.static else _TISSUE_MEMORY
+    first = min(int(np.searchsorted(motion.time, motion.time[motion.apex] - memory)), motion.apex)
+    return replace(motion, track=motion.track.rows(slice(first, motion.apex + 1)))
+
+
+def _write_video(path: PathLike, images: Iterator[np.ndarray], times: np.ndarray) -> None:
+    intervals = np.diff(np.unique(times))
+    with open_video(path, 1 / np.median(intervals) if len(intervals) else 30) as write:
+        for image, time in zip(progress(images, "Rendering", len(times)), times, strict=True):
+            write(image, time)
