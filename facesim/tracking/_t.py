@@ -2,7 +2,7 @@ import os
 from types import SimpleNamespace
 
 T = SimpleNamespace(
-    change=0.1,
+    blur=2.0,fade=0.2,damp=0.004,couple=0.4,skip=0.06,jump=0.003,rate=15,change=0.07,
     hide=0.4,
     q=0.1,
     rare=2.0,
@@ -13,7 +13,7 @@ T = SimpleNamespace(
     l1=1.0,
     conc=0.3,
     ridge=4.0,
-    key=0.25,
+    key=0.5,
     foreign=0.4,
     noise=0.5,
     first=1.0,

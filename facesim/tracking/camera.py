@@ -5,6 +5,7 @@ A pose is (6,): yaw, pitch and roll [rad], then the position of the head frame's
 
 import math
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -16,8 +17,13 @@ _USUALLY_BEYOND = 0.5  # [m]; a face that looks nearer was more probably zoomed 
 
 def rotation_of(pose: np.ndarray) -> np.ndarray:
     """`rotations.head_rotation` written out, since this runs several times a frame."""
-    yaw, pitch, roll = pose[:3].tolist()
-    cy, sy, cp, sp, cr, sr = (f(angle) for angle in (yaw, pitch, roll) for f in (math.cos, math.sin))
+    return _rotation(*pose[:3].tolist())
+
+
+@lru_cache(maxsize=4)
+def _rotation(yaw: float, pitch: float, roll: float) -> np.ndarray:
+    cy, cp, cr = math.cos(yaw), math.cos(pitch), math.cos(roll)
+    sy, sp, sr = math.sin(yaw), math.sin(pitch), math.sin(roll)
     return np.array(
         [
             [cy * cr - sy * sp * sr, -cy * sr - sy * sp * cr, sy * cp],
@@ -54,7 +60,11 @@ class Camera:
         """A guess, for a face that is seen at `scale` [px/m]."""
         return cls(size, max(cls.with_fov(size, USUAL_FOV).focal, scale * _USUALLY_BEYOND))
 
-    @property
+    @cached_property
+    def _gains(self) -> np.ndarray:
+        return np.array([[self.focal], [-self.focal]], np.float32)
+
+    @cached_property
     def centre(self) -> np.ndarray:
         """[px], (2, 1)."""
         return np.array([[self.size[0] / 2 - 0.5], [self.size[1] / 2 - 0.5]], np.float32)
@@ -70,13 +80,13 @@ class Camera:
 
     def project(self, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Pixels (2, point) of points in the head frame [m] (3, point)."""
-        return self._rays(pose, points)[0] * np.array([[self.focal], [-self.focal]], np.float32) + self.centre
+        return self._rays(pose, points)[0] * self._gains + self.centre
 
     def slopes(self, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The derivative of the projection by each point's position in the head frame [px/m], (2, 3, point)."""
         rays, nearness = self._rays(pose, points)
         rotation = rotation_of(pose)[..., None]
-        gain = nearness * np.array([[self.focal], [-self.focal]], np.float32)
+        gain = nearness * self._gains
         return (rotation[:2] + rays[:, None] * rotation[2]) * gain[:, None]
 
     def ray(self, pixel: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from facesim.errors import FacesimError, unknown_name
 from facesim.progress import progress
 from facesim.track import Track
+from facesim.tracking._t import T
 from facesim.tracking.learning import learn
 from facesim.tracking.measurement import Measurement
 from facesim.tracking.neutral import Neutral, frames_between, learn_person, no_face, time_range
@@ -83,7 +84,9 @@ def fit_frames(
     _check_within("ipd", ipd, 20, 100, "the millimetres between the pupils")
     _check_within("fov", fov, 1, 160, "the camera's field of view in degrees")
     causal = footage.live if causal is None else causal
-    settings = Settings(_measurement(measure), fov, 1000 * (ipd or USUAL_IPD) / USUAL_IPD, causal, face_id, pictures)
+    pause = 0.0 if causal else 0.9 / T.rate
+    millimetres = 1000 * (ipd or USUAL_IPD) / USUAL_IPD
+    settings = Settings(_measurement(measure), fov, millimetres, causal, pause, face_id, pictures)
     cv2.setNumThreads(1)  # the arrays are so small that threads only get in each other's way
     with threadpool_limits(1, "blas"):
         session = _prepare(footage, neutral, mirrored, settings)

@@ -9,12 +9,13 @@ from facesim import facs
 from facesim.tracking import kalman
 from facesim.tracking._t import T
 from facesim.tracking.camera import Camera
-from facesim.tracking.chart import GUIDES, LANDMARKS
+from facesim.tracking.chart import EYE_CORNERS, GUIDES, LANDMARKS
 from facesim.tracking.estimator import MUSCLES, POSE, UNKNOWN, Estimator, dynamics, first_belief
 from facesim.tracking.gaze import measure_gaze
 from facesim.tracking.kalman import Dynamics, Gaussian
 from facesim.tracking.measurement import Measurement, Observation, Sight, guide_precision, guides_of
 from facesim.tracking.person import Person
+from facesim.tracking.skin_flow import FlowAndLandmarks
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
@@ -54,7 +55,15 @@ class Follower:
         self._belief = Gaussian(state, UNKNOWN)
         self._velocity = np.zeros(len(state))
         self._fitted: np.ndarray | None = None
+        self._boxed = np.zeros((2, len(EYE_CORNERS)))
         self._time = self._looked_at = math.nan
+
+    def can_skip(self, frame: Frame, pause: float) -> bool:
+        """Whether a frame that comes within `pause` [s] of the last step shows only what was predicted."""
+        elapsed = frame.time - self._time
+        if not (isinstance(self._measurement, FlowAndLandmarks) and elapsed < pause and frame.size == self.camera.size):
+            return False
+        return self._measurement.as_predicted(self._sight(frame, self._belief.mean + self._velocity * elapsed, False))
 
     def step(self, frame: Frame) -> Step | None:
         """None if the face has gone, or may now be someone else's."""
@@ -80,15 +89,16 @@ class Follower:
             prior, start, self._shape, self.camera, observation, gaze, rounds=4 if first else 1
         )
         if not first:
-            self._velocity[POSE] = 0.2 * self._velocity[POSE] + 0.7 * (belief.mean - self._belief.mean)[POSE] / elapsed
+            self._velocity[POSE] = 0.1 * self._velocity[POSE] + 0.85 * (belief.mean - self._belief.mean)[POSE] / elapsed
         self._belief, self._time = belief, frame.time
         self._fitted = self.camera.project(belief.mean, self._shape)
         outside = (abs(observation.positions - self.camera.centre) > self.camera.centre).any(axis=0).mean() > 0.12
         return Step(belief, motion, bool(outside or observation.hidden.any()), self._estimator.residual)
 
-    def _sight(self, frame: Frame, state: np.ndarray) -> Sight:
+    def _sight(self, frame: Frame, state: np.ndarray, looking: bool = True) -> Sight:
         predicted = self.camera.project(state, self._shape)
         if self._fitted is None:
             return Sight(frame, self.box, self.camera.scale(state), predicted, given=self.landmarks)
-        self.box = Box.around(predicted[:, LANDMARKS].T)
+        if abs(predicted[:, EYE_CORNERS] - self._boxed).max() > 0.01 * self.box.side or looking:
+            self.box, self._boxed = Box.around(predicted[:, LANDMARKS].T), predicted[:, EYE_CORNERS]
         return Sight(frame, self.box, self.camera.scale(state), predicted, self._fitted)

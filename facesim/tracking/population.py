@@ -9,6 +9,7 @@ import numpy as np
 from facesim import facs
 from facesim.anatomy.bundled import bundled_head
 from facesim.physics.reduced import ReducedModel
+from facesim.tracking._t import T
 from facesim.tracking.chart import EYE_CORNERS
 
 ZONES = ("brows", "lids", "mouth")
@@ -96,6 +97,8 @@ def restfulness(shapes: np.ndarray, doubt: np.ndarray, noise: float) -> np.ndarr
     change = (proportions - proportions[:, None]) / noise  # from each shape, to each other
     effort = np.log1p(abs(change)) * np.where(change * _USUALLY > 0, 0.5, np.where(_USUALLY, 1.5, 1))
     cost = strangeness + 1.5 * _IN_ZONE @ effort.mean(axis=1).T + doubt
+    excess = np.minimum(cost - cost.min(axis=1, keepdims=True), 8)
+    cost += T.couple * (excess.sum(axis=0) - excess)  # one part at work makes it likelier that another is
     distance = np.einsum("zp,zsp->zs", _IN_ZONE, change[cost.argmin(axis=1)] ** 2) / _IN_ZONE.sum(axis=1)[:, None]
     weights = np.exp(-distance - 0.3 * (cost - cost.min(axis=1, keepdims=True)))
     return weights / weights.sum(axis=1, keepdims=True)

@@ -1,7 +1,8 @@
 """What a fit gives for each frame, and the Track that those make."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import cv2
 import numpy as np
@@ -56,6 +57,10 @@ class FaceFit:
     def position(self) -> np.ndarray:
         """Of the point between the eyes [mm]: to the picture's right, up, and in front of the camera."""
         return self.state[3:6] * [1, 1, -1] * self.millimetres
+
+    def towards(self, other: "FaceFit", share: float) -> Self:
+        """The fit that lies a share of the way to another."""
+        return replace(self, state=self.state + share * (other.state - self.state), sd=np.maximum(self.sd, other.sd))
 
     def points(self, at_rest: bool = False) -> np.ndarray:
         """The chart's points in the picture [px], (point, 2): with the fitted expression, or with none."""

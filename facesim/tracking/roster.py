@@ -93,7 +93,7 @@ class Roster:
     def search(self, frame: Frame, present: list[Acquaintance], urgent: bool) -> list[Sighting]:
         """Faces in the frame besides those of the people present. Most frames are not searched at all."""
         missing = sorted((one for one in self.known if one not in present), key=lambda one: abs(one.time - frame.time))
-        pause = 0.0 if urgent or not present else 0.09 if missing else 0.6
+        pause = 0.0 if urgent or not present else 0.09 if missing else 0.99
         if frame.time - self._searched_at < pause:
             return []
         self._searched_at = frame.time

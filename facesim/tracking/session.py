@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
@@ -30,6 +30,8 @@ class Settings:
     fov: float | None
     millimetres: float
     causal: bool
+    pause: float
+    """The longest run of frames [s] that is interpolated instead of measured, if it shows nothing unforeseen."""
     face_id: int | None
     keep_pictures: bool
 
@@ -47,6 +49,9 @@ class _Pursuit:
     follower: Follower
     smoother: Smoother[tuple[_Waiting, Step]]
     glimpsed_at: float
+    skipped: deque[_Waiting] = field(default_factory=deque)
+    last: tuple[float, FaceFit] | None = None
+    """The latest final fit, and its time [s]."""
 
 
 class Session:
@@ -95,13 +100,18 @@ class Session:
 
     def _follow(self, someone: Acquaintance, frame: Frame, waiting: _Waiting) -> None:
         pursuit = self._pursuits[someone]
+        wanted = self._settings.face_id in (None, someone.number)
+        if pursuit.follower.can_skip(frame, self._settings.pause):
+            waiting.faces += wanted
+            pursuit.skipped += [waiting] * wanted
+            return
         step = pursuit.follower.step(frame)
-        others = (other for other in self._pursuits if other is not someone and other.time == frame.time)
+        others = (other for other in self._pursuits if (other.number or 0) < (someone.number or 0))
         if step is None or any(pursuit.follower.box.overlaps(other.box) for other in others):
             self._drop(someone)
             return
         someone.box, someone.time = pursuit.follower.box, frame.time
-        if self._settings.face_id in (None, someone.number):
+        if wanted:
             waiting.faces += 1
             self._deliver(someone, pursuit.smoother.push((waiting, step), step.belief, step.dynamics))
         pause = _SIGHTING_PAUSE * (5 if someone.settled else 1)
@@ -124,20 +134,28 @@ class Session:
                 self._drop(someone)
 
     def _drop(self, someone: Acquaintance) -> None:
-        self._deliver(someone, self._pursuits[someone].smoother.flush())
+        pursuit = self._pursuits[someone]
+        self._deliver(someone, pursuit.smoother.flush())
+        for waiting in pursuit.skipped:
+            assert pursuit.last
+            waiting.fit.faces.append(pursuit.last[1])
         del self._pursuits[someone]
 
     def _deliver(self, someone: Acquaintance, final: list[tuple[tuple[_Waiting, Step], Gaussian]]) -> None:
-        follower, millimetres = self._pursuits[someone].follower, self._settings.millimetres
+        pursuit, millimetres = self._pursuits[someone], self._settings.millimetres
+        person, camera = pursuit.follower.person, pursuit.follower.camera
         assert someone.number is not None
         for (waiting, step), belief in final:
             state = belief.mean.copy()
             state[MUSCLES] = state[MUSCLES].clip(0, 1)
             status, sd = "partial" if step.partial else "tracked", standard_deviations(belief, step)
             residual = step.residual * millimetres
-            waiting.fit.faces.append(
-                FaceFit(someone.number, status, state, sd, residual, follower.person, follower.camera, millimetres)
-            )
+            face = FaceFit(someone.number, status, state, sd, residual, person, camera, millimetres)
+            waiting.fit.faces.append(face)
+            while pursuit.last and pursuit.skipped and pursuit.skipped[0].fit.index < waiting.fit.index:
+                (then, before), between = pursuit.last, pursuit.skipped.popleft().fit
+                between.faces.append(before.towards(face, (between.time - then) / (waiting.fit.time - then)))
+            pursuit.last = waiting.fit.time, face
 
     def _final(self) -> Iterator[FrameFit]:
         while self._waiting and len(self._waiting[0].fit.faces) == self._waiting[0].faces:

@@ -4,16 +4,17 @@ import cv2
 import numpy as np
 
 from facesim.tracking._t import T
-from facesim.tracking.chart import AREAS, COLUMNS, CUT, GUIDES, NODES, ROWS, chart
+from facesim.tracking.chart import AREAS, COLUMNS, CUT, GUIDES, LIDS, NODES, ROWS, chart
 from facesim.tracking.measurement import Observation, Sight, guide_precision, guides_of
 from facesim.tracking.person import Person
-from facesim.vision.flow import CELL, Registration, correlation, sample
+from facesim.vision.flow import Registration, correlation, sample
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
 _BOX_PIXELS = 200  # across a face's box, at the reference's resolution
-_OPENINGS = np.s_[28:44, 12:38], np.s_[28:44, 58:84], np.s_[CUT * CELL - 4 : CUT * CELL + 4, 30:66]
-"""The eyes and the mouth in the reference. Flow cannot follow what happens inside them."""
+_MIDDLE = np.s_[8:56, 8:40]
+_WATCHED = np.s_[14:21, 7:18], np.s_[14:21, 30:41], np.s_[2 * CUT - 2 : 2 * CUT + 2, 16:32]
+"""The eyes and the mouth in a glance. Flow cannot follow what happens inside them."""
 
 
 class Excerpt:
@@ -59,54 +60,60 @@ class FlowAndLandmarks:
         self._chosen = np.flatnonzero(usable & ((row + abs(2 * column - COLUMNS + 1) // 2) % 2 == 0))
         self.points = np.concatenate([GUIDES, NODES.start + self._chosen])
         self._in_area = ((chart().areas[NODES, None] == np.arange(len(AREAS))) * usable[:, None]).astype(np.float32)
-        self._openings: list[np.ndarray] = []
+        self._last_glance = self._glance_with_landmarks = np.empty(0)
         self._usual_match = np.zeros(len(AREAS))
-        self._trust = np.ones(ROWS * COLUMNS, np.float32)
+        self._trust = np.ones((ROWS, COLUMNS), np.float32)
         self._last_match = 0.0
         self.guides = self.nodes = self.precision = np.empty(0)
         self.registration: Registration
 
+    def as_predicted(self, sight: Sight) -> bool:
+        """Whether the face looks so like the last one observed that this frame has nothing to add."""
+        assert sight.previous is not None
+        nodes = self.nodes + sight.predicted[:, NODES] - sight.previous[:, NODES]
+        return _difference(self._last_glance, _glance(Excerpt(sight.frame, sight.box).through(nodes))) < T.skip
+
     def observe(self, sight: Sight) -> Observation | None:
         excerpt = Excerpt(sight.frame, sight.box)
-        start = self._carry_on(sight, excerpt) if sight.previous is not None else self._begin(sight)
-        if start is None:
+        if sight.previous is None:
+            if sight.landmarks is None:
+                return None
+            self.guides = guides_of(sight.landmarks)
+            self._register(sight, excerpt, nodes_by_guides(sight.predicted, sight.landmarks), far=True)
+        elif not self._carry_on(sight, excerpt, sight.predicted - sight.previous):
             return None
-        nodes, far = start
-        smooth = excerpt.inside(sight.predicted[:, NODES])
-        self.registration = self._reference.register(excerpt.grey, excerpt.inside(nodes), smooth, far)
-        carried = self.nodes
-        self.nodes, self.precision = excerpt.outside(self.registration)
         if sight.looked:
-            self._openings = _openings(self.registration.image)
-        else:
-            self.guides = self.guides + (self.nodes - carried) @ chart().guides_from_nodes
+            self._glance_with_landmarks = self._last_glance
         return self._observation(sight)
 
-    def _begin(self, sight: Sight) -> tuple[np.ndarray, bool] | None:
-        if sight.landmarks is None:
-            return None
-        self.guides = guides_of(sight.landmarks)
-        return nodes_by_guides(sight.predicted, sight.landmarks), True
+    def _register(self, sight: Sight, excerpt: Excerpt, nodes: np.ndarray, far: bool = False) -> None:
+        smooth = excerpt.inside(sight.predicted[:, NODES])
+        self.registration = self._reference.register(excerpt.grey, excerpt.inside(nodes), smooth, far)
+        self.nodes, self.precision = excerpt.outside(self.registration)
+        self._last_glance = _glance(self.registration.image)
 
-    def _carry_on(self, sight: Sight, excerpt: Excerpt) -> tuple[np.ndarray, bool] | None:
-        """Where to start the flow from, and whether that is far off. What the model could not explain is kept."""
-        assert sight.previous is not None
-        motion = sight.predicted - sight.previous
-        self.guides, self.nodes = self.guides + motion[:, GUIDES], self.nodes + motion[:, NODES]
-        nodes = sight.predicted[:, NODES] + (self.nodes - sight.predicted[:, NODES]) * self._trust
-        if not sight.looked and _difference(self._openings, _openings(excerpt.through(nodes))) < T.change:
-            return nodes, False
+    def _carry_on(self, sight: Sight, excerpt: Excerpt, motion: np.ndarray) -> bool:
+        """Follow on from the last frame, keeping what the model could not explain. False if the face has gone."""
+        carried = self.nodes + motion[:, NODES]
+        unexplained = (carried - sight.predicted[:, NODES]).reshape(2, ROWS, COLUMNS)
+        start = sight.predicted[:, NODES] + self._reference.smoothed(unexplained, self._trust).reshape(2, -1)
+        self._register(sight, excerpt, start)
+        self.guides = self.guides + motion[:, GUIDES] + (self.nodes - carried) @ chart().guides_from_nodes
+        if not sight.looked and _difference(self._glance_with_landmarks, self._last_glance) < T.change:
+            return True
         if sight.landmarks is None:
-            return None
-        jump = guides_of(sight.landmarks) - self.guides
-        self.guides = self.guides + jump
+            return False
+        jump, self.guides = guides_of(sight.landmarks) - self.guides, guides_of(sight.landmarks)
         size = np.hypot(*jump) / sight.scale
-        beyond_noise = jump * np.clip(size / 0.001 - 1, 0, 1)
-        return nodes + beyond_noise @ chart().nodes_from_guides, bool(np.median(size) > 0.004)
+        if (size[len(LIDS) :] > T.jump).sum() > 5:  # the flow has been left behind
+            beyond_noise = jump * np.clip(size / 0.001 - 1, 0, 1)
+            far = bool(np.median(size) > T.jump)
+            self._register(sight, excerpt, self.nodes + beyond_noise @ chart().nodes_from_guides, far)
+        return True
 
     def _observation(self, sight: Sight) -> Observation:
         moments = self.registration.moments.reshape(3, -1)
-        self._trust = np.clip(correlation(moments), 0.3, 0.9)
+        self._trust = np.maximum(correlation(self.registration.moments), 0) ** 4
         match = correlation(moments @ self._in_area)
         hidden = self._hidden(match)
         visible = 1 - hidden.astype(np.float32)
@@ -132,10 +139,13 @@ class Flow(FlowAndLandmarks):
     landmark_weight = 0.0
 
 
-def _openings(image: np.ndarray) -> list[np.ndarray]:
-    return [image[opening] for opening in _OPENINGS]
+def _glance(image: np.ndarray) -> np.ndarray:
+    """A registered image at half its size, on a scale that exposure does not change."""
+    small = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return small / (cv2.mean(small[_MIDDLE])[0] + 5)
 
 
-def _difference(before: list[np.ndarray], now: list[np.ndarray]) -> float:
-    """The largest relative change among pairs of patches."""
-    return max(cv2.norm(a, b, cv2.NORM_L2 | cv2.NORM_RELATIVE) for a, b in zip(before, now, strict=True))
+def _difference(before: np.ndarray, now: np.ndarray) -> float:
+    """The largest root mean square change between two glances, among the WATCHED parts."""
+    change = before - now
+    return max(cv2.norm(change[part]) / change[part].size ** 0.5 for part in _WATCHED)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from facesim.tracking._t import T
 
 CELL = 4
 """Pixels of the reference between neighbouring nodes."""
@@ -54,7 +55,7 @@ class _Level:
         inside = cv2.erode(self._mask, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
         self._slopes = x, y = np.stack(np.gradient(self.image)[::-1]) * inside / shrink
         self.structure = xx, xy, yy = self.pool(np.stack([x * x, x * y, y * y]))
-        damping = 0.004 / shrink**2
+        damping = T.damp / shrink**2
         self._solver = np.array([[yy + damping, -xy], [-xy, xx + damping]]) / ((xx + damping) * (yy + damping) - xy**2)
         self.energy = self.pool(self.image**2)
 
@@ -106,7 +107,14 @@ class Reference:
         self.coarse = _Level(image, mask, cut, shrink=2, near=1.5)
         self._down = _differences(len(mask) // CELL, cut)
         self._across = np.ascontiguousarray(_differences(mask.shape[1] // CELL).T)
+        self._blur = _pooling(len(mask) // CELL, 1, 0.8, 0.03, cut), _pooling(mask.shape[1] // CELL, 1, 0.8, 0.03).T.copy()
         self._textured = np.minimum(self.fine.energy / self.fine.energy.mean(), 1)
+
+    def smoothed(self, field: np.ndarray, trust: np.ndarray) -> np.ndarray:
+        """A field (2, row, column) that is filled in from its neighbours, and fades, where `trust` (row, column) is low."""
+        weighted = np.concatenate([field, np.ones_like(field[:1])]) * (trust * self._textured)
+        weighted += T.blur * (self._blur[0] @ weighted @ self._blur[1])
+        return weighted[:2] / (weighted[2] + T.fade)
 
     def register(self, grey: np.ndarray, nodes: np.ndarray, smooth: np.ndarray, far: bool = False) -> Registration:
         """Move nodes [px] (2, row, column) over a float32 image until it matches the reference.
