@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 from facesim import __version__
-from facesim.cli import render, synthesis
+from facesim.cli import render, rig, synthesis
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.progress import show_progress
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(render.app)
 app.add_typer(synthesis.app)
+app.add_typer(rig.app)
 
 
 def _print_version(wanted: bool) -> None:

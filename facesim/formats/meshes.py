@@ -7,6 +7,7 @@ import numpy as np
 from facesim.errors import FacesimError
 from facesim.files import PathLike, existing_file
 from facesim.formats.obj import read_obj
+from facesim.formats.ply import read_ply
 from facesim.formats.surface import Mesh
 
 MESH_SUFFIXES = (".obj", ".ply", ".stl", ".glb", ".gltf")
@@ -14,7 +15,6 @@ MAX_FILE_BYTES = 512 << 20
 
 
 def read_mesh(path: PathLike) -> Mesh:
-    """The mesh in a file. The meshes of a glTF scene follow one another, each placed where its node puts it."""
     path = existing_file(path)
     kind = path.suffix.lower()
     if kind not in MESH_SUFFIXES:
@@ -22,7 +22,7 @@ def read_mesh(path: PathLike) -> Mesh:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise FacesimError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB; decimate the mesh")
     try:
-        mesh = read_obj(path) if kind == ".obj" else _read_scene(path)
+        mesh = _read(path, kind)
     except FacesimError:
         raise
     except Exception as error:  # the parsers raise whatever a damaged file leads them into
@@ -36,15 +36,9 @@ def read_mesh(path: PathLike) -> Mesh:
     return mesh
 
 
-def _read_scene(path: Path) -> Mesh:
-    import trimesh
+def _read(path: Path, kind: str) -> Mesh:
+    if kind in (".obj", ".ply"):
+        return read_obj(path) if kind == ".obj" else read_ply(path)
+    from facesim.formats.scene import read_scene  # trimesh is slow to import
 
-    scene = trimesh.load_scene(path, file_type=path.suffix.lower()[1:], process=False, fix_texture=False)
-    order = {name: index for index, name in enumerate(scene.geometry)}
-    placed = sorted((scene.graph[node] for node in scene.graph.nodes_geometry), key=lambda node: order[node[1]])
-    pieces = [(scene.geometry[name], matrix) for matrix, name in placed]
-    vertices = [trimesh.transform_points(piece.vertices, matrix) for piece, matrix in pieces]
-    faces = [getattr(piece, "faces", np.zeros((0, 3), int)) for piece, _ in pieces]
-    starts = np.cumsum([0, *map(len, vertices)])
-    triangles = np.vstack([np.zeros((0, 3), int), *(own + start for own, start in zip(faces, starts, strict=False))])
-    return Mesh(np.vstack([np.zeros((0, 3)), *vertices]), triangles)
+    return read_scene(path)

@@ -1,13 +1,11 @@
 """Wavefront OBJ. It is read here because mesh libraries split, merge or reorder its vertices."""
 
 import re
-import warnings
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 
-from facesim.errors import FacesimWarning
-from facesim.formats.surface import Mesh, check_materials, fans, texture_of
+from facesim.formats.surface import Mesh, check_materials, fans, file_beside, read_texture
 
 _MAP_OPTIONS = re.compile(r"^(-\w+(\s+(on|off|[-+.\d]+)(?=\s))*\s+)*")
 
@@ -73,33 +71,22 @@ def _from_zero(indices: np.ndarray, text: str, keyword: str, sizes: np.ndarray) 
 
 def _materials(text: str, path: Path, triangle_counts: np.ndarray) -> dict[str, np.ndarray]:
     """The material of each triangle and a texture for each material, or nothing if all are plain colours."""
-    from PIL import Image
-
-    libraries = [_beside(path, name) for name in dict.fromkeys(_statements(text, "mtllib"))]
-    library = "".join("\n" + found.read_text(encoding="utf-8-sig", errors="replace") for found in libraries if found)
-    blocks = re.split(r"\n[ \t]*newmtl[ \t]+", library)[1:]
-    defined = {block.partition("\n")[0].strip(): block for block in blocks}
-    used = [next(iter(defined), ""), *(name.strip() for name in _statements(text, "usemtl"))]
+    defined = {}  # by name: a material's statements, and the library that they are in
+    for library in filter(None, (file_beside(path, name) for name in dict.fromkeys(_statements(text, "mtllib")))):
+        blocks = re.split(r"(?m)^[ \t]*newmtl[ \t]+", library.read_text(encoding="utf-8-sig", errors="replace"))[1:]
+        defined |= {block.partition("\n")[0].strip(): (block, library) for block in blocks}
+    if not defined:
+        return {}
+    used = [next(iter(defined)), *(name.strip() for name in _statements(text, "usemtl"))]
     names, material_of = np.unique(np.array(used)[_last_before_polygons(text, "usemtl")], return_inverse=True)
     check_materials(path, len(names))
 
     plain, textures = {}, {}
-    for number, block in enumerate(defined.get(name, "") for name in names):
+    for number, (block, library) in enumerate(defined.get(name, ("", path)) for name in names):
         maps = _statements(block, "map_Kd")
-        if maps and (found := _beside(path, _MAP_OPTIONS.sub("", maps[0]))):
-            with Image.open(found) as image:
-                textures[f"texture_{number}"] = texture_of(image)
+        if maps and (found := file_beside(library, _MAP_OPTIONS.sub("", maps[0]))):
+            textures[f"texture_{number}"] = read_texture(found)
         else:
             colour = _numbers(_statements(block, "Kd") or ["0.8 0.8 0.8"], 3)[:1, None, :3]
             plain[f"texture_{number}"] = (255 * colour.clip(0, 1)).round().astype(np.uint8)
     return textures and {"material": np.repeat(material_of, triangle_counts).astype(np.uint8), **plain, **textures}
-
-
-def _beside(path: Path, name: str) -> Path | None:
-    """A file that the mesh names. Exporters often leave the folder it had on their own machine."""
-    named = PureWindowsPath(name.strip().strip('"'))
-    for candidate in (path.parent / named.as_posix(), path.parent / named.name):
-        if candidate.is_file():
-            return candidate
-    warnings.warn(f"{path}: {named.name} is not beside it, so its colours are not used", FacesimWarning, stacklevel=2)
-    return None

@@ -1,12 +1,13 @@
 """The Mesh: what a mesh file holds, in that file's own order, units and axes."""
 
+import warnings
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from facesim.errors import FacesimError
+from facesim.errors import FacesimError, FacesimWarning
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -28,12 +29,36 @@ class Mesh:
     and `texture_0`, `texture_1`, ... (row, column, 3 or 4). Colours are sRGB, uint8."""
 
 
+def is_coloured(appearance: dict[str, np.ndarray]) -> bool:
+    return "colours" in appearance or "material" in appearance
+
+
 def fans(sizes: np.ndarray) -> np.ndarray:
     """Triangles (triangle, 3), as indices into the corners of polygons of these sizes, laid end to end."""
     counts = np.maximum(sizes - 2, 0)
     first = np.repeat(np.cumsum(sizes) - sizes, counts)
     step = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
     return np.column_stack([first, first + step + 1, first + step + 2])
+
+
+def file_beside(path: Path, name: str) -> Path | None:
+    """A file that the mesh names. Exporters often leave the folder it had on their own machine."""
+    named = PureWindowsPath(name.strip().strip('"'))
+    for candidate in (path.parent / named.as_posix(), path.parent / named.name):
+        if candidate.is_file():
+            return candidate
+    warnings.warn(f"{path}: {named.name} is not beside it, so its colours are not used", FacesimWarning, stacklevel=2)
+    return None
+
+
+def read_texture(path: Path) -> np.ndarray:
+    from PIL import Image
+
+    try:
+        with Image.open(path) as image:
+            return texture_of(image)
+    except (OSError, Image.DecompressionBombError) as error:
+        raise FacesimError(f"{path}: this texture cannot be read; save it again as PNG or JPEG") from error
 
 
 def texture_of(image: "Image") -> np.ndarray:

@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from facesim.anatomy import contours
-from facesim.anatomy.bundled.assembly import landmark_twins
+from facesim.anatomy.bundled.skin import landmark_twins
+from facesim.anatomy.geometry import vertex_normals
 from facesim.anatomy.head import Head, Part
 from facesim.errors import FacesimError
 from facesim.facs import SIDES
@@ -17,7 +18,7 @@ from facesim.rigging.locating import inner_landmarks, portrait
 from facesim.rigging.margins import lid_margins, lip_margins
 from facesim.rigging.registration import registered
 from facesim.rigging.topology import area_normals
-from facesim.rigging.views import View, moved, vertex_normals
+from facesim.rigging.views import View, moved
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box, landmarks_in
 
@@ -34,7 +35,7 @@ _CROPS = tuple(product((0.94, 1.06), (-0.04, 0.04)))  # size, and turn [rad]
 
 
 def front_view(mesh: Mesh) -> View:
-    return portrait(mesh, vertex_normals(mesh), np.eye(4))
+    return portrait(mesh, vertex_normals(mesh.vertices, mesh.triangles), np.eye(4))
 
 
 @lru_cache(maxsize=1)
@@ -95,7 +96,9 @@ def _onto_skin(points: np.ndarray, skin: Mesh, template: np.ndarray) -> np.ndarr
     hit = view.raster.triangle >= 0
     samples, triangle = view.surface[hit], view.raster.triangle[hit]
     rim = np.unique(skin.triangles[triangle])  # steep sides get few pixels
-    normals = np.vstack([area_normals(skin.vertices, skin.triangles[triangle]), vertex_normals(skin)[rim]])
+    normals = np.vstack(
+        [area_normals(skin.vertices, skin.triangles[triangle]), vertex_normals(skin.vertices, skin.triangles)[rim]]
+    )
     samples = np.vstack([samples, skin.vertices[rim]])
 
     placed = points.copy()

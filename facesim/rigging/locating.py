@@ -8,9 +8,10 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
+from facesim.anatomy.geometry import vertex_normals
 from facesim.errors import FacesimError
-from facesim.formats.surface import Mesh
-from facesim.rigging.views import View, affine, is_coloured, moved, vertex_normals
+from facesim.formats.surface import Mesh, is_coloured
+from facesim.rigging.views import View, affine, moved
 from facesim.vision.detection import faces_in, search_views
 
 MAX_MISFIT = 0.006
@@ -28,8 +29,8 @@ def portrait(mesh: Mesh, normals: np.ndarray, to_head: np.ndarray, pixels: int =
 
 def locate_face(mesh: Mesh, template: np.ndarray) -> np.ndarray:
     """The similarity (4, 4) that lays the mesh's face upon the template's landmarks (478, 3)."""
-    normals, misfits = vertex_normals(mesh), []
-    looks = [mesh, replace(mesh, appearance={})] if is_coloured(mesh) else [mesh]
+    normals, misfits = vertex_normals(mesh.vertices, mesh.triangles), []
+    looks = [mesh, replace(mesh, appearance={})] if is_coloured(mesh.appearance) else [mesh]
     for view in _views_from_all_sides(looks, normals):
         frame = view.frame()
         for found in faces_in(frame, search_views(frame.size)):
@@ -105,7 +106,7 @@ def at_true_size(to_head: np.ndarray) -> np.ndarray:
 
 def levelled(mesh: Mesh, to_head: np.ndarray) -> np.ndarray:
     """The same map, turned and shifted so that the face's own plane of symmetry is x = 0."""
-    view = portrait(mesh, vertex_normals(mesh), to_head, 320)
+    view = portrait(mesh, vertex_normals(mesh.vertices, mesh.triangles), to_head, 320)
     points = moved(view.surface, to_head)
     on_face = np.linalg.norm(points - (0, -0.025, 0.02), axis=-1) < 0.075
     points, corners = points[on_face], mesh.triangles[view.raster.triangle[on_face]]

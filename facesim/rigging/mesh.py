@@ -13,6 +13,7 @@ from facesim.files import PathLike
 from facesim.formats.meshes import read_mesh
 from facesim.formats.surface import Mesh
 from facesim.rigging import landmarks as marks
+from facesim.rigging.completion import completed
 from facesim.rigging.locating import at_true_size, levelled, locate_face, similarity
 from facesim.rigging.parts import Ball, find_eyeball, find_teeth, members_of, skin_pieces
 from facesim.rigging.topology import against_neighbours, area_normals, pieces, weld
@@ -50,7 +51,7 @@ def head_of(source: Mesh) -> Head:
 
     centres = np.array([eye.centre for eye in eyes])
     origin = centres.mean(axis=0)
-    return Head(
+    head = Head(
         vertices=mesh.vertices - origin,
         triangles=mesh.triangles,
         parts=parts,
@@ -58,8 +59,23 @@ def head_of(source: Mesh) -> Head:
         eye_centres=centres - origin,
         eye_radii=np.array([eye.radius for eye in eyes]),
         to_source=np.linalg.inv(affine(np.eye(3), -origin) @ to_head),
-        appearance=mesh.appearance,
+        appearance=mesh.appearance | _what_export_needs(source, mesh, source_vertices),
+        source_vertices=None if len(source_vertices) == len(mesh.vertices) else source_vertices,
     )
+    return completed(head, template)
+
+
+def _what_export_needs(source: Mesh, mesh: Mesh, source_vertices: np.ndarray) -> dict[str, np.ndarray]:
+    """The file's own polygons, and which colours it had, to give results back as they came."""
+    turned = np.flatnonzero(source_vertices[source.triangles[:, 0]] != mesh.triangles[:, 0])
+    sizes = {} if source.polygon_sizes is None else {"source_polygon_sizes": source.polygon_sizes}
+    keys = np.array(list(source.appearance), str)
+    return {
+        "source_triangles": source.triangles.astype(np.int32),
+        "source_turned": turned,
+        "source_keys": keys,
+        **sizes,
+    }
 
 
 def _joined(source: Mesh) -> tuple[Mesh, np.ndarray]:

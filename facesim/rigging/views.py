@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 
 from facesim.anatomy.raster import Raster, rasterise
-from facesim.formats.surface import Mesh
-from facesim.rigging.topology import area_normals
+from facesim.formats.surface import Mesh, is_coloured
 from facesim.vision.frame import Frame
 
 _CLAY = np.array([228.0, 184.0, 162.0])
@@ -25,16 +24,6 @@ def affine(linear: np.ndarray, shift: np.ndarray | float = 0.0) -> np.ndarray:
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = linear, shift
     return matrix
-
-
-def is_coloured(mesh: Mesh) -> bool:
-    return "colours" in mesh.appearance or "material" in mesh.appearance
-
-
-def vertex_normals(mesh: Mesh) -> np.ndarray:
-    """Not of unit length, (vertex, 3)."""
-    normals = area_normals(mesh.vertices, mesh.triangles).repeat(3, axis=0)
-    return np.column_stack([np.bincount(mesh.triangles.ravel(), axis, len(mesh.vertices)) for axis in normals.T])
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +69,7 @@ class View:
 
     def _colours(self) -> np.ndarray:
         appearance, triangle = self.mesh.appearance, self.raster.triangle
-        if not is_coloured(self.mesh):
+        if not is_coloured(appearance):
             return _CLAY
         colours = np.full((*triangle.shape, 3), 255.0)
         if "colours" in appearance:

@@ -1,0 +1,1 @@
+"""Simulated motion as meshes for other tools, and the truth beside a rendered video."""
