@@ -1,0 +1,116 @@
+"""Who is walking (Niyogi and Adelson): signatures of the moving outline, matched against a gallery."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from facesim.beyond.scene import check_camera_fixed, shrunk, thinned
+from facesim.beyond.stride import Walk, walk_of
+from facesim.beyond.walkers import HEAD, HEIGHT, find_passes
+from facesim.errors import FacesimError, FacesimWarning, unknown_name
+from facesim.files import PathLike, existing_file
+from facesim.formats.labels import read_labels
+from facesim.progress import progress
+from facesim.vision.footage import Footage, open_footage
+
+PICTURE_ROWS = 120
+MAX_MINUTES = 5
+METHODS = {"outline": (0.4, 1.0, 0.08), "contours": (1.0, 0.0, 0.0)}
+"""The weights of the snakes' contours (the published signature), the whole outline, and the step length."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    """One step of a pass. Each part is scaled so that two people are about 1 apart."""
+
+    contours: np.ndarray
+    outline: np.ndarray
+    step: float
+
+    @classmethod
+    def of(cls, walk: Walk) -> Self:
+        harmonics = np.moveaxis(walk.over_one_step(walk.crossing.outlines), 0, -1)
+        rims = cv2.GaussianBlur(harmonics - cv2.GaussianBlur(harmonics, (0, 0), 3), (0, 0), 0.8)
+        rims = rims[: HEAD + HEIGHT - 6]  # the feet merge with their shadows
+        return cls(walk.over_one_step(walk.contours) / 0.6, rims / np.linalg.norm(rims) / 0.7, walk.step / 0.05)
+
+    def distance(self, other: Self, method: str) -> float:
+        contours, outline = np.abs(self.contours - other.contours).mean(), np.linalg.norm(self.outline - other.outline)
+        return float(np.dot(METHODS[method], [contours, outline, abs(self.step - other.step)]))
+
+
+Gallery = dict[str, list[Signature]]
+
+
+@dataclass(frozen=True)
+class Gait:
+    label: str
+    """The nearest walker in the gallery."""
+    distances: dict[str, float]
+    """To each of them, nearest first."""
+    walks: list[Walk]
+
+
+def gait(source: PathLike | Footage, gallery: PathLike | Gallery, method: str = "outline") -> Gait:
+    """Which walker of a gallery (a labels CSV, or `read_gallery`'s result) crosses a clip."""
+    if method not in METHODS:
+        raise unknown_name("gait method", method, METHODS)
+    walks = find_walks(source)
+    known = gallery if isinstance(gallery, dict) else read_gallery(gallery)
+    found = distances(map(Signature.of, walks), known, method)
+    return Gait(next(iter(found)), found, walks)
+
+
+def distances(signatures: Iterable[Signature], gallery: Gallery, method: str) -> dict[str, float]:
+    """Each pass goes to a walker's nearest pass, and the passes are averaged."""
+    nearest = [[min(one.distance(other, method) for other in own) for own in gallery.values()] for one in signatures]
+    return dict(sorted(zip(gallery, np.mean(nearest, axis=0).tolist(), strict=True), key=lambda item: item[1]))
+
+
+def read_gallery(labels: PathLike) -> Gallery:
+    rows = read_labels(labels, need_subjects=False)
+    for row in rows:
+        existing_file(row.file)
+    gallery: Gallery = {}
+    skipped = []
+    for row in progress(rows, "Reading the gallery", len(rows)):
+        try:
+            signatures = list(map(Signature.of, find_walks(row.file)))
+            gallery.setdefault(row.label, []).extend(signatures)
+        except FacesimError as error:
+            skipped.append(error)
+    if not gallery:
+        raise FacesimError(f"{labels}: no clip in the gallery can be used ({skipped[0] if skipped else 'it is empty'})")
+    for reason in skipped:
+        warnings.warn(f"{reason} (left out of the gallery)", FacesimWarning, stacklevel=2)
+    return gallery
+
+
+def find_walks(source: PathLike | Footage) -> list[Walk]:
+    """Each pass across a clip, in pixels of the picture scaled to PICTURE_ROWS."""
+    footage = open_footage(source)
+    if footage.live:
+        raise FacesimError(f"{footage.name}: gait is read from files; record a clip first")
+    too_long = FacesimError(f"{footage.name}: over the limit of {MAX_MINUTES} minutes for gait; cut out the passes")
+    if (footage.count or 0) / footage.fps > 60 * MAX_MINUTES + 1:
+        raise too_long
+    times: list[float] = []
+    images: list[np.ndarray] = []
+    for frame in thinned(footage, 30):
+        if frame.time > 60 * MAX_MINUTES:
+            raise too_long
+        image = shrunk(frame.grey, PICTURE_ROWS)
+        times.append(frame.time)
+        images.append(cv2.resize(image, images[0].shape[::-1]) if images else image)
+    clip = np.array(times), np.array(images)
+    check_camera_fixed(footage.name, *clip, "film from a tripod")
+    walks = [walk for crossing in (find_passes(*clip) if len(times) >= 10 else []) if (walk := walk_of(crossing))]
+    if not walks:
+        raise FacesimError(
+            f"{footage.name}: no walker is found; film one whole person crossing side-on for three steps"
+        )
+    return walks

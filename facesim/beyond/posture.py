@@ -1,0 +1,112 @@
+"""Standing, sitting, squatting or lying (Girondel and others): distance measures, combined by belief theory."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from facesim.beyond.body import Sighting, body_sightings
+from facesim.beyond.learnt import learnt
+from facesim.beyond.scene import thinned
+from facesim.beyond.silhouette import silhouette_sightings
+from facesim.errors import FacesimError, unknown_name
+from facesim.evidence import UNKNOWN, Masses, combined, discounted, graded, shares
+from facesim.files import PathLike
+from facesim.progress import progress
+from facesim.vision.footage import Footage, open_footage
+from facesim.vision.frame import Frame
+
+POSTURES = STANDING, SITTING, SQUATTING, LYING = "standing", "sitting", "squatting", "lying"
+RATE = 10  # looks a second
+STEADYING = 0.35  # s, either side
+
+Thresholds = Mapping[str, Sequence[float]]
+"""For each measure: where the low postures end, and where the high ones begin. Between them is doubt."""
+
+# method: measure: the postures that a low value allows, and those that a high one does
+RULES = {
+    "pose": {
+        "shoulder_height": ({LYING}, {STANDING, SITTING, SQUATTING}),
+        "trunk_slope": (set(POSTURES), {STANDING, SITTING, SQUATTING}),
+        "thigh_drop": ({SITTING, SQUATTING, LYING}, {STANDING}),
+        "knee_angle": ({SQUATTING, LYING}, {STANDING, SITTING, LYING}),
+    },
+    "silhouette": {
+        "height": ({SITTING, SQUATTING, LYING}, {STANDING}),
+        "face_height": ({SQUATTING, LYING}, {STANDING, SITTING}),
+        "face_to_centre": ({SITTING, SQUATTING}, {STANDING, LYING}),
+        "long_axis": ({SITTING, SQUATTING}, {STANDING, LYING}),
+        "slenderness": ({LYING}, {STANDING, SITTING, SQUATTING}),
+    },
+}
+# From the body's proportions, as in the published method. The pose method's two other thresholds are learnt.
+SET_BY_ANATOMY: Thresholds = {
+    "knee_angle": (50, 62),
+    "trunk_slope": (55, 80),
+    "height": (0.76, 0.88),
+    "face_height": (0.45, 0.6),
+    "face_to_centre": (0.24, 0.34),
+    "long_axis": (0.66, 0.8),
+    "slenderness": (1.0, 1.35),
+}
+
+
+@dataclass(frozen=True)
+class Span:
+    posture: str
+    start: float
+    """[s]."""
+    end: float
+
+
+def posture(source: PathLike | Footage, method: str = "pose") -> list[Span]:
+    """One person's postures through a clip, with no gaps. `method` is `pose` or `silhouette`."""
+    return spans(sightings(source, method), method, learnt("posture"))
+
+
+def sightings(source: PathLike | Footage, method: str) -> list[Sighting]:
+    """The measures through a clip. A last, empty sighting marks its end."""
+    if method not in RULES:
+        raise unknown_name("posture method", method, RULES)
+    footage = open_footage(source)
+    if footage.live:
+        raise FacesimError(f"{footage.name}: posture is read from files; record a clip first")
+    ends = [0.0]
+
+    def frames() -> Iterator[Frame]:
+        for frame in progress(footage, "Watching", footage.count):
+            ends[0] = frame.time + 1 / footage.fps
+            yield frame
+
+    if method == "pose":
+        seen = list(body_sightings(thinned(frames(), RATE)))
+    else:
+        seen = silhouette_sightings(Footage(footage.name, frames), RATE)
+    if sum(bool(one.measures) for one in seen) < min(3, len(seen)):
+        raise FacesimError(f"{footage.name}: nobody is seen from shoulders to knees; film the whole body")
+    return [*seen, Sighting(ends[0], {}, np.empty((0, 2)))]
+
+
+def spans(seen: list[Sighting], method: str, thresholds: Thresholds) -> list[Span]:
+    *looks, last = seen
+    times = np.array([look.time for look in looks])
+    belief = shares(combined(_masses(looks, method, {**SET_BY_ANATOMY, **thresholds})), POSTURES)
+    present = np.array([bool(look.measures) for look in looks])
+    totals = np.pad(np.cumsum(np.array(list(belief.values())) * present, axis=1), ((0, 0), (1, 0)))
+    nearby = totals[:, np.searchsorted(times, times + STEADYING)] - totals[:, np.searchsorted(times, times - STEADYING)]
+    names = np.where(nearby.sum(0) > 0.5, np.array(list(belief))[nearby.argmax(0)], UNKNOWN)
+
+    borders = [0.0, *((times[1:] + times[:-1]) / 2).tolist(), last.time]
+    runs = [(str(name), list(run)) for name, run in groupby(range(len(names)), key=names.__getitem__)]
+    return [Span(name, round(borders[run[0]], 3), round(borders[run[-1] + 1], 3)) for name, run in runs]
+
+
+def _masses(looks: list[Sighting], method: str, thresholds: Thresholds) -> list[Masses]:
+    sources = []
+    for name, (low, high) in RULES[method].items():
+        below, above = thresholds[name]
+        values = [look.measures.get(name, np.nan) for look in looks]
+        masses = graded(values, [(below, low), ((below + above) / 2, low | high), (above, high)])
+        sources.append(discounted(masses, 0.9 if method == "pose" else 0.6, POSTURES))
+    return sources

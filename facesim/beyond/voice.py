@@ -1,0 +1,64 @@
+"""Active or passive speech (Benoit and others): a logistic rule on rate, energy and pitch."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+
+from facesim.beyond.learnt import learnt
+from facesim.beyond.prosody import RATE, Prosody, prosody
+from facesim.errors import FacesimError, FacesimWarning
+from facesim.files import PathLike, existing_file
+from facesim.vision.limits import check_length
+from facesim.vision.video import open_container
+
+Rule = Mapping[str, Mapping[str, float]]
+"""For each measure: its `centre` (which favours neither label), its `spread` and its `weight`."""
+
+
+@dataclass(frozen=True)
+class Voice:
+    label: str
+    """`active` (as in a smile, surprise or anger) or `passive` (neutral or sad)."""
+    active: float
+    """The probability of `active`."""
+    measures: Prosody
+
+
+def voice(source: PathLike) -> Voice:
+    """Whether the speech in a clip or a sound file is active or passive."""
+    path = existing_file(source)
+    measures = prosody(read_sound(path))
+    if measures is None:
+        raise FacesimError(f"{path}: no speech is heard in its sound; use a recording of a few spoken words")
+    active = probability_active(measures, learnt("voice"))
+    return Voice("active" if active > 0.5 else "passive", active, measures)
+
+
+def probability_active(measures: Prosody, rule: Rule) -> float:
+    """No one measure, however odd, counts for more than three of its spreads."""
+    odds = sum(
+        term["weight"] * np.clip((getattr(measures, name) - term["centre"]) / term["spread"], -3, 3)
+        for name, term in rule.items()
+    )
+    return float(1 / (1 + np.exp(-odds)))
+
+
+def read_sound(path: Path) -> Iterator[np.ndarray]:
+    """Mono samples at RATE, some seconds at a time."""
+    with open_container(path) as container:
+        if not container.streams.audio:
+            raise FacesimError(f"{path}: has no sound track; use a clip with speech, or a sound file")
+        resampler = av.AudioResampler("flt", "mono", RATE, frame_size=5 * RATE)
+        try:
+            for decoded in container.decode(audio=0):
+                check_length(str(path), 0, decoded.time or 0)
+                yield from (np.nan_to_num(block.to_ndarray()[0]) for block in resampler.resample(decoded))
+        except FacesimError:
+            raise
+        except (av.FFmpegError, ValueError):  # the resampler refuses a change of format
+            warnings.warn(f"{path}: the sound is damaged; only its start was read", FacesimWarning, stacklevel=2)
+        yield from (np.nan_to_num(block.to_ndarray()[0]) for block in resampler.resample(None))
