@@ -2,7 +2,16 @@ import os
 from types import SimpleNamespace
 
 T = SimpleNamespace(
-    blur=2.0,fade=0.2,damp=0.004,couple=0.4,skip=0.06,jump=0.003,rate=15,change=0.07,
+    blur=2.0,
+    fade=0.2,
+    damp=0.004,
+    couple=0.4,
+    lop=10,
+    eye=0,
+    skip=0.06,
+    jump=0.003,
+    rate=15,
+    change=0.07,
     hide=0.4,
     q=0.1,
     rare=2.0,
@@ -20,7 +29,7 @@ T = SimpleNamespace(
     depth=0.5,
     faint=0.12,
     rounds=3,
-    same=0.6,
+    same=0.7,
 )
 for _p in os.environ.get("TT", "").split():
     setattr(T, _p.split("=")[0], float(_p.split("=")[1]))

@@ -2,8 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
 
 import cv2
 import numpy as np
@@ -17,55 +15,13 @@ from facesim.tracking.follower import fit_landmarks
 from facesim.tracking.kalman import Gaussian
 from facesim.tracking.measurement import Observation, Sight
 from facesim.tracking.person import Person, charted_model
-from facesim.tracking.population import face_on, held_expression, restfulness
+from facesim.tracking.population import held_expression, restfulness
+from facesim.tracking.sighting import Sighting
 from facesim.tracking.skin_flow import Excerpt, FlowAndLandmarks, nodes_by_guides
 from facesim.vision.flow import CELL, correlation
-from facesim.vision.frame import Frame
-from facesim.vision.landmarks import Box
 
 _LEAST_TURN = np.radians(2.0)  # a head that turns less says nothing about depth
 _SHAPE_SPREAD, _DEPTH_ONLY = np.array([0.002, 0.002, 0.004]), np.array([0.0001, 0.0001, 0.004])
-
-
-@dataclass(frozen=True, eq=False)
-class Sighting:
-    """A face in one frame, of which only the face is kept."""
-
-    frame: Frame
-    landmarks: np.ndarray
-    """[px], (478, 3)."""
-
-    @classmethod
-    def of(cls, frame: Frame, landmarks: np.ndarray) -> Self:
-        return cls(frame.excerpt(Box.around(landmarks).to_picture(200), 200), landmarks)
-
-    @cached_property
-    def box(self) -> Box:
-        return Box.around(self.landmarks)
-
-    @cached_property
-    def turned(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """What `face_on` gives."""
-        return face_on(self.landmarks)
-
-    @cached_property
-    def likeness(self) -> np.ndarray:
-        """With pose and expression undone by the landmarks alone."""
-        _, rotation, scale = self.turned
-        flat = (chart().points @ rotation[:2].T * [scale, -scale]).astype(np.float32)
-        nodes = flat[NODES] + chart().nodes_from_landmarks @ (self.landmarks[:, :2] - flat[LANDMARKS]).astype(
-            np.float32
-        )
-        return likeness_of(Excerpt(self.frame, self.box).through(nodes.T))
-
-
-def likeness_of(image: np.ndarray) -> np.ndarray:
-    """A unit vector of the broad detail in a face that is seen through the chart's nodes."""
-    mask, shade = chart().mask, np.log(image + 10) * chart().mask
-    near, far = (cv2.GaussianBlur(shade, (0, 0), s) / (cv2.GaussianBlur(mask, (0, 0), s) + 1e-6) for s in (1, 4))
-    detail = (near - far)[::2, ::2][mask[::2, ::2] > 0]
-    detail = np.tanh(2 * detail / (detail.std() + 1e-6))
-    return detail / (np.linalg.norm(detail) + 1e-6)
 
 
 @dataclass(eq=False)
@@ -113,12 +69,18 @@ def _cameras(sightings: list[Sighting], fov: float | None) -> list[Camera]:
 
 
 def _doubt(sightings: list[Sighting]) -> np.ndarray:
-    """What counts against each sighting as the face at rest [nats], (1, sighting): a turned head, or odd looks."""
-    likenesses = np.array([sighting.likeness for sighting in sightings])
-    typical = likenesses @ likenesses.mean(axis=0)
+    """What counts against each sighting as the face at rest [nats], (zone, sighting).
+
+    That is a turned head, or looks that are odder or more lopsided than the others', as when a hand is in the way.
+    """
+    halves = np.array([sighting.likeness for sighting in sightings])
+    typical = np.einsum("shrc,hrc->hs", halves, halves.mean(axis=0))
+    even = np.einsum("shrc,shrc->hs", halves, halves[..., ::-1])
+    odd = 30 * np.maximum(np.median(typical, axis=1, keepdims=True) - typical - 0.08, 0)
+    lopsided = T.lop * (even.max(axis=1, keepdims=True) - even)
     turn = np.array([1 - sighting.turned[1][2, 2] for sighting in sightings])
     opening = np.array([sighting.frame.time < 0.2 for sighting in sightings])  # recordings tend to begin at rest
-    return (25 * turn + 20 * np.maximum(np.median(typical) - typical - 0.05, 0) - T.first * opening)[None]
+    return (odd + lopsided)[[0, 0, 1]] + 25 * turn - T.first * opening
 
 
 def _with_usual_depth(shapes: np.ndarray) -> np.ndarray:

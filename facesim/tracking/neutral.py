@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from facesim.errors import FacesimError, FacesimWarning
-from facesim.tracking.learning import Sighting, learn
+from facesim.tracking.learning import learn
 from facesim.tracking.person import Person
 from facesim.tracking.population import face_on
 from facesim.tracking.roster import MOST_SIGHTINGS, Roster
+from facesim.tracking.sighting import Sighting
 from facesim.vision.footage import VIDEO_SUFFIXES, Footage, Source, files_in, open_footage, spread
 from facesim.vision.frame import Frame
 

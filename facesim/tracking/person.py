@@ -1,5 +1,6 @@
 """A Person: the bundled head's muscles on one person's resting shape, and how that person looks at rest."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Self
@@ -8,8 +9,10 @@ import numpy as np
 
 from facesim import facs
 from facesim.anatomy import contours
+from facesim.anatomy.face import load_face
+from facesim.archive import Arrays, cached
 from facesim.physics.reduced import ReducedModel
-from facesim.physics.reduction import bundled_model
+from facesim.physics.reduction import bundled_model, model_key
 from facesim.tracking.camera import Camera
 from facesim.tracking.chart import CUT, LANDMARKS, chart, interpolation
 from facesim.vision.flow import Reference
@@ -21,7 +24,14 @@ _LID_REACH = 0.85
 @cache
 def charted_model() -> ReducedModel:
     """The bundled head's reduced model at the chart's points."""
-    return replace(bundled_model().at(chart().corners, chart().weights), rest=chart().points)
+
+    def build() -> Arrays:
+        model = bundled_model().at(chart().corners, chart().weights)
+        return {"basis": model.basis, "factors": model.factors, "lag": np.array(model.lag)}
+
+    binding = hashlib.sha256(chart().corners.tobytes() + chart().weights.tobytes()).hexdigest()[:12]
+    arrays = cached(f"charted-{model_key(load_face())}-{binding}", build)
+    return ReducedModel(chart().points, arrays["basis"], arrays["factors"], float(arrays["lag"]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ from itertools import count
 import numpy as np
 
 from facesim.tracking._t import T
-from facesim.tracking.learning import Sighting, likeness_of
 from facesim.tracking.person import Person
+from facesim.tracking.sighting import Sighting, likeness_of, resemblance
 from facesim.vision.detection import SURE, faces_in, search_views
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box, landmarks_in
@@ -32,10 +32,14 @@ class Acquaintance:
     glimpses: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=8))
     """Likenesses from later on, since light and pose change."""
 
-    def resemblance(self, sighting: Sighting) -> float:
-        """How much a sighting looks like them, up to 1, with a little added for being where they were."""
-        likenesses = np.array([*(known.likeness for known in self.sightings), *self.glimpses])
-        return float((likenesses @ sighting.likeness).max()) + 0.05 * self.box.overlaps(sighting.box)
+    @property
+    def likenesses(self) -> list[np.ndarray]:
+        return [*(sighting.likeness for sighting in self.sightings), *self.glimpses]
+
+    def claim_to(self, sighting: Sighting) -> float:
+        """Their resemblance to a sighting, with a little added for being where it is, and for having been followed."""
+        bonus = 0.04 * self.box.overlaps(sighting.box) + 0.06 * (self.number is not None)
+        return resemblance(self.likenesses, [sighting.likeness]) + bonus
 
 
 class Roster:
@@ -47,7 +51,7 @@ class Roster:
     def recognise(self, sightings: list[Sighting], present: Iterable[Acquaintance] = ()) -> list[Acquaintance]:
         """Who each sighting from one frame is, given who else is in it. A stranger becomes known."""
         absent = [someone for someone in self.known if someone not in list(present)]
-        scores = np.array([[someone.resemblance(sighting) for someone in absent] for sighting in sightings])
+        scores = np.array([[someone.claim_to(sighting) for someone in absent] for sighting in sightings])
         matches: dict[int, Acquaintance] = {}
         while scores.size and scores.max() > T.same:
             row, column = np.unravel_index(scores.argmax(), scores.shape)
@@ -67,8 +71,9 @@ class Roster:
         looks = None if person.image is None else likeness_of(person.image)
 
         def claim(someone: Acquaintance) -> float:
-            resemblance = 0 if looks is None else max(looks @ sighting.likeness for sighting in someone.sightings)
-            return resemblance + 0.05 * np.log(len(someone.sightings))
+            return (0 if looks is None else resemblance(someone.likenesses, [looks])) + 0.05 * np.log(
+                len(someone.sightings)
+            )
 
         return max(self.known, key=claim)
 
@@ -87,8 +92,24 @@ class Roster:
                 if someone.sightings[-1] is not sighting:
                     someone.sightings.append(sighting)
             boxes = [sighting.box for sighting in sightings]
+        self._merge_doubles()
         for someone in self.known:
             someone.box, someone.time = someone.sightings[0].box, someone.sightings[0].frame.time
+
+    def _merge_doubles(self) -> None:
+        """Someone who was first taken for a stranger, and never seen beside their double, is that double."""
+        kept: list[Acquaintance] = []
+        for someone in sorted(self.known, key=lambda one: (one.person is None, -len(one.sightings))):
+            times = {sighting.frame.time for sighting in someone.sightings}
+            for other in kept:
+                apart = times.isdisjoint(sighting.frame.time for sighting in other.sightings)
+                fleeting = len(times) <= max(1, len(other.sightings) // 10)
+                if apart and resemblance(other.likenesses, someone.likenesses) > T.same - 0.12 * fleeting:
+                    other.sightings = sorted(other.sightings + someone.sightings, key=lambda seen: seen.frame.time)
+                    break
+            else:
+                kept.append(someone)
+        self.known = kept
 
     def search(self, frame: Frame, present: list[Acquaintance], urgent: bool) -> list[Sighting]:
         """Faces in the frame besides those of the people present. Most frames are not searched at all."""

@@ -11,11 +11,12 @@ from facesim.tracking.camera import Camera
 from facesim.tracking.estimator import MUSCLES
 from facesim.tracking.follower import Follower, Step
 from facesim.tracking.kalman import Gaussian, Smoother
-from facesim.tracking.learning import Sighting, learn
+from facesim.tracking.learning import learn
 from facesim.tracking.measurement import Measurement
 from facesim.tracking.person import Person
 from facesim.tracking.results import FaceFit, FrameFit
 from facesim.tracking.roster import Acquaintance, Roster
+from facesim.tracking.sighting import Sighting
 from facesim.tracking.uncertainty import standard_deviations
 from facesim.vision.frame import Frame
 

@@ -11,7 +11,9 @@ from facesim.vision.flow import Registration, correlation, sample
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
-_BOX_PIXELS = 200  # across a face's box, at the reference's resolution
+BOX_PIXELS = 200  # across a face's box, at the reference's resolution
+_LEAST_MATCH = np.array([0.15 if "cheek" in area else 0.42 if area == "mouth" else 0.55 for area in AREAS])
+"""Cheeks have little detail of their own, and expressions change that of the cheeks and the mouth most."""
 _MIDDLE = np.s_[8:56, 8:40]
 _WATCHED = np.s_[14:21, 7:18], np.s_[14:21, 30:41], np.s_[2 * CUT - 2 : 2 * CUT + 2, 16:32]
 """The eyes and the mouth in a glance. Flow cannot follow what happens inside them."""
@@ -21,7 +23,7 @@ class Excerpt:
     """The luma around a face, ready to be sampled through nodes that are given in the picture's pixels."""
 
     def __init__(self, frame: Frame, box: Box) -> None:
-        luma, to_luma = frame.grey_excerpt(box.to_picture(_BOX_PIXELS), _BOX_PIXELS)
+        luma, to_luma = frame.grey_excerpt(box.to_picture(BOX_PIXELS), BOX_PIXELS)
         self.grey = luma.astype(np.float32)
         self._linear, self._offset = to_luma[:2, :2].astype(np.float32), to_luma[:2, 2:].astype(np.float32)
 
@@ -61,7 +63,6 @@ class FlowAndLandmarks:
         self.points = np.concatenate([GUIDES, NODES.start + self._chosen])
         self._in_area = ((chart().areas[NODES, None] == np.arange(len(AREAS))) * usable[:, None]).astype(np.float32)
         self._last_glance = self._glance_with_landmarks = np.empty(0)
-        self._usual_match = np.zeros(len(AREAS))
         self._trust = np.ones((ROWS, COLUMNS), np.float32)
         self._last_match = 0.0
         self.guides = self.nodes = self.precision = np.empty(0)
@@ -130,7 +131,7 @@ class FlowAndLandmarks:
 
     def _hidden(self, match: np.ndarray) -> np.ndarray:
         """An area is covered if it has stopped resembling the reference while others still do."""
-        return match < T.hide * np.sort(match)[-2]
+        return match < _LEAST_MATCH * np.sort(match)[-2]
 
 
 class Flow(FlowAndLandmarks):

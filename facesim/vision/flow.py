@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+
 from facesim.tracking._t import T
 
 CELL = 4
@@ -107,7 +108,10 @@ class Reference:
         self.coarse = _Level(image, mask, cut, shrink=2, near=1.5)
         self._down = _differences(len(mask) // CELL, cut)
         self._across = np.ascontiguousarray(_differences(mask.shape[1] // CELL).T)
-        self._blur = _pooling(len(mask) // CELL, 1, 0.8, 0.03, cut), _pooling(mask.shape[1] // CELL, 1, 0.8, 0.03).T.copy()
+        self._blur = (
+            _pooling(len(mask) // CELL, 1, 0.8, 0.03, cut),
+            _pooling(mask.shape[1] // CELL, 1, 0.8, 0.03).T.copy(),
+        )
         self._textured = np.minimum(self.fine.energy / self.fine.energy.mean(), 1)
 
     def smoothed(self, field: np.ndarray, trust: np.ndarray) -> np.ndarray:

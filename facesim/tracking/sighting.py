@@ -1,0 +1,67 @@
+"""A Sighting: a face in one frame, kept to learn a person from and to know them again by."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Self
+
+import cv2
+import numpy as np
+
+from facesim.tracking.chart import LANDMARKS, NODES, chart
+from facesim.tracking.population import face_on
+from facesim.tracking.skin_flow import BOX_PIXELS, Excerpt
+from facesim.vision.frame import Frame
+from facesim.vision.landmarks import Box
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    frame: Frame
+    """Only the face is kept of it."""
+    landmarks: np.ndarray
+    """[px], (478, 3)."""
+
+    @classmethod
+    def of(cls, frame: Frame, landmarks: np.ndarray) -> Self:
+        return cls(frame.excerpt(Box.around(landmarks).to_picture(BOX_PIXELS), BOX_PIXELS), landmarks)
+
+    @cached_property
+    def box(self) -> Box:
+        return Box.around(self.landmarks)
+
+    @cached_property
+    def turned(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """What `face_on` gives."""
+        return face_on(self.landmarks)
+
+    @cached_property
+    def likeness(self) -> np.ndarray:
+        """What `likeness_of` gives, with pose and expression undone by the landmarks alone."""
+        _, rotation, scale = self.turned
+        flat = (chart().points @ rotation[:2].T * [scale, -scale]).astype(np.float32)
+        nodes = flat[NODES] + chart().nodes_from_landmarks @ (self.landmarks[:, :2] - flat[LANDMARKS]).astype("f4")
+        return likeness_of(Excerpt(self.frame, self.box).through(nodes.T))
+
+
+def likeness_of(image: np.ndarray) -> np.ndarray:
+    """The broad detail of a face seen through the chart's nodes: its upper and lower half (2, row, column), each unit."""
+    mask, near, far = _blurred_masks()
+    shade = np.log(cv2.resize(image, mask.shape[::-1], interpolation=cv2.INTER_AREA) + 10) * mask
+    detail = (cv2.GaussianBlur(shade, (0, 0), 0.5) / near - cv2.GaussianBlur(shade, (0, 0), 2) / far) * mask
+    halves = np.tanh(1.7 * detail / (detail.std() + 1e-6)).reshape(2, -1, mask.shape[1])
+    return halves / (np.linalg.norm(halves, axis=(1, 2), keepdims=True) + 1e-6)
+
+
+@cache
+def _blurred_masks() -> tuple[np.ndarray, ...]:
+    mask = np.floor(cv2.resize(chart().mask, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return mask, *(cv2.GaussianBlur(mask, (0, 0), spread) + 1e-6 for spread in (0.5, 2))
+
+
+def resemblance(likenesses: list[np.ndarray], others: list[np.ndarray]) -> float:
+    """How alike the closest pair from two sets of likenesses is, up to 1. A covered mouth costs only a little."""
+    upper, lower = (
+        np.reshape(likenesses, (len(likenesses), 2, -1))[:, half] @ np.reshape(others, (len(others), 2, -1))[:, half].T
+        for half in (0, 1)
+    )
+    return float(np.maximum((upper + lower) / 2, upper - 0.1).max())
