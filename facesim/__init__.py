@@ -10,6 +10,7 @@ _HOMES = {
     "FacesimError": "errors",
     "Track": "track",
     "fit": "tracking.fitting",
+    "recognize": "recognition.recognising",
     "read_track": "formats.tracks",
     "Face": "anatomy.face",
     "load_face": "anatomy.face",

@@ -1,0 +1,1 @@
+"""Name the expressions and the head gestures in a clip."""

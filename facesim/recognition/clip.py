@@ -1,0 +1,80 @@
+"""A Clip: what recognition is given of one face."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from facesim import facs
+from facesim.errors import FacesimError
+from facesim.track import Track
+
+CHANNELS = facs.MUSCLE_PAIRS + facs.JAW
+"""The actuators, with left and right as one."""
+POOLING = np.stack([facs.RECIPES[name] / facs.RECIPES[name].sum() for name in CHANNELS], axis=1)
+"""`activations @ POOLING` is the mean of both sides, (actuator, channel)."""
+
+_LONGEST_GAP = 0.5  # [s]; the face may have done anything in a longer one
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    track: Track
+    """The rows in which the face was seen."""
+    watched: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """What methods measured in the pictures for themselves, each (frame, ...). A track alone gives none."""
+    company: tuple["Clip", ...] = ()
+    """Other clips of the same person. They carry no labels."""
+
+    @classmethod
+    def of(cls, track: Track, face_id: int | None = None) -> Self:
+        """The clip of one face: `face_id`, or the one seen longest."""
+        if len(track):
+            track = track.one_face(face_id)
+            track = track.rows(np.isfinite(track.activations).all(axis=1))
+        if not len(track):
+            raise FacesimError("the face is lost in every row of the track; fit footage in which it can be seen")
+        return cls(track)
+
+    def __len__(self) -> int:
+        return len(self.track)
+
+    def rows(self, rows: slice) -> Self:
+        return replace(self, track=self.track.rows(rows), watched={k: v[rows] for k, v in self.watched.items()})
+
+    @property
+    def time(self) -> np.ndarray:
+        """[s], (frame,)."""
+        return self.track.time
+
+    @cached_property
+    def activations(self) -> np.ndarray:
+        """(frame, actuator)."""
+        return self.track.activations
+
+    @cached_property
+    def sd(self) -> np.ndarray:
+        """Of the activations, (frame, actuator); zero where the track gives none."""
+        return np.stack([self.column(f"{name}_sd") for name in facs.ACTUATORS], axis=1)
+
+    def column(self, name: str) -> np.ndarray:
+        """A column that a track need not have, with zero for what is missing, (frame,)."""
+        return np.nan_to_num(self.track.columns.get(name, np.zeros(len(self))), posinf=0, neginf=0)
+
+    @cached_property
+    def interval(self) -> float:
+        """The usual time between frames [s]."""
+        steps = np.diff(self.time)
+        return float(np.median(steps[steps > 0])) if (steps > 0).any() else 1 / 30
+
+    def frames_in(self, seconds: float) -> int:
+        """The odd number of frames that lasts about so long."""
+        return 2 * int(min(seconds / self.interval / 2, len(self))) + 1
+
+    @cached_property
+    def stretches(self) -> list[slice]:
+        """The runs of frames between the times when the face was lost."""
+        cuts = np.flatnonzero(np.diff(self.time) > max(_LONGEST_GAP, 3 * self.interval)) + 1
+        return list(map(slice, [0, *cuts], [*cuts, len(self)]))

@@ -1,0 +1,97 @@
+"""A Model: one method with its templates. It names a clip's episodes, and is saved as a `.model` file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from facesim.archive import load_arrays, save_arrays
+from facesim.errors import FacesimError
+from facesim.evidence import UNKNOWN
+from facesim.expressions import as_track
+from facesim.files import PathLike
+from facesim.recognition.clip import Clip
+from facesim.recognition.episodes import LEAST_STRENGTH, Span, main_span
+from facesim.recognition.method import NEUTRAL, Example, Method, Verdict, method_named
+
+_VERSION = 1
+
+
+class Episode(NamedTuple):
+    """An expression's label and times [s]."""
+
+    label: str
+    start: float
+    apex: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Recognition:
+    label: str
+    """That of the strongest episode; `neutral` if there is none, and `unknown` if none fits a label."""
+    scores: dict[str, float]
+    """From 0 to 1 for every label, in that episode."""
+    episodes: list[Episode]
+    muscles: dict[str, float] = field(default_factory=dict)
+    """The muscles that decided, and their shares, from a method that can tell."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: str
+    method: Method
+    least: float = LEAST_STRENGTH
+    """The strength below which nothing is said to happen."""
+
+    @classmethod
+    def train(cls, name: str, examples: Sequence[Example]) -> Self:
+        """The threshold falls to where the faint examples lie, since a user's labels may be for subtle movements."""
+        strengths = [example.span.strength for example in examples if example.label != NEUTRAL]
+        least = min(LEAST_STRENGTH, 0.5 * float(np.quantile(strengths or [1], 0.1)))
+        return cls(name, method_named(name).train(examples), least)
+
+    def recognise(self, clip: Clip) -> Recognition:
+        judged = [(span, self.method.judge(clip, span)) for span in self.method.spans(clip, self.least)]
+        shown = [(span, verdict) for span, verdict in judged if verdict.label != NEUTRAL]
+        episodes = [Episode(v.label, *clip.time[[s.start, s.apex, s.end]].tolist()) for s, v in shown]
+        _, verdict = max(shown or judged or [self._nothing(clip)], key=_importance)
+        scores = {label: round(score, 6) for label, score in ({NEUTRAL: 0.0} | verdict.scores).items()}
+        return Recognition(verdict.label, scores, episodes, verdict.muscles)
+
+    def _nothing(self, clip: Clip) -> tuple[Span, Verdict]:
+        """Neutral wins, and the other scores show which way the face leant, and how near it came to an episode."""
+        span = main_span(clip)
+        nearness = span.strength / (span.strength + self.least + 1e-9)
+        leaning = {label: min(nearness, 0.499) * score for label, score in self.method.judge(clip, span).scores.items()}
+        return span, Verdict(leaning | {NEUTRAL: max(1 - nearness, 0.5)})
+
+    def save(self, path: PathLike) -> None:
+        save_arrays(path, "model", _VERSION, {"method": self.name, "least": self.least, **vars(self.method)})
+
+
+def _importance(judged: tuple[Span, Verdict]) -> tuple[bool, float]:
+    return judged[1].label != UNKNOWN, judged[0].strength
+
+
+@cache
+def built_in(name: str) -> Model:
+    return Model(name, method_named(name).built_in())
+
+
+def load_model(path: PathLike) -> Model:
+    """A model that `train` saved. The file holds arrays only, and nothing in it is run."""
+    arrays = load_arrays(path, "model", _VERSION)[1]
+    try:
+        name, least = str(arrays.pop("method")), float(arrays.pop("least"))
+        model = Model(name, method_named(name)(**arrays), least)
+        trial = Clip.of(as_track("smile"))  # arrays of the wrong shape or kind show when they are used
+        with np.errstate(all="ignore"):
+            scores = model.method.judge(trial, main_span(trial)).scores
+        if not np.isfinite([least, *scores.values()]).all() or not all(isinstance(label, str) for label in scores):
+            raise ValueError
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise FacesimError(f"{path}: the model is damaged; train it again") from error
+    return model
