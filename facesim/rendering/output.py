@@ -85,7 +85,7 @@ def frames(
     still = np.zeros(len(motion))
     turns = np.column_stack([motion.track.columns.get(f"head_{axis}", still) for axis in ("yaw", "pitch", "roll")])
     shown = islice(zip(motion.poses(), turns, strict=True), first, None)
-    with Scene(motion.face.head, size, yaw) as scene:
+    with Scene(motion.face.head, size, yaw, oversampling=2 if first == len(motion) - 1 else 1.5) as scene:
         following = next(shown, None)
         while following is not None:
             pose, angles = following

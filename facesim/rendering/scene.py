@@ -23,20 +23,25 @@ from facesim.rotations import head_rotation
 BACKGROUND = (186, 192, 199)
 # For a head of usual size [m]: the camera's distance from the eyes, what it looks at, and how much it takes in.
 _DISTANCE = 0.75
-_FOCUS = np.array([0, -0.016, 0])
-_VIEW = (0.225, 0.305)
-_OVERSAMPLING = 2  # without a GPU, this is both finer and faster than multisampling
+_FOCUS = np.array([0, -0.013, 0])
+_VIEW = (0.225, 0.31)
 _MOVING = ("direction", "reach", "compression")
 
 
 class Scene:
     """Close it, or use it in a `with` block. With no `plotter`, it draws offscreen.
 
-    `yaw` [degrees] turns the whole bust towards the subject's left.
+    `yaw` [degrees] turns the whole bust towards the subject's left. Offscreen, edges are smoothed by drawing
+    `oversampling` times as large, 1 to 2: without a GPU that is both finer and faster than multisampling.
     """
 
     def __init__(
-        self, head: Head, size: tuple[int, int] = (640, 480), yaw: float = 0.0, plotter: pv.Plotter | None = None
+        self,
+        head: Head,
+        size: tuple[int, int] = (640, 480),
+        yaw: float = 0.0,
+        plotter: pv.Plotter | None = None,
+        oversampling: float = 1.5,
     ) -> None:
         self.head, self.size = head, size
         self._scale, self._pivot = head_size(head), pivot(head).astype(np.float32)
@@ -46,8 +51,8 @@ class Scene:
         self._stretch = Stretch(head.vertices, head.triangles)
         self._shadows = Shadows(head, self._stretch.rest_normals, opaque)
 
-        self._oversampling = _OVERSAMPLING if plotter is None else 1
-        self.plotter = _offscreen_plotter(size) if plotter is None else plotter
+        self._offscreen = plotter is None
+        self.plotter = _offscreen_plotter(size, oversampling) if plotter is None else plotter
         self.plotter.set_background(BACKGROUND)
         wrinkles, places = _texture(wrinkle_map(head), mipmap=False), wrinkle_uv(head)
         self._meshes = [(surface.sources, _mesh(surface, head.vertices, places)) for surface in surfaces]
@@ -66,7 +71,9 @@ class Scene:
         self.close()
 
     def close(self) -> None:
-        self.plotter.close()
+        if hasattr(self, "plotter"):
+            self.plotter.close()
+            del self.plotter  # PyVista prints errors about a plotter that lives until Python exits
 
     def reset_camera(self) -> None:
         camera, (width, height) = self.plotter.camera, self.size
@@ -122,7 +129,7 @@ class Scene:
         width, height = self._window.GetSize()
         self._window.GetPixelData(0, 0, width - 1, height - 1, self._window.GetSwapBuffers(), self._pixels, 0)
         drawn = vtk_to_numpy(self._pixels).reshape(height, width, 3)
-        return cv2.flip(cv2.resize(drawn, self._picture_size, interpolation=cv2.INTER_AREA), 0)
+        return cv2.flip(cv2.resize(drawn, self._picture_size), 0)
 
     @property
     def _window(self) -> vtkRenderWindow:
@@ -131,17 +138,16 @@ class Scene:
 
     @property
     def _picture_size(self) -> tuple[int, int]:
-        width, height = self._window.GetSize()
-        return width // self._oversampling, height // self._oversampling
+        return self.size if self._offscreen else self._window.GetSize()
 
     def _turned(self, vectors: np.ndarray, share: np.ndarray, rotation: np.ndarray) -> np.ndarray:
         still, turned = (matrix.T.astype(vectors.dtype) for matrix in (self._stance, self._stance @ rotation))
         return vectors @ still + share * (vectors @ (turned - still))
 
 
-def _offscreen_plotter(size: tuple[int, int]) -> pv.Plotter:
+def _offscreen_plotter(size: tuple[int, int], oversampling: float) -> pv.Plotter:
     require_gl()
-    plotter = pv.Plotter(off_screen=True, window_size=[_OVERSAMPLING * side for side in size], lighting="none")
+    plotter = pv.Plotter(off_screen=True, window_size=[round(oversampling * side) for side in size], lighting="none")
     assert plotter.render_window is not None
     plotter.render_window.SetMultiSamples(0)
     plotter.render_window.SwapBuffersOff()  # the picture is read where it was drawn

@@ -27,7 +27,7 @@ _FINISHES = {
     "skin": _Finish(scatter=1.0, gloss=0.065, sharpness=30, defines=("WRINKLES",)),
     "photo": _Finish(scatter=0.6, gloss=0.012, sharpness=26, flatness=0.6, defines=("WRINKLES",)),
     "eye": _Finish(scatter=0.3, flatness=0.45, defines=("CATCHLIGHT",)),
-    "wet": _Finish(scatter=0.4, gloss=0.10, sharpness=36),
+    "wet": _Finish(scatter=0.6, flatness=0.15, gloss=0.10, sharpness=36),
     "hair": _Finish(gloss=0.04, sharpness=60, defines=("STRANDS",)),
     "cloth": _Finish(),
 }
@@ -87,7 +87,9 @@ void main() {
         + 1.1 * grazing * share.z * share.z);
 #endif
 #ifdef WRINKLES
-    vec3 squeezed = smoothstep(0.015, 0.2, compression);
+    // The cheek folds whichever way it is pushed.
+    float folding = 1.8 * max(compression.z, 0.7 * max(compression.x, compression.y));
+    vec3 squeezed = smoothstep(0.015, 0.2, vec3(compression.xy, folding));
     creasing = (AT_REST * vec3(0.55, 0.45, 0.7) + squeezed * (0.8 + 0.2 * AT_REST)) * smoothstep(-0.05, -0.025, vertexMC.z);
     wrinklePlace = places.zw;
 #endif

@@ -65,9 +65,9 @@ class Shadows:
         x, y, z = vertices[self._mouth].T
         upper, lower = self._lips.heights(vertices, x)
         gap = max(float((upper - lower).max(initial=0)), 0.0)
-        depth = np.maximum(self._lips.front(vertices) - z, 0) / (0.014 * self._size + 0.42 * gap)
-        shade = 0.45 + 0.55 * fade(-0.002, 0.0045, upper - y)
-        return 0.9 * fade(-0.0005, 0.006, gap) * shade / (1 + depth**4)
+        depth = np.maximum(self._lips.front(vertices) - z, 0) / (0.019 * self._size + 0.5 * gap)
+        shade = 0.5 + 0.5 * fade(-0.002, 0.0035, upper - y)
+        return fade(-0.0005, 0.005, gap) * shade * (0.08 + 0.92 / (1 + depth**4))
 
 
 class _Opening:

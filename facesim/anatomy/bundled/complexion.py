@@ -22,7 +22,7 @@ def paint_skin(person: Person, colouring: Colouring) -> np.ndarray:
     random = np.random.default_rng([person.identity, 2])
     colours = spread(colouring.skin * _zones(person)) * blemishes(person, random)
     colours = mix(colours, _lip_colours(colouring, random), _lip_cover())
-    brow = 0.72 * colouring.hair * min(1.0, 135 / float(colouring.hair.mean()))
+    brow = 0.72 * colouring.hair * min(1.0, 0.62 * float(colouring.skin.mean() / colouring.hair.mean()))
     colours = mix(colours, brow, _brow_cover(person, random))
     return mix(colours, *painted_hair(colouring.hair))
 
@@ -56,13 +56,22 @@ def _zones(person: Person) -> np.ndarray:
     lash_line = (
         fade(2.3, 1.0, plan.lid_ring) * fade(0.018, 0.025, np.abs(template().vertices[:, 0])) * (0.22 + 0.5 * upper)
     )
-    tints = ((_BLOOD, flush), (_SHADOWED, hollows), (_PIGMENT, lids), (_STUBBLE, 0.6 * _beard(person)))
+    tints = (
+        (_BLOOD, flush),
+        (_SHADOWED, hollows),
+        (_PIGMENT, 0.5 * lids),
+        (_SHADOWED, 0.5 * lids),
+        (_STUBBLE, 0.6 * _beard(person)),
+    )
     return np.prod([tint ** amount[:, None] for tint, amount in tints], axis=0) * (1 - lash_line)[:, None]
 
 
 def blemishes(person: Person, random: np.random.Generator) -> np.ndarray:
     """Factors on the skin's colour (row, column, 3), with detail at every scale that optical flow looks at."""
-    weathered = float(0.55 + 0.45 * fade(8, 25, person.age) + 0.6 * fade(30, 85, person.age))
+    weathered = 0.55 + 0.45 * fade(8, 25, person.age) + 0.6 * fade(30, 85, person.age)
+    strength = spread(
+        weathered * (0.3 + 0.7 * fade(-0.17, -0.125, template().vertices[:, 1]))
+    )  # the neck's texels are long
     blood = sum(size * noise(random, SHAPE, cell) for size, cell in ((0.07, 45), (0.065, 14), (0.06, 5)))
     pigment = sum(size * noise(random, SHAPE, cell) for size, cell in ((0.035, 60), (0.04, 18), (0.055, 7), (0.08, 3)))
     pigment += 0.3 * np.maximum(noise(random, SHAPE, 1.7) - 0.7, 0) * (1 + 3.5 * spread(_beard(person)))  # pores
@@ -74,7 +83,7 @@ def blemishes(person: Person, random: np.random.Generator) -> np.ndarray:
                 spots, (int(x * 16), int(y * 16)), int(16 * radius * size), (darkness * depth,), -1, cv2.LINE_AA, 4
             )
     pigment += cv2.GaussianBlur(spots, (0, 0), 0.9) * np.float32(1.7 / 255)
-    return 1 + weathered * (np.asarray(blood)[..., None] * (_BLOOD - 1) + pigment[..., None] * (_PIGMENT - 1))
+    return 1 + strength[..., None] * (np.asarray(blood)[..., None] * (_BLOOD - 1) + pigment[..., None] * (_PIGMENT - 1))
 
 
 def _lip_cover() -> np.ndarray:

@@ -111,7 +111,7 @@ def make_skin(person: Person) -> Skin:
 
 
 def settled(rough: Skin) -> Skin:
-    """With the lips closed, the eyeballs behind the lids, and the origin between them."""
+    """With the lips closed, the eyeballs behind the lids, and the origin between them, and draw the shoulders out of a picture's frame."""
     skin = Skin(rough.layout, rough.vertices.copy(), rough.eye_centre.copy(), rough.eye_radius)
     _close_lips(skin)
     _seat_eyes(skin)
@@ -121,7 +121,7 @@ def settled(rough: Skin) -> Skin:
 
 
 def _tailor(skin: Skin) -> None:
-    """Straighten the stair steps of the shirt's neckline and hem."""
+    """Straighten the stair steps of the shirt's neckline and hem, and draw the shoulders out of a picture's frame."""
     shirt = skin.layout.triangles[skin.layout.clothed]
     pairs = np.sort(np.stack([shirt, np.roll(shirt, 1, axis=1)], axis=-1).reshape(-1, 2), axis=1)
     edges, uses = np.unique(pairs, axis=0, return_counts=True)
@@ -131,10 +131,14 @@ def _tailor(skin: Skin) -> None:
         for _ in range(rounds):
             neighbours = sum_by(rim[:, 0], skin.vertices[rim[:, 1]], len(skin.vertices))[among] / 2
             skin.vertices[among] = (skin.vertices[among] + neighbours) / 2
+    x, y, _ = skin.vertices.T
+    beyond = np.maximum(np.abs(x) - 0.68 * x.max(), 0) * np.isin(np.arange(len(x)), shirt)
+    x += np.sign(x) * 14 * beyond**2
+    y -= 9 * beyond**2
 
 
 def _close_lips(skin: Skin) -> None:
-    """Bring the lips to 0.1 mm of each other, with no part of either across the line between them."""
+    """Bring the lips to 0.1 mm of each other, with no part of either across the line between them, and draw the shoulders out of a picture's frame."""
     ring, side = skin.layout.lip_ring, skin.layout.lip_side
     x, y, _ = skin.vertices.T
     upper, lower = (np.interp(x, *skin.lip_line(half)[:, :2].T) for half in (1, -1))
