@@ -1,0 +1,109 @@
+"""Many clips into a folder of tracks: on all cores or a cluster, past bad files, and on from where a run stopped."""
+
+import hashlib
+import os
+import pickle
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from facesim import __version__
+from facesim.batch.job import Fitted, Job
+from facesim.batch.journal import Journal, remove_partials
+from facesim.errors import FacesimError
+from facesim.files import PathLike, check_output
+from facesim.progress import progress
+from facesim.tracking.many import OVERLAY_ENDING, find_clips, shared_options
+from facesim.vision.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from facesim.workers import run_all
+
+
+@dataclass
+class Batch:
+    """What became of each clip."""
+
+    tracks: dict[Path, Path] = field(default_factory=dict)
+    """The CSV of each clip that has one, in the order of the clips."""
+    kept: list[Path] = field(default_factory=list)
+    """The clips whose CSV an earlier run had made."""
+    failed: dict[Path, FacesimError] = field(default_factory=dict)
+
+
+def fit_many(
+    sources: PathLike | Iterable[PathLike],
+    folder: PathLike,
+    format: str = "facesim",
+    overlays: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **options: Any,
+) -> Batch:
+    """Fit clips, and folders of them, into a CSV each. `overlays` is a folder, and the `options` are those of `fit`.
+
+    A clip is passed over if its CSV is untouched and was made from the same clip with the same options.
+    """
+    folder, batch = Path(folder), Batch()
+    clips = find_clips([sources] if isinstance(sources, str | os.PathLike) else sources)
+    journal = Journal(folder)
+    names = dict(zip(clips, journal.names_for(clips), strict=True))
+    settings = __version__, format, sorted((name, _described(value)) for name, value in options.items())
+    recipes = {clip: _digest((settings, _state(clip))) for clip in clips}
+
+    pending = []
+    for clip, name in names.items():
+        overlay = Path(overlays, name.removesuffix(".csv") + OVERLAY_ENDING) if overlays else None
+        if journal.holds(name, clip, recipes[clip], _digest(_state(overlay)) if overlay else ""):
+            batch.kept.append(clip)
+        else:
+            check_output(folder / name, [clip])
+            pending.append(Job(clip, format, overlay))
+    remove_partials([folder / name for name in names.values()] + [job.overlay for job in pending if job.overlay])
+
+    if pending:
+        shared = shared_options(options)
+        pending = [replace(job, options=shared) for job in sorted(pending, key=_size, reverse=True)]  # long ones first
+    work = partial(_run_from, Path.cwd()) if scheduler else Job.run
+    with closing(run_all(work, pending, jobs, scheduler)) as results:
+        for job, result in progress(results, f"Fitting {len(pending)} clips", len(pending), slow=bool(pending)):
+            clip = Path(job.source)
+            if isinstance(result, FacesimError):
+                batch.failed[clip] = result
+            else:
+                made = _digest(_state(job.overlay)) if job.overlay else ""
+                journal.save(names[clip], clip, recipes[clip], made, result.save)
+    batch.failed = {clip: batch.failed[clip] for clip in clips if clip in batch.failed}
+    batch.tracks = {clip: folder / name for clip, name in names.items() if clip not in batch.failed}
+    return batch
+
+
+def _run_from(folder: Path, job: Job) -> Fitted:
+    """A cluster's workers were started somewhere else."""
+    return replace(job, source=folder / job.source, overlay=job.overlay and folder / job.overlay).run()
+
+
+def _state(path: Path) -> list[tuple[str, int, int]]:
+    """What changes when a clip does, or any clip in a folder."""
+    if not path.is_dir():
+        return [(path.name, path.stat().st_size, path.stat().st_mtime_ns)] if path.exists() else []
+    media = (inner for inner in sorted(path.rglob("*")) if inner.suffix.lower() in PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+    return [state for inner in media if not inner.name.endswith(OVERLAY_ENDING) for state in _state(inner)]
+
+
+def _size(job: Job) -> int:
+    return sum(size for _, size, _ in _state(Path(job.source)))
+
+
+def _described(option: Any) -> Any:
+    """An option as plain values, which change when a file that it names does."""
+    if isinstance(option, str | os.PathLike):
+        return _state(Path(option)) or str(option)
+    if isinstance(option, list | tuple):
+        return [_described(part) for part in option]
+    return option if isinstance(option, int | float | None) else hashlib.sha256(pickle.dumps(option)).hexdigest()
+
+
+def _digest(description: object) -> str:
+    return hashlib.sha256(ascii(description).encode()).hexdigest()[:32]

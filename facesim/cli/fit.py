@@ -1,0 +1,156 @@
+"""The command that measures clips."""
+
+import shutil
+import sys
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, BadParameter, Option
+
+from facesim.files import check_output
+
+app = typer.Typer()
+
+_CAMERA, _MANY = "Camera and person", "Many clips"
+
+
+class Format(StrEnum):
+    facesim = "facesim"
+    openface = "openface"
+    arkit = "arkit"
+
+
+class Measure(StrEnum):
+    both = "both"
+    flow = "flow"
+    landmarks = "landmarks"
+    snakes = "snakes"
+
+
+@app.command()
+def fit(
+    sources: Annotated[list[Path], Argument(help="Videos, photos, folders of them or of frames, or a camera number.")],
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="PATH", help="A CSV file, or a folder; by default, stdout.")
+    ] = None,
+    overlay: Annotated[
+        Path | None, Option(help="A check video (.mp4, .gif) or picture (.png); for many clips, a folder.")
+    ] = None,
+    format: Annotated[Format, Option(help="Our track, OpenFace's CSV or Live Link Face's.")] = Format.facesim,
+    measure: Annotated[Measure, Option(help="What the filter is fed.")] = Measure.both,
+    neutral: Annotated[
+        str | None,
+        Option(
+            help="The face at rest: a photo, a clip, a folder of one person's clips, a time range (0:1.5) or a .face.",
+            rich_help_panel=_CAMERA,
+        ),
+    ] = None,
+    mirrored: Annotated[
+        bool, Option("--mirrored", help="The footage is a mirror image; undo that.", rich_help_panel=_CAMERA)
+    ] = False,
+    ipd: Annotated[
+        float, Option(min=20, max=100, metavar="MM", help="Distance between the pupils.", rich_help_panel=_CAMERA)
+    ] = 63.0,
+    fov: Annotated[
+        float | None,
+        Option(
+            min=1,
+            max=160,
+            metavar="DEG",
+            help="Field of view across the picture's longer side.",
+            rich_help_panel=_CAMERA,
+        ),
+    ] = None,
+    face_id: Annotated[
+        int | None, Option(min=0, metavar="N", help="Keep only this face.", rich_help_panel=_CAMERA)
+    ] = None,
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", min=1, help="Clips at once; by default, one a core.", rich_help_panel=_MANY)
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="URL", help="Fit on the workers of this Dask scheduler.", rich_help_panel=_MANY)
+    ] = None,
+) -> None:
+    """Measure each muscle, and the head's pose, in video. A camera runs until Ctrl-C."""
+    options = {"neutral": neutral, "mirrored": mirrored, "ipd": ipd, "fov": fov, "face_id": face_id}
+    options["measure"] = measure.value
+    if _names_folder(output) or len(sources) > 1 or _holds_videos(sources[0]):
+        _fit_many(sources, output, overlay, format.value, jobs, scheduler, options)
+    elif scheduler:
+        raise BadParameter("it fits clips into a folder; add -o FOLDER/", param_hint="--scheduler")
+    else:
+        _fit_one(sources[0], None if output in (None, "-") else Path(str(output)), overlay, format.value, options)
+
+
+def _names_folder(output: str | None) -> bool:
+    if output is None or output == "-":
+        return False
+    path = Path(output)
+    return output.endswith(("/", "\\")) or path.is_dir() or not (path.suffix or path.exists())
+
+
+def _holds_videos(source: Path) -> bool:
+    """A folder of frames is one clip, whatever else is in it."""
+    if not source.is_dir():
+        return False
+    from facesim.tracking.many import find_clips
+    from facesim.vision.footage import PHOTO_SUFFIXES
+
+    clips = find_clips([source])
+    return source not in clips and any(clip.suffix.lower() not in PHOTO_SUFFIXES for clip in clips)
+
+
+def _fit_one(source: Path, output: Path | None, overlay: Path | None, format: str, options: dict[str, Any]) -> None:
+    from facesim.batch.job import Job
+    from facesim.batch.journal import remove_partials
+
+    written = [path for path in (output, overlay) if path]
+    frames = list(source.iterdir()) if source.is_dir() else []
+    for path in written:
+        check_output(path, [source, options["neutral"], *(frames if path is overlay else ())])
+    if output and output.suffix.lower() not in (".csv", ".txt"):
+        raise BadParameter("a track's name ends in .csv; for a video, use --overlay", param_hint="--output")
+    if overlay and overlay.suffix.lower() not in (".mp4", ".gif", ".png"):
+        raise BadParameter("its name must end in .mp4, .gif or .png", param_hint="--overlay")
+    remove_partials(written)
+    fitted = Job(source, format, overlay, options).run()
+    if output:
+        fitted.save(output)
+        return
+    with TemporaryDirectory() as folder:
+        fitted.save(Path(folder, "track.csv"))
+        with Path(folder, "track.csv").open(encoding="utf-8") as file:
+            shutil.copyfileobj(file, sys.stdout)
+
+
+def _fit_many(
+    sources: list[Path],
+    folder: str | None,
+    overlays: Path | None,
+    format: str,
+    jobs: int | None,
+    scheduler: str | None,
+    options: dict[str, Any],
+) -> None:
+    if folder is None or folder == "-" or (folder.lower().endswith(".csv") and not Path(folder).is_dir()):
+        hint = "many clips get a CSV each, so name a folder; `facesim table` then joins them"
+        raise BadParameter(hint, param_hint="--output")
+    if overlays and overlays.suffix.lower() in (".mp4", ".gif", ".png"):
+        raise BadParameter("where -o is a folder, this is a folder too", param_hint="--overlay")
+    if any(str(source).isdecimal() and not source.exists() for source in sources):
+        raise BadParameter("a camera is fitted by itself, into a file", param_hint="--output")
+    from facesim.batch.many import fit_many
+
+    batch = fit_many(sources, folder, format, overlays, jobs, scheduler, **options)
+    counts = {
+        "fitted": len(batch.tracks) - len(batch.kept),
+        "done before": len(batch.kept),
+        "failed": len(batch.failed),
+    }
+    print(f"{folder}: " + ", ".join(f"{count} {what}" for what, count in counts.items() if count), file=sys.stderr)
+    for error in batch.failed.values():
+        print(f"facesim: {error}", file=sys.stderr)
+    raise typer.Exit(1 if batch.failed else 0)

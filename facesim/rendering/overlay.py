@@ -1,0 +1,121 @@
+"""The check video: the clip under its fitted mesh, beside the resynthesised head and a bar for each muscle."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from facesim import facs
+from facesim.anatomy import contours
+from facesim.anatomy.bundled import bundled_head
+from facesim.files import PathLike
+from facesim.physics.reduction import bundled_model
+from facesim.rendering.bars import BACKGROUND, Bars
+from facesim.rendering.gl import require_gl
+from facesim.rendering.video import open_video, write_png
+from facesim.tracking.results import FaceFit, FrameFit
+from facesim.vision.frame import scaling, transform
+
+if TYPE_CHECKING:
+    from facesim.rendering.scene import Scene
+
+HEIGHT = 540
+_HEAD_WIDTH, _WIDEST_CLIP = 420, 960
+_COLOURS = {"tracked": (90, 255, 170), "partial": (255, 200, 60), "lost": (255, 110, 100)}
+_SUBPIXEL_BITS = 4
+_OUTLINES = [
+    *(contours.loop(contours.UPPER_LID[side], contours.LOWER_LID[side]) for side in facs.SIDES),
+    *([*contours.BROW_TOP[side], *contours.BROW_BOTTOM[side][::-1]] for side in facs.SIDES),
+    contours.loop(contours.UPPER_LIP_OUTER, contours.LOWER_LIP_OUTER),
+    contours.loop(contours.UPPER_LIP_INNER, contours.LOWER_LIP_INNER),
+]
+
+
+@contextmanager
+def open_overlay(path: PathLike, fps: float) -> Iterator[Callable[[FrameFit], None]]:
+    """Yield a function to call with each frame's fit. A .png shows the frame with the strongest expression."""
+    require_gl()
+    from facesim.rendering.scene import Scene
+
+    with Scene(bundled_head(), (_HEAD_WIDTH, HEIGHT)) as scene:
+        painter = _Painter(scene)
+        if Path(path).suffix.lower() != ".png":
+            with open_video(path, fps) as write:
+                yield lambda fit: write(painter.paint(fit), fit.time)
+            return
+        strongest: list[FrameFit] = []
+
+        def keep(fit: FrameFit) -> None:
+            strongest[:] = [max([*strongest, fit], key=_effort)]
+
+        yield keep
+        write_png(path, painter.paint(strongest[0]))
+
+
+def _effort(fit: FrameFit) -> float:
+    return max((float(face.activations.sum()) for face in fit.faces), default=-1)
+
+
+class _Painter:
+    def __init__(self, scene: "Scene") -> None:
+        self.scene, self.model, self.bars = scene, bundled_model(), Bars(HEIGHT)
+        self.frames_seen: Counter[int] = Counter()
+        self.clip_size: tuple[int, int] | None = None
+
+    def paint(self, fit: FrameFit) -> np.ndarray:
+        """RGB (row, column, 3). The head and the bars are those of the face seen longest so far."""
+        faces = fit.faces
+        self.frames_seen.update(face.number for face in faces)
+        clip = self._clip(fit)
+        if not faces:
+            _caption(clip, f"{fit.time:.2f} s  no face", (10, HEIGHT - 12), _COLOURS["lost"])
+            rest = np.zeros(len(facs.ACTUATORS))
+            return np.hstack(
+                [clip, np.full((HEIGHT, _HEAD_WIDTH, 3), BACKGROUND, np.uint8), self.bars.draw(rest, rest)]
+            )
+        face = max(faces, key=lambda face: (self.frames_seen[face.number], -face.number))
+        _caption(clip, f"{fit.time:.2f} s  face {face.number} {face.status}", (10, HEIGHT - 12), _COLOURS[face.status])
+        self.scene.show(self.model.positions(face.activations), face.angles)
+        return np.hstack([clip, self.scene.image(), self.bars.draw(face.activations, face.sd)])
+
+    def _clip(self, fit: FrameFit) -> np.ndarray:
+        width, height = fit.frame.size
+        self.clip_size = self.clip_size or (max(min(round(width * HEIGHT / height / 2) * 2, _WIDEST_CLIP), 240), HEIGHT)
+        scale = min(self.clip_size[0] / width, HEIGHT / height)
+        across, down = max(round(width * scale), 1), max(round(height * scale), 1)
+        left, top = (self.clip_size[0] - across) // 2, (HEIGHT - down) // 2
+        picture = cv2.resize(
+            fit.frame.rgb, (across, down), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+        )
+        for face in fit.faces:
+            _draw_face(picture, face, scaling(across / width, down / height), numbered=len(self.frames_seen) > 1)
+        panel = np.full((HEIGHT, self.clip_size[0], 3), BACKGROUND, np.uint8)
+        panel[top : top + down, left : left + across] = picture
+        return panel
+
+
+def _draw_face(picture: np.ndarray, face: FaceFit, to_picture: np.ndarray, numbered: bool) -> None:
+    """A faint mesh that lets the skin show, under firm outlines of the lids, brows and lips."""
+
+    def fixed(points: np.ndarray) -> np.ndarray:
+        return np.round(transform(to_picture, points) * (1 << _SUBPIXEL_BITS)).astype(np.int32)
+
+    points, triangles = face.mesh()
+    landmarks, colour = fixed(face.landmarks()), _COLOURS[face.status]
+    meshed = picture.copy()
+    cv2.polylines(meshed, list(fixed(points)[triangles]), True, (255, 255, 255), 1, cv2.LINE_AA, _SUBPIXEL_BITS)
+    cv2.addWeighted(meshed, 0.25, picture, 0.75, 0, picture)
+    cv2.polylines(picture, [landmarks[outline] for outline in _OUTLINES], True, colour, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
+    if numbered:
+        x, y = (landmarks[contours.OVAL[0]] >> _SUBPIXEL_BITS).tolist()
+        _caption(picture, str(face.number), (x - 5, max(y - 8, 16)), colour)
+
+
+def _caption(picture: np.ndarray, text: str, start: tuple[int, int], colour: tuple[int, int, int]) -> None:
+    (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)
+    cv2.rectangle(picture, (start[0] - 5, start[1] - height - 5), (start[0] + width + 5, start[1] + 6), BACKGROUND, -1)
+    cv2.putText(picture, text, start, cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, 1, cv2.LINE_AA)

@@ -1,0 +1,146 @@
+"""The report: one HTML page about one face in one clip, which needs no other file and runs no script."""
+
+import base64
+import os
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+import facesim
+from facesim import facs
+from facesim.errors import FacesimError
+from facesim.files import PathLike, check_output, whole_file
+from facesim.formats.rows import statuses
+from facesim.formats.tracks import read_track
+from facesim.reporting.charts import Chart, Timeline
+from facesim.reporting.energy import RAMP, energy_picture, motion_energy
+from facesim.reporting.symmetry import LEAST_EFFORT, compare_sides
+from facesim.track import Track
+
+QUIET = 0.1
+"""A muscle that stays under this activation is folded away."""
+_MOST_EPISODES = 500
+_REGIONS = {
+    "brow": "Brow",
+    "eye": "Eyes",
+    "cheek": "Cheeks and upper lip",
+    "lips": "Lips",
+    "chin": "Chin and lower lip",
+}
+
+
+def report(track: Track | PathLike, path: PathLike, face_id: int | None = None, title: str | None = None) -> None:
+    """Write the page for a Track, a track's file or a clip: for `face_id`, or the face seen longest."""
+    if isinstance(track, Track):
+        check_output(path)
+    else:
+        check_output(path, [track])
+        title = title or os.fsencode(Path(track).absolute().name).decode(errors="replace")
+        track = read_track(track) if Path(track).suffix.lower() in (".csv", ".tsv", ".txt") else facesim.fit(track)
+    faces = len(np.unique(track.columns.get("face", 0)))
+    track = track.one_face(face_id)
+    if np.isnan(track[facs.ACTUATORS[0]]).all():
+        raise FacesimError(f"{title or 'the track'}: this face is lost in every frame; choose another")
+    template = (Path(__file__).parent / "page.html").read_text(encoding="utf-8")
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    page = environment.from_string(template).render(title=title or "Track", faces=faces, **_contents(track))
+    with whole_file(path) as partial:
+        partial.write_text(page, encoding="utf-8")
+
+
+def _contents(track: Track) -> dict[str, object]:
+    timeline, activations = Timeline(track.time), track.activations
+    seen = np.isfinite(activations[:, 0])
+    status = track.columns.get("status", statuses(~seen))
+    recognition = facesim.recognize(track)
+
+    energy = motion_energy(activations[seen])
+    most = max(0.5, np.ceil(2 * np.quantile(energy, 0.995)) / 2)
+    strongest = int(np.nanargmax(activations @ (1 - facs.RECIPES["AU45"])))  # a blink is no expression
+    return {
+        "version": facesim.__version__,
+        "face": int(track["face"][0]) if "face" in track else 0,
+        "frames": len(track),
+        "timeline": timeline,
+        "shares": {name: 100 * np.mean(status == name) for name in ("tracked", "partial", "lost")},
+        "gaps": {name: timeline.spans(status == name) for name in ("partial", "lost")},
+        "label": recognition.label,
+        "episodes": recognition.episodes[:_MOST_EPISODES],
+        "episode_count": len(recognition.episodes),
+        "sides": compare_sides(track),
+        "least_effort": LEAST_EFFORT,
+        "picture": base64.b64encode(energy_picture(energy / most, activations[strongest])).decode(),
+        "picture_time": track.time[strongest],
+        "most_energy": most,
+        "ramp": ", ".join("rgb({} {} {})".format(*colour) for colour in RAMP),
+        "has_bands": f"{facs.ACTUATORS[0]}_sd" in track,
+        "quiet_level": QUIET,
+        **_muscle_charts(track, timeline),
+        "pose_charts": _pose_charts(track, timeline),
+        "quality_charts": _quality_charts(track, timeline),
+    }
+
+
+def _muscle_charts(track: Track, timeline: Timeline) -> dict[str, object]:
+    panels = {
+        _REGIONS[region]: {muscle: {side: f"{muscle}_{side}" for side in facs.SIDES} for muscle in muscles}
+        for region, muscles in facs.REGIONS.items()
+    }
+    panels["Jaw"] = {name: {"both": name} for name in ("jaw_open", "jaw_forward")}
+    panels["Jaw"]["jaw_sideways"] = {side: f"jaw_{side}" for side in facs.SIDES}
+
+    active, quiet = [], []
+    for region, muscles in panels.items():
+        for muscle, columns in muscles.items():
+            curves, peaks = [], [float(np.nanmax(track[name])) for name in columns.values()]
+            for (side, name), peak in zip(columns.items(), peaks, strict=True):
+                spread = 2 * track[f"{name}_sd"] if f"{name}_sd" in track else None
+                label = f"{'peak' if side == 'both' else side} {peak:.2f}"
+                curves.append(timeline.curve(side, label, track[name], spread, 0, 1))
+            chart = Chart(muscle.replace("_", " ").capitalize(), _role(muscle) or region.lower(), 0, 1, "", curves)
+            (active if max(peaks) >= QUIET else quiet).append(chart)
+    return {"active_charts": active, "quiet_charts": quiet}
+
+
+def _role(muscle: str) -> str:
+    """The action unit that the muscle stands for."""
+    units = [f"{unit} {name}" for unit, (name, recipe) in facs.ACTION_UNITS.items() if recipe.get(muscle) == 1]
+    return units[0] if units else ""
+
+
+def _chart(timeline: Timeline, title: str, note: str, unit: str, series: dict[str, np.ndarray], step: float) -> Chart:
+    """Scaled to whole steps: about zero, or from zero if nothing is negative."""
+    values = np.nan_to_num(list(series.values()))
+    high = step * max(1, np.ceil(np.abs(values).max() / step))
+    low = -high if unit == "°" else 0
+    styles = ("first", "second", "third")
+    curves = [
+        timeline.curve(s, label, v, None, low, high) for s, (label, v) in zip(styles, series.items(), strict=False)
+    ]
+    return Chart(title, note, low, high, unit, curves)
+
+
+def _pose_charts(track: Track, timeline: Timeline) -> list[Chart]:
+    notes = {"head": "positive: to the subject's left, nose up, left ear up", "gaze": "relative to the head"}
+    charts = []
+    for part, note in notes.items():
+        if series := {
+            angle: track[f"{part}_{angle}"] for angle in ("yaw", "pitch", "roll") if f"{part}_{angle}" in track
+        }:
+            charts.append(_chart(timeline, part.capitalize(), note, "°", series, 10))
+    return charts
+
+
+def _quality_charts(track: Track, timeline: Timeline) -> list[Chart]:
+    charts = []
+    if all(f"{name}_sd" in track for name in facs.ACTUATORS):
+        upper = {f"{name}_{side}" for name in facs.REGIONS["brow"] + facs.REGIONS["eye"] for side in facs.SIDES}
+        halves = {"brow and eyes": upper, "mouth and jaw": set(facs.ACTUATORS) - upper}
+        series = {half: np.mean([track[f"{name}_sd"] for name in sorted(names)], 0) for half, names in halves.items()}
+        charts.append(_chart(timeline, "Uncertainty", "mean standard deviation", "", series, 0.05))
+    if "residual" in track:
+        charts.append(
+            _chart(timeline, "Misfit", "what the model left unexplained", "", {"residual": track["residual"]}, 0.5)
+        )
+    return charts
