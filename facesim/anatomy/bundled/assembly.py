@@ -3,7 +3,7 @@
 import numpy as np
 
 from facesim.anatomy.bundled import atlas
-from facesim.anatomy.bundled.colouring import Colouring, as_texture, colouring_of, noise
+from facesim.anatomy.bundled.colouring import Colouring, as_texture, colouring_of, mix, noise
 from facesim.anatomy.bundled.complexion import paint_skin
 from facesim.anatomy.bundled.eyes import eye_texture, eyeball, lash_texture, lashes
 from facesim.anatomy.bundled.hair import hair_pieces, hair_texture
@@ -18,6 +18,7 @@ __all__ = ["assemble", "head_of", "landmark_twins"]
 # Each material's finish, in the order of drawing: what hides most comes first, and what is see-through last.
 _FINISHES = {"hair": "hair", "skin": "skin", "eye": "eye", "wet": "wet", "shirt": "cloth", "lashes": "cloth"}
 _MATERIALS = list(_FINISHES)
+_NOSTRIL = (80, 55, 55)
 _SHIRT = (58, 68, 84)
 
 
@@ -49,6 +50,7 @@ def assemble(
     appearance = {
         "uv": np.concatenate([skin_uv, *(piece.uv[piece.triangles] for piece in pieces)]).astype(np.float32),
         "material": np.concatenate([skin_material, *materials]).astype(np.uint8),
+        "colours": as_texture(mix((255, 255, 255), _NOSTRIL, np.pad(skin.layout.nostril**0.7, (0, sum(counts[1:]))))),
         "finishes": np.array(list((_FINISHES | {"skin": finish}).values())),
         "wrinkles_at_rest": np.array([fade(28, 95, person.age)], np.float32),
     }

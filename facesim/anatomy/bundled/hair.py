@@ -67,7 +67,7 @@ def painted_hair(colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     texels = spread(_strand_uv(template().vertices) * _STRANDS[::-1] - 0.5)
     strands = cv2.remap(_strands(), texels[..., 0], texels[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     depth = spread(hairline_depth())
-    return _shaded(colour, strands), fade(-0.008, 0.005, depth - 0.0015 * strands * fade(0.008, 0, depth))
+    return _shaded(colour, strands), fade(-0.008, 0.005, depth - 0.0011 * strands * fade(0.008, 0, depth))
 
 
 def hair_pieces(skin: Skin, sex: float) -> list[Piece]:

@@ -47,10 +47,8 @@ class Person:
 class BaseMesh:
     vertices: np.ndarray
     """In MakeHuman's units, (vertex, 3)."""
-    uv: np.ndarray
-    """(texture vertex, 2)."""
     groups: dict[str, np.ndarray]
-    """Each corner's vertex and texture vertex, (quad, 4, 2)."""
+    """Each named group's quads, (quad, 4)."""
 
 
 @cache
@@ -60,7 +58,7 @@ def recipe() -> dict[str, Any]:
 
 @cache
 def base_mesh() -> BaseMesh:
-    rows: dict[str, list[str]] = {"v": [], "vt": []}
+    points: list[str] = []
     faces: dict[str, list[str]] = {}
     for line in (_FOLDER / "base.obj").read_text(encoding="utf-8").splitlines():
         kind, _, rest = line.partition(" ")
@@ -68,10 +66,10 @@ def base_mesh() -> BaseMesh:
             group = faces.setdefault(rest, [])
         elif kind == "f":
             group.append(rest.replace("/", " "))
-        elif kind in rows:
-            rows[kind].append(rest)
-    groups = {name: np.loadtxt(lines, int).reshape(-1, 4, 2) - 1 for name, lines in faces.items()}
-    return BaseMesh(np.loadtxt(rows["v"]), np.loadtxt(rows["vt"]), groups)
+        elif kind == "v":
+            points.append(rest)
+    groups = {name: np.loadtxt(lines, int)[:, ::2] - 1 for name, lines in faces.items()}
+    return BaseMesh(np.loadtxt(points), groups)
 
 
 def mirror_pairs(vertices: np.ndarray) -> np.ndarray:
@@ -115,4 +113,4 @@ def shaped(person: Person) -> np.ndarray:
 
 
 def group_vertices(name: str) -> np.ndarray:
-    return np.unique(base_mesh().groups[name][..., 0])
+    return np.unique(base_mesh().groups[name])

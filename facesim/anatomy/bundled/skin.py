@@ -7,7 +7,7 @@ import numpy as np
 
 from facesim.anatomy.bundled.makehuman import Person, base_mesh, group_vertices, mirror_pairs, recipe, shaped, symmetric
 from facesim.anatomy.bundled.quads import Refinement, edge_loop, refine, rings_from
-from facesim.anatomy.geometry import sum_by
+from facesim.anatomy.geometry import fade, sum_by
 from facesim.files import MESHES
 
 IRIS_SHARE = 0.465  # of the eyeball's radius
@@ -31,6 +31,8 @@ class Layout:
     """1 above that line and -1 below it."""
     lid_ring: np.ndarray
     """Edge loops from the nearer lid margin: positive on the face, negative behind the lids."""
+    nostril: np.ndarray
+    """1 at the middle of a nostril, where the base mesh has only a dent."""
     clothed: np.ndarray
     """Whether it belongs to the shirt, (triangle,)."""
 
@@ -69,7 +71,7 @@ def _signed_rings(quads: np.ndarray, loop: np.ndarray, inside: np.ndarray, count
 def layout() -> Layout:
     base, named = base_mesh(), recipe()["vertices"]
     points = shaped(Person(**recipe()["default"]))
-    quads = base.groups["body"][..., 0]
+    quads = base.groups["body"]
     twins = mirror_pairs(base.vertices[: quads.max() + 1])
     x, y, _ = points[quads].mean(axis=1).T
     quads = quads[y > -0.262 + 2.4 * x**2]
@@ -90,7 +92,13 @@ def layout() -> Layout:
     smooth = refinement.smooth(points)
     _, y, z = smooth[refinement.triangles].mean(axis=1).T
     clothed = y < -0.182 - 0.42 * (z + 0.085)
-    return Layout(cage, refinement, mirror_pairs(smooth), *refinement.linear(rings).T, clothed)
+    return Layout(cage, refinement, mirror_pairs(smooth), *refinement.linear(rings).T, _nostril(smooth), clothed)
+
+
+def _nostril(points: np.ndarray) -> np.ndarray:
+    x, y, z = (np.column_stack([np.abs(points[:, 0]), points[:, 1:]]) * 1000 - [8.6, -41.7, 32.2]).T
+    along, across = 0.82 * z - 0.57 * x, 0.82 * x + 0.57 * z
+    return fade(1.25, 0.35, np.sqrt((along / 5.2) ** 2 + (across / 2.7) ** 2 + (y / 3) ** 2))
 
 
 def _longest_edges(points: np.ndarray, lip_ring: np.ndarray) -> np.ndarray:
@@ -105,6 +113,7 @@ def make_skin(person: Person) -> Skin:
     vertices = symmetric(plan.refinement.smooth(body[plan.cage]), plan.twins)
     size = np.ptp(body[group_vertices("helper-l-eye"), 0]) / 0.0317
     skin = Skin(plan, vertices, body[group_vertices("joint-l-eye")].mean(axis=0), _EYE_RADIUS * size)
+    vertices[:, 1] += 0.007 * size * plan.nostril
     _tailor(skin)
     _shorten_throat(skin)
     return settled(skin)
