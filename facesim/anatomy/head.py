@@ -5,6 +5,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from facesim.rotations import head_rotation
+
 
 class Part(IntEnum):
     SKIN = 0  # with the lining of the mouth and of the lids
@@ -48,3 +50,11 @@ class Head:
         if self.source_vertices is not None:
             vertices = vertices[..., self.source_vertices, :]
         return (vertices @ self.to_source[:3, :3].T + self.to_source[:3, 3]).astype(np.float32)
+
+    def with_gaze(self, vertices: np.ndarray, gaze: tuple[float, float]) -> np.ndarray:
+        """Turn the eyeballs among `vertices` (vertex, 3), in place, by a yaw and a pitch [degrees]."""
+        if any(gaze):
+            for part, centre in zip((Part.EYE_LEFT, Part.EYE_RIGHT), self.eye_centres, strict=True):
+                eye = self.parts == part
+                vertices[eye] = centre + (self.vertices[eye] - centre) @ head_rotation(*gaze).T
+        return vertices
