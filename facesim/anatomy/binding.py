@@ -13,7 +13,6 @@ from facesim.anatomy.chart import Opening, smoothstep
 from facesim.anatomy.head import Head, Part
 from facesim.anatomy.lattice import SHEETS, Lattice
 from facesim.anatomy.tables import MM
-from facesim.rotations import head_rotation
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class Binding:
         near = np.flatnonzero(soft & (head.vertices[:, 2] > layout.chart.axis_z - 0.05) & (depth < 0.09))
 
         lowerness, places = _sides(head, lattice, located, depth, soft)
-        (above, beyond), (below, _) = (_node_weights(lattice, uv[near], located[near, 2]) for uv in places)
+        (above, beyond), (below, _) = (node_weights(lattice, uv[near], located[near, 2]) for uv in places)
         anchored = sparse.diags_array(1 - lowerness[near]) @ above + sparse.diags_array(lowerness[near]) @ below
         beyond = np.maximum(beyond, located[near, 2] - 0.135 * layout.chart.size)
         in_tissue = 1 - smoothstep(depth[near] / (10 * MM))
@@ -78,11 +77,7 @@ class Binding:
         vertices[carried] += self.jaw_share[carried, None] * (rest @ rotation[0].T + translation - rest)
 
         self._keep_off_eyeballs(vertices)
-        if any(gaze):
-            for part, centre in zip((Part.EYE_LEFT, Part.EYE_RIGHT), head.eye_centres, strict=True):
-                eye = head.parts == part
-                vertices[eye] = centre + (head.vertices[eye] - centre) @ head_rotation(*gaze).T
-        return vertices
+        return head.with_gaze(vertices, gaze)
 
     def _keep_off_eyeballs(self, vertices: np.ndarray) -> None:
         """Lids slide over the eyeball: none comes nearer to it than a lid's thickness, or than it was at rest."""
@@ -143,7 +138,7 @@ def _lashes(head: Head, eye: Opening, uv: np.ndarray, piece: np.ndarray) -> np.n
     return (head.parts == Part.HAIR) & ((nearest < 1.5 * MM) & (farthest < 14 * MM))[piece]
 
 
-def _node_weights(lattice: Lattice, uv: np.ndarray, r: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+def node_weights(lattice: Lattice, uv: np.ndarray, r: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
     """Weights (point, node) of the nearest place in the lattice, and how far across the chart that is [m]."""
     corners = lattice.uv[lattice.triangles]
     inverses = np.linalg.inv(np.concatenate([corners, np.ones((len(corners), 3, 1))], axis=2))

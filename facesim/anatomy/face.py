@@ -125,7 +125,7 @@ def load_face(
     skin_tone: float | None = None,
     identity: int = 0,
 ) -> Face:
-    """A `.face` file, or the bundled head: of an age in years, a sex, a skin tone from 0 to 1, and a seeded identity."""
+    """A `.face` file, or the bundled head by age in years, sex, skin tone from 0 to 1, and seeded identity."""
     if path is None:
         from facesim.anatomy.bundled import bundled_head
 

@@ -53,7 +53,7 @@ class Skeleton:
     plate: np.ndarray
     """1 within a tarsal plate, (eye, upper or lower, column)."""
     sweep: np.ndarray
-    """The turn about the eyeball that would carry a lid across the whole opening [rad], (eye, upper or lower, column)."""
+    """The turn about the eyeball that carries a lid across the opening [rad], (eye, upper or lower, column)."""
     eye_centres: np.ndarray
     """Of the nearer eye [m], (column, 3)."""
 

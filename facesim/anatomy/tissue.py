@@ -9,7 +9,7 @@ from facesim.anatomy.chart import smoothstep
 from facesim.anatomy.lattice import SHEETS, Lattice
 from facesim.anatomy.tables import KPA, MM, Table
 
-# The springs that an edge carries, as the sheet at each of its two columns: one in each sheet, and a cross in each layer.
+# An edge's springs, as the sheet at each of its two columns: one in each sheet, and a cross in each layer.
 EDGE_SPRINGS = np.array([(0, 0), (1, 1), (2, 2), (3, 3), (0, 1), (1, 2), (2, 3), (1, 0), (2, 1), (3, 2)])
 
 _RIM_TETHER = 1500 * KPA  # stands for the scalp and neck beyond the lattice [Pa/m]

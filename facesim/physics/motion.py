@@ -60,7 +60,7 @@ class Motion:
 
     @cached_property
     def vertices(self) -> np.ndarray:
-        """(frame, vertex, 3), in the order, units and axes of the file that was rigged. The bundled head's are metres."""
+        """(frame, vertex, 3), in the order, units and axes of the rigged file. The bundled head's are metres."""
         head = self.face.head
         frames = (head.in_source_frame(pose.vertices) for pose in progress(self.poses(), "Simulating", len(self)))
         return np.fromiter(frames, (np.float32, head.in_source_frame(head.vertices).shape), len(self))

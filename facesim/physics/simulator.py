@@ -53,7 +53,7 @@ class Simulator:
         return self.pose
 
     def step(self, levels: Levels, dt: float = 1 / 60, gaze: Gaze = (0.0, 0.0)) -> Pose:
-        """Excite the muscles for `dt` seconds. Their activations follow with a short delay, and the tissue follows them."""
+        """Excite the muscles for `dt` seconds. Their activations follow with a short delay."""
         _check_step(dt)
         return self.advance(follow(self.pose.activations, _vector(levels), dt), dt, gaze)
 

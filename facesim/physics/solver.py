@@ -143,7 +143,7 @@ class Solver:
     def settle(
         self, loads: np.ndarray, guess: np.ndarray | None = None, tolerance: float = SETTLE_TOLERANCE
     ) -> np.ndarray:
-        """Where the tissue comes to rest. The search starts from `guess`, or with the tissue carried by the skeleton."""
+        """Where the tissue comes to rest. It starts from `guess`, or as the skeleton would carry it."""
         if guess is None:
             frames = self._frames.to_numpy()
             guess = self._rest @ frames[..., :3].swapaxes(2, 3) + frames[:, :, None, :, 3] - self._rest
