@@ -16,7 +16,9 @@ from facesim.batch.journal import Journal, remove_partials
 from facesim.errors import FacesimError
 from facesim.files import PathLike, check_output
 from facesim.progress import progress
-from facesim.tracking.many import OVERLAY_ENDING, find_clips, shared_options
+from facesim.tracking.neutral import learn_person, time_range
+from facesim.tracking.person import charted_model
+from facesim.vision.clips import OVERLAY_ENDING, find_clips
 from facesim.vision.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 from facesim.workers import run_all
 
@@ -63,7 +65,7 @@ def fit_many(
     remove_partials([folder / name for name in names.values()] + [job.overlay for job in pending if job.overlay])
 
     if pending:
-        shared = shared_options(options)
+        shared = _shared_options(options)
         pending = [replace(job, options=shared) for job in sorted(pending, key=_size, reverse=True)]  # long ones first
     work = partial(_run_from, Path.cwd()) if scheduler else Job.run
     with closing(run_all(work, pending, jobs, scheduler)) as results:
@@ -77,6 +79,15 @@ def fit_many(
     batch.failed = {clip: batch.failed[clip] for clip in clips if clip in batch.failed}
     batch.tracks = {clip: folder / name for clip, name in names.items() if clip not in batch.failed}
     return batch
+
+
+def _shared_options(options: dict[str, Any]) -> dict[str, Any]:
+    """The options of `fit`, with the work that all clips have in common done once: the model, and the neutral face."""
+    charted_model()
+    neutral = options.get("neutral")
+    if neutral is None or time_range(neutral):
+        return options
+    return options | {"neutral": learn_person(neutral, options.get("mirrored", False), options.get("fov"))}
 
 
 def _run_from(folder: Path, job: Job) -> Fitted:

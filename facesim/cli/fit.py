@@ -96,7 +96,7 @@ def _holds_videos(source: Path) -> bool:
     """A folder of frames is one clip, whatever else is in it."""
     if not source.is_dir():
         return False
-    from facesim.tracking.many import find_clips
+    from facesim.vision.clips import find_clips
     from facesim.vision.footage import PHOTO_SUFFIXES
 
     clips = find_clips([source])

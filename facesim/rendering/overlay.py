@@ -79,7 +79,9 @@ class _Painter:
             )
         face = max(faces, key=lambda face: (self.frames_seen[face.number], -face.number))
         _caption(clip, f"{fit.time:.2f} s  face {face.number} {face.status}", (10, HEIGHT - 12), _COLOURS[face.status])
-        self.scene.show(self.model.positions(face.activations), face.angles)
+        self.scene.show(
+            self.scene.head.with_gaze(self.model.positions(face.activations), tuple(face.gaze)), face.angles
+        )
         return np.hstack([clip, self.scene.image(), self.bars.draw(face.activations, face.sd)])
 
     def _clip(self, fit: FrameFit) -> np.ndarray:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _BINS = 500
 
@@ -36,7 +37,7 @@ class Timeline:
         self.firsts = np.flatnonzero(np.diff(bins, prepend=-1))
         """The first row of each bin."""
 
-    def place(self, time: np.ndarray | float) -> np.ndarray:
+    def place(self, time: ArrayLike) -> np.ndarray:
         return 1000 * (np.asarray(time) - self.start) / (self.length or 1)
 
     def ticks(self) -> list[tuple[float, str]]:

@@ -122,7 +122,7 @@ def _chart(timeline: Timeline, title: str, note: str, unit: str, series: dict[st
 
 
 def _pose_charts(track: Track, timeline: Timeline) -> list[Chart]:
-    notes = {"head": "positive: to the subject's left, nose up, left ear up", "gaze": "relative to the head"}
+    notes = {"head": "+ is left, nose up, left ear up", "gaze": "relative to the head"}
     charts = []
     for part, note in notes.items():
         if series := {
@@ -141,6 +141,13 @@ def _quality_charts(track: Track, timeline: Timeline) -> list[Chart]:
         charts.append(_chart(timeline, "Uncertainty", "mean standard deviation", "", series, 0.05))
     if "residual" in track:
         charts.append(
-            _chart(timeline, "Misfit", "what the model left unexplained", "", {"residual": track["residual"]}, 0.5)
+            _chart(
+                timeline,
+                "Misfit",
+                "of the skin, in mm",
+                "",
+                {"residual": track["residual"]},
+                0.5,
+            )
         )
     return charts

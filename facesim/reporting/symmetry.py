@@ -36,7 +36,10 @@ _PARTS = {
 
 @dataclass(frozen=True)
 class Effort:
-    """One side at its strongest: a mean over the frames within a tenth of its peak."""
+    """One side at its strongest: a mean over the frames within a tenth of its peak.
+
+    A side that never stirs is taken at the other's peak, where it may be dragged along.
+    """
 
     time: float
     """Of the peak [s]."""
@@ -81,8 +84,10 @@ def compare_sides(track: Track) -> dict[str, Comparison]:
 
 def _effort(track: Track, part: str, side: str) -> Effort:
     muscles = [f"{muscle}_{side}" for muscle in _PARTS[part][0]]
-    level = np.mean([track[muscle] for muscle in muscles], axis=0)
-    near = np.flatnonzero(level >= _NEAR_PEAK * level.max())
+    levels = {s: np.mean([track[f"{muscle}_{s}"] for muscle in _PARTS[part][0]], axis=0) for s in facs.SIDES}
+    level = levels[side]
+    leading = level if level.max() >= LEAST_EFFORT else max(levels.values(), key=np.max)
+    near = np.flatnonzero(leading >= _NEAR_PEAK * leading.max())
     strongest = track.rows(near[:: len(near) // 200 + 1])
     measured = all(f"{muscle}_sd" in track for muscle in muscles)
     sd = float(np.mean([strongest[f"{muscle}_sd"] for muscle in muscles])) if measured else None
@@ -91,7 +96,7 @@ def _effort(track: Track, part: str, side: str) -> Effort:
     pull = (model.positions(facs.activations_of(dict.fromkeys(muscles, 1))) - model.rest)[0]
     moved = (model.positions(strongest.activations) - model.rest)[:, 0].mean(axis=0)
     excursion = 1000 * float(moved @ pull / np.linalg.norm(pull))
-    return Effort(float(track.time[level.argmax()]), float(level[near].mean()), sd, excursion)
+    return Effort(float(track.time[leading.argmax()]), float(level[near].mean()), sd, excursion)
 
 
 @cache

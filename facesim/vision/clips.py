@@ -1,0 +1,45 @@
+"""Which clips a list of files and folders holds."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from facesim.errors import FacesimError
+from facesim.files import PathLike
+from facesim.vision.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_in
+
+OVERLAY_ENDING = ".overlay.mp4"
+
+
+def find_clips(sources: Iterable[PathLike]) -> list[Path]:
+    """The files named, and the videos, photos and folders of frames at any depth in the folders named; each once."""
+    found: dict[str, Path] = {}
+    for source in map(Path, sources):
+        clips = list(_clips_in(source, set())) if source.is_dir() else [source]
+        if not clips:
+            raise FacesimError(f"{source}: the folder holds no videos or photos; check its name")
+        for clip in clips:
+            found.setdefault(os.path.abspath(clip), clip)  # noqa: PTH100 (a link keeps its own name)
+    return list(found.values())
+
+
+def _clips_in(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    visited.add(folder.resolve())
+    yield from (path for path in files_in(folder, VIDEO_SUFFIXES) if not path.name.endswith(OVERLAY_ENDING))
+    photos = files_in(folder, PHOTO_SUFFIXES)
+    yield from [folder] if _are_frames(photos) else photos
+    for inner in sorted(folder.iterdir()):
+        if inner.is_dir() and not inner.name.startswith(".") and inner.resolve() not in visited:
+            yield from _clips_in(inner, visited)
+
+
+def _are_frames(photos: list[Path]) -> bool:
+    """Frames share a name, and nearly all are numbered in even steps."""
+    matches = [re.fullmatch(r"(.*?)(\d+)(\D*)", photo.name) for photo in photos]
+    if len(photos) < 3 or not all(matches) or len({(match[1], match[3]) for match in matches if match}) > 1:
+        return False
+    steps = Counter(later - earlier for earlier, later in pairwise(int(match[2]) for match in matches if match))
+    return max(steps.values()) >= 0.9 * steps.total()
