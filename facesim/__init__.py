@@ -25,6 +25,11 @@ _HOMES = {
     "render": "rendering.output",
     "rig": "rigging.faces",
     "blendshapes": "export.arkit",
+    "locate": "beyond.locate",
+    "identify": "beyond.identify",
+    "posture": "beyond.posture",
+    "gait": "beyond.gait",
+    "voice": "beyond.voice",
 }
 __all__ = sorted(_HOMES)
 

@@ -8,6 +8,7 @@ from typing import Self
 import cv2
 import numpy as np
 
+from facesim.beyond.overlay import VIDEO_SUFFIXES, Mark, check_overlay, write_video
 from facesim.beyond.scene import check_camera_fixed, shrunk, thinned
 from facesim.beyond.stride import Walk, walk_of
 from facesim.beyond.walkers import HEAD, HEIGHT, find_passes
@@ -43,7 +44,7 @@ class Signature:
         return float(np.dot(METHODS[method], [contours, outline, abs(self.step - other.step)]))
 
 
-Gallery = dict[str, list[Signature]]
+Walkers = dict[str, list[Signature]]
 
 
 @dataclass(frozen=True)
@@ -52,30 +53,41 @@ class Gait:
     """The nearest walker in the gallery."""
     distances: dict[str, float]
     """To each of them, nearest first."""
-    walks: list[Walk]
+    passes: int
 
 
-def gait(source: PathLike | Footage, gallery: PathLike | Gallery, method: str = "outline") -> Gait:
-    """Which walker of a gallery (a labels CSV, or `read_gallery`'s result) crosses a clip."""
+def gait(
+    source: PathLike | Footage, gallery: PathLike | Walkers, method: str = "outline", overlay: PathLike | None = None
+) -> Gait:
+    """Which walker of a gallery (a labels CSV, or `read_walkers`'s result) crosses a clip.
+
+    `method` is `outline` or `contours`, and `overlay` names a check video to write.
+    """
     if method not in METHODS:
         raise unknown_name("gait method", method, METHODS)
+    known_clips = [] if isinstance(gallery, dict) or not overlay else [row.file for row in read_labels(gallery, False)]
+    check_overlay(overlay, VIDEO_SUFFIXES, [source, *known_clips])
     walks = find_walks(source)
-    known = gallery if isinstance(gallery, dict) else read_gallery(gallery)
-    found = distances(map(Signature.of, walks), known, method)
-    return Gait(next(iter(found)), found, walks)
+    found = distances(map(Signature.of, walks), gallery if isinstance(gallery, dict) else read_walkers(gallery), method)
+    label = next(iter(found))
+    if overlay:
+        figures = [pair for walk in walks for pair in zip(walk.crossing.times, walk.stick_figure(), strict=True)]
+        marks = [Mark(time, figure, label) for time, figure in figures]
+        write_video(overlay, open_footage(source), marks, lasting=0.04, rows=PICTURE_ROWS)
+    return Gait(label, found, len(walks))
 
 
-def distances(signatures: Iterable[Signature], gallery: Gallery, method: str) -> dict[str, float]:
+def distances(signatures: Iterable[Signature], gallery: Walkers, method: str) -> dict[str, float]:
     """Each pass goes to a walker's nearest pass, and the passes are averaged."""
     nearest = [[min(one.distance(other, method) for other in own) for own in gallery.values()] for one in signatures]
     return dict(sorted(zip(gallery, np.mean(nearest, axis=0).tolist(), strict=True), key=lambda item: item[1]))
 
 
-def read_gallery(labels: PathLike) -> Gallery:
+def read_walkers(labels: PathLike) -> Walkers:
     rows = read_labels(labels, need_subjects=False)
     for row in rows:
         existing_file(row.file)
-    gallery: Gallery = {}
+    gallery: Walkers = {}
     skipped = []
     for row in progress(rows, "Reading the gallery", len(rows)):
         try:

@@ -7,18 +7,19 @@ import numpy as np
 
 from facesim.beyond.groups import grouped_face
 from facesim.beyond.learnt import learnt
+from facesim.beyond.overlay import check_overlay, write_picture
 from facesim.beyond.portraits import LAYOUT, Portraits, best_face
 from facesim.errors import FacesimError, unknown_name
 from facesim.files import PathLike
 from facesim.vision.footage import read_photo
 
-METHODS = "mesh", "edges", "groups"
 NAMES = "right_eye", "left_eye", "nose", "mouth"
 LEAST_SCORE = 0.25  # log odds
 
 # The landmark model's points: each region's own, and those that bound it.
 _POINTS = [[468], [473], [1], [13, 14]]
 _BOUNDS = [[33, 133, 145, 70, 105, 107], [263, 362, 374, 300, 334, 336], [129, 358, 2, 5], [61, 291, 0, 37, 267, 17]]
+_CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3], [0, 1]]
 _SIZES = np.array([[0.7, 0.55], [0.7, 0.55], [0.6, 0.4], [0.9, 0.5]])  # pupil distances
 
 
@@ -33,23 +34,21 @@ class Region:
     """Left, top, right and bottom."""
 
 
-def locate(photo: PathLike | np.ndarray, method: str = "mesh") -> list[Region]:
-    """The regions of one face in a photo or an RGB image, by the landmark model (`mesh`), `edges` or `groups`."""
-    if method not in METHODS:
-        raise unknown_name("locate method", method, METHODS)
+def locate(photo: PathLike | np.ndarray, method: str = "mesh", overlay: PathLike | None = None) -> list[Region]:
+    """The regions of one face in a photo or an RGB image, by the landmark model (`mesh`), `edges` or `groups`.
+
+    `overlay` names a check picture to write.
+    """
+    finders = {"mesh": by_mesh, "edges": lambda rgb: by_edges(rgb, learnt("portraits")), "groups": by_groups}
+    if method not in finders:
+        raise unknown_name("locate method", method, finders)
+    check_overlay(overlay, [".png"], [photo])
     rgb = photo if isinstance(photo, np.ndarray) else read_photo(photo)
-    regions = (
-        by_mesh(rgb)
-        if method == "mesh"
-        else by_edges(rgb, learnt("portraits"))
-        if method == "edges"
-        else by_groups(rgb)
-    )
-    if not regions:
-        fix = (
-            "use a photo that shows one" if method == "mesh" else "use an upright frontal portrait, or the mesh method"
-        )
+    if not (regions := finders[method](rgb)):
+        fix = "use a photo that shows one" if method == "mesh" else "use an upright portrait, or the mesh method"
         raise FacesimError(f"{'the image' if rgb is photo else photo}: no face is found; {fix}")
+    if overlay:
+        write_picture(overlay, rgb, [np.take(region.box, _CORNERS) for region in regions])
     return regions
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from facesim.beyond.body import Sighting, body_sightings
 from facesim.beyond.learnt import learnt
+from facesim.beyond.overlay import VIDEO_SUFFIXES, Mark, check_overlay, write_video
 from facesim.beyond.scene import thinned
 from facesim.beyond.silhouette import silhouette_sightings
 from facesim.errors import FacesimError, unknown_name
@@ -60,9 +61,19 @@ class Span:
     end: float
 
 
-def posture(source: PathLike | Footage, method: str = "pose") -> list[Span]:
-    """One person's postures through a clip, with no gaps. `method` is `pose` or `silhouette`."""
-    return spans(sightings(source, method), method, learnt("posture"))
+def posture(source: PathLike | Footage, method: str = "pose", overlay: PathLike | None = None) -> list[Span]:
+    """One person's postures through a clip, with no gaps. `method` is `pose` or `silhouette`.
+
+    `overlay` names a check video to write.
+    """
+    check_overlay(overlay, VIDEO_SUFFIXES, [source])
+    seen = sightings(source, method)
+    found = spans(seen, method, learnt("posture"))
+    if overlay:
+        names = [found[k].posture for k in np.searchsorted([span.end for span in found[:-1]], [s.time for s in seen])]
+        marks = [Mark(one.time, one.outline, name) for one, name in zip(seen, names, strict=True)]
+        write_video(overlay, open_footage(source), marks[:-1], lasting=1)
+    return found
 
 
 def sightings(source: PathLike | Footage, method: str) -> list[Sighting]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from facesim.beyond.walkers import COLUMNS, HEAD, HEIGHT, Pass
-from facesim.vision.snake import settle
+from facesim.vision.snake import elastic, settle
 
 LEG_ROWS = HEAD + np.round(HEIGHT * np.array([0.89, 0.83, 0.77, 0.71, 0.65, 0.59])).astype(int)
 """From the ankle up."""
@@ -85,7 +85,7 @@ def _contours(crossing: Pass, strands: np.ndarray) -> np.ndarray:
     """Snakes find the middle of each leg, split to its two edges, and start the next row up; the trunk needs two."""
     legs = []
     for row in LEG_ROWS:
-        strands = settle(np.stack([-3 * _slice(crossing, row, 2.5)] * 2), strands, 1, 1)
+        strands = settle(np.stack([-3 * _slice(crossing, row, 2.5)] * 2), strands, elastic(strands.shape[1], 1, 1))
         legs.append([_edges(crossing, row, strand + [[-2.5], [2.5]]) for strand in strands])
         strands = strands.mean(0) + 0.83 * (strands - strands.mean(0))
     trunk = [_edges(crossing, row, np.full((2, strands.shape[1]), _MIDDLE) + [[-4], [4]]) for row in TRUNK_ROWS]
@@ -96,4 +96,4 @@ def _contours(crossing: Pass, strands: np.ndarray) -> np.ndarray:
 def _edges(crossing: Pass, row: int, start: np.ndarray) -> np.ndarray:
     """One snake follows the slice's rising slope and the other its falling one, (2, frame)."""
     slope = 10 * np.gradient(_slice(crossing, row, 2), axis=1)
-    return settle(np.stack([-slope.clip(0), slope.clip(None, 0)]), start, 1, 1)
+    return settle(np.stack([-slope.clip(0), slope.clip(None, 0)]), start, elastic(start.shape[1], 1, 1))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from facesim import __version__
-from facesim.cli import demo, fit, render, reporting, rig, synthesis
+from facesim.cli import beyond, demo, fit, render, reporting, rig, synthesis
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.progress import show_progress
 
@@ -18,6 +18,7 @@ app.add_typer(fit.app)
 app.add_typer(reporting.app)
 app.add_typer(synthesis.app)
 app.add_typer(rig.app)
+app.add_typer(beyond.app)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,73 @@
+"""Who is in a photo, whatever their expression. Nothing is stored. This is not for access control."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from facesim.beyond.learnt import learnt
+from facesim.beyond.likeness import Likeness, likeness_of, similarities
+from facesim.errors import FacesimError, FacesimWarning
+from facesim.evidence import UNKNOWN
+from facesim.files import PathLike
+from facesim.progress import progress
+from facesim.vision.detection import find_faces
+from facesim.vision.footage import PHOTO_SUFFIXES, files_in, read_photo
+from facesim.vision.frame import Frame
+from facesim.vision.landmarks import LEFT_PUPIL, RIGHT_PUPIL
+
+LEAST_PUPILS = 24  # px apart; smaller faces all look alike
+MAX_PHOTOS = 10_000
+
+People = list[tuple[str, Likeness]]
+
+
+@dataclass(frozen=True)
+class Identity:
+    label: str
+    """A name from the gallery, or `unknown`."""
+    similarity: float
+    """To the likest photo in the gallery."""
+
+
+def identify(photo: PathLike | np.ndarray, gallery: PathLike | People) -> Identity:
+    """Match the largest face in a photo or RGB image against a folder of named photos, or `read_people`'s result."""
+    probe = read_likeness(photo)
+    names, known = zip(*(gallery if isinstance(gallery, list) else read_people(gallery)), strict=True)
+    scores = similarities(probe, known)
+    best = int(scores.argmax())
+    return Identity(names[best] if scores[best] >= learnt("identity")["least"] else UNKNOWN, float(scores[best]))
+
+
+def read_people(folder: PathLike) -> People:
+    """A photo's stem is the person's name."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise FacesimError(f"{folder}: no such folder; a gallery is a folder of photos, each named after its person")
+    photos = files_in(folder, PHOTO_SUFFIXES | {".heic", ".heif"})
+    if len(photos) > MAX_PHOTOS:
+        raise FacesimError(f"{folder}: over the limit of {MAX_PHOTOS:,} photos; use a smaller gallery")
+    people, skipped = [], []
+    for photo in progress(photos, "Reading the gallery", len(photos)):
+        try:
+            people.append((photo.stem, read_likeness(photo)))
+        except FacesimError as error:
+            skipped.append(error)
+    if not people:
+        raise FacesimError(
+            f"{folder}: no photo in the gallery can be used ({skipped[0] if skipped else 'it has none'})"
+        )
+    for reason in skipped:
+        warnings.warn(f"{reason} (left out of the gallery)", FacesimWarning, stacklevel=2)
+    return people
+
+
+def read_likeness(photo: PathLike | np.ndarray) -> Likeness:
+    name, rgb = ("the image", photo) if isinstance(photo, np.ndarray) else (photo, read_photo(photo))
+    frame = Frame.from_rgb(rgb)
+    if not (faces := find_faces(frame)):
+        raise FacesimError(f"{name}: no face is found; use a photo that shows one")
+    if np.linalg.norm(faces[0][LEFT_PUPIL] - faces[0][RIGHT_PUPIL]) < LEAST_PUPILS:
+        raise FacesimError(f"{name}: the face is too small; the pupils must be {LEAST_PUPILS} pixels apart or more")
+    return likeness_of(frame, faces[0])
