@@ -51,7 +51,8 @@ out vec2 wrinklePlace;
 
 vec3 lambert(float cosine, float share) {
     vec3 wrap = 0.06 + SCATTER * vec3(0.2, 0.08, 0.05);
-    return max(cosine + wrap, 0.0) / (1.0 + wrap) * mix(vec3(share), vec3(sqrt(share)), SCATTER * vec3(0.35, 0.1, 0.04));
+    vec3 unshadowed = mix(vec3(share), vec3(sqrt(share)), SCATTER * vec3(0.35, 0.1, 0.04));
+    return max(cosine + wrap, 0.0) / (1.0 + wrap) * unshadowed;
 }
 
 float highlight(vec3 normal, vec3 light, vec3 eye) {
@@ -90,7 +91,7 @@ void main() {
     // The cheek folds whichever way it is pushed.
     float folding = 1.8 * max(compression.z, 0.7 * max(compression.x, compression.y));
     vec3 squeezed = smoothstep(0.015, 0.2, vec3(compression.xy, folding));
-    creasing = (AT_REST * vec3(0.55, 0.45, 0.7) + squeezed * (0.8 + 0.2 * AT_REST)) * smoothstep(-0.05, -0.025, vertexMC.z);
+    creasing = AT_REST * vec3(0.55, 0.45, 0.7) + squeezed * (0.8 + 0.2 * AT_REST);
     wrinklePlace = places.zw;
 #endif
 }

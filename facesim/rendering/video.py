@@ -101,7 +101,7 @@ class _GifEncoder(_Encoder):
         found = np.reshape(indexed.getpalette() or [], (-1, 3))
         colours[: len(found), 1:] = found
         colours[-1, 0] = 0  # a transparent entry lets the encoder leave out what has not changed
-        return av.VideoFrame.from_ndarray((np.asarray(indexed), colours), "pal8")
+        return av.VideoFrame.from_ndarray((np.asarray(indexed), colours), "pal8")  # type: ignore[arg-type]
 
 
 def _palette_for(rgb: np.ndarray) -> Image.Image:

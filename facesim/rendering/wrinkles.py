@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from facesim.anatomy.geometry import curve_through
+from facesim.anatomy.geometry import curve_through, fade
 from facesim.anatomy.head import Head
 from facesim.anatomy.neck import head_size
 
@@ -28,8 +28,11 @@ def _uv(millimetres: np.ndarray) -> np.ndarray:
 
 
 def wrinkle_uv(head: Head) -> np.ndarray:
-    """Each vertex's place on the map, (vertex, 2)."""
-    return _uv(_millimetres(head, head.vertices))
+    """Each vertex's place on the map, (vertex, 2). What lies behind the face slides off to its blank margin."""
+    uv = _uv(_millimetres(head, head.vertices))
+    behind = fade(-0.03, -0.05, head.vertices[:, 2] / head_size(head))
+    uv[:, 1] += behind * ((uv[:, 1] > 0.5) - uv[:, 1])
+    return uv.clip(0.01, 0.99)
 
 
 def wrinkle_map(head: Head) -> np.ndarray:

@@ -4,8 +4,7 @@ import hashlib
 from functools import cache, lru_cache
 from pathlib import Path
 
-import numpy as np
-
+from facesim import __version__
 from facesim.anatomy.bundled.makehuman import Person, recipe
 from facesim.anatomy.head import Head
 from facesim.archive import Arrays, cached
@@ -54,11 +53,13 @@ def _head_of(person: Person) -> Head:
         return {name: getattr(head, name) for name in _SHAPE} | head.appearance
 
     # Only the default head is kept on disk: a stimulus set would leave hundreds there.
-    arrays = cached(f"head-{_recipe_digest()}", build) if person == Person(**recipe()["default"]) else build()
+    arrays = (
+        cached(f"head-{__version__}-{_recipe_digest()}", build) if person == Person(**recipe()["default"]) else build()
+    )
     for array in arrays.values():
         array.flags.writeable = False
-    shape = [arrays.pop(name) for name in _SHAPE]
-    return Head(*shape, to_source=np.eye(4), appearance=arrays)  # type: ignore[misc]
+    shape = {name: arrays.pop(name) for name in _SHAPE}
+    return Head(**shape, appearance=arrays)
 
 
 @cache

@@ -9,11 +9,9 @@ from facesim.anatomy.bundled.eyes import eye_texture, eyeball, lash_texture, las
 from facesim.anatomy.bundled.hair import hair_pieces, hair_texture
 from facesim.anatomy.bundled.makehuman import Person
 from facesim.anatomy.bundled.mouth import mouth_pieces, wet_texture, wet_uv
-from facesim.anatomy.bundled.skin import Skin, landmark_twins, landmarks_on, make_skin
+from facesim.anatomy.bundled.skin import Skin, landmarks_on, make_skin
 from facesim.anatomy.geometry import fade
 from facesim.anatomy.head import Head, Part
-
-__all__ = ["assemble", "head_of", "landmark_twins"]
 
 # Each material's finish, in the order of drawing: what hides most comes first, and what is see-through last.
 _FINISHES = {"hair": "hair", "skin": "skin", "eye": "eye", "wet": "wet", "shirt": "cloth", "lashes": "cloth"}
@@ -47,7 +45,7 @@ def assemble(
         "shirt": as_texture(_SHIRT * (1 + 0.05 * noise(np.random.default_rng(7), (256, 256), 1)[..., None])),
         "lashes": lash_texture(colouring),
     }
-    appearance = {
+    appearance: dict[str, np.ndarray] = {
         "uv": np.concatenate([skin_uv, *(piece.uv[piece.triangles] for piece in pieces)]).astype(np.float32),
         "material": np.concatenate([skin_material, *materials]).astype(np.uint8),
         "colours": as_texture(mix((255, 255, 255), _NOSTRIL, np.pad(skin.layout.nostril**0.7, (0, sum(counts[1:]))))),

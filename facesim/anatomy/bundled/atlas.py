@@ -75,7 +75,8 @@ def _without_gaps(raster: Raster) -> Raster:
     """Empty texels copy their nearest neighbour, so that filtering drags in no stray colour."""
     empty = raster.triangle < 0
     nearest = cv2.distanceTransformWithLabels(empty.astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
-    return Raster(raster.triangle[~empty][nearest - 1], raster.barycentric[~empty][nearest - 1])
+    source = nearest.astype(int) - 1
+    return Raster(raster.triangle[~empty][source], raster.barycentric[~empty][source])
 
 
 def spread(values: np.ndarray) -> np.ndarray:

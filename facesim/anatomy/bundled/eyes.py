@@ -6,7 +6,7 @@ import numpy as np
 from facesim.anatomy.bundled.colouring import Colouring, as_texture, mix, noise, stroke
 from facesim.anatomy.bundled.piece import Piece, sheet
 from facesim.anatomy.bundled.skin import IRIS_SHARE, Skin
-from facesim.anatomy.geometry import curve_through, fade, unit
+from facesim.anatomy.geometry import fade, unit
 from facesim.anatomy.head import Part
 
 _EYE_TEXELS = 256
@@ -58,7 +58,7 @@ def lashes(skin: Skin, sex: float) -> list[Piece]:
         roots = np.column_stack([np.interp(x, margin[:, 0], column) for column in margin.T])
         forward = unit((roots - skin.eye_centre) * [0.8, 0, 1] + [0.002, 0, 0.006])
         angle = (start + curl * out / 2)[..., None]
-        reach = length * out * curve_through([[0.45], [0.85], [1], [1], [0.7]], along)[:, 0]
+        reach = length * out * np.interp(along, [0, 0.25, 0.5, 0.75, 1], [0.45, 0.85, 1, 1, 0.7])
         points = roots + reach[..., None] * (np.cos(angle) * forward + np.sin(angle) * [0, side, 0])
         uv = np.stack(np.broadcast_arrays(along, rows + 0.02 + 0.46 * out), axis=-1)
         strips.append(sheet(points, uv, Part.HAIR, "lashes"))

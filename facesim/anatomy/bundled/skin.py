@@ -92,7 +92,8 @@ def layout() -> Layout:
     smooth = refinement.smooth(points)
     _, y, z = smooth[refinement.triangles].mean(axis=1).T
     clothed = y < -0.182 - 0.42 * (z + 0.085)
-    return Layout(cage, refinement, mirror_pairs(smooth), *refinement.linear(rings).T, _nostril(smooth), clothed)
+    lip_ring, lip_side, lid_ring = refinement.linear(rings).T
+    return Layout(cage, refinement, mirror_pairs(smooth), lip_ring, lip_side, lid_ring, _nostril(smooth), clothed)
 
 
 def _nostril(points: np.ndarray) -> np.ndarray:
@@ -120,7 +121,7 @@ def make_skin(person: Person) -> Skin:
 
 
 def settled(rough: Skin) -> Skin:
-    """With the lips closed, the eyeballs behind the lids, and the origin between them, and draw the shoulders out of a picture's frame."""
+    """With the lips closed, the eyeballs behind the lids, and the origin between them."""
     skin = Skin(rough.layout, rough.vertices.copy(), rough.eye_centre.copy(), rough.eye_radius)
     _close_lips(skin)
     _seat_eyes(skin)
@@ -147,7 +148,7 @@ def _tailor(skin: Skin) -> None:
 
 
 def _close_lips(skin: Skin) -> None:
-    """Bring the lips to 0.1 mm of each other, with no part of either across the line between them, and draw the shoulders out of a picture's frame."""
+    """Bring the lips to 0.1 mm of each other, with no part of either across the line between them."""
     ring, side = skin.layout.lip_ring, skin.layout.lip_side
     x, y, _ = skin.vertices.T
     upper, lower = (np.interp(x, *skin.lip_line(half)[:, :2].T) for half in (1, -1))
