@@ -26,7 +26,7 @@ def energy_map(activations: np.ndarray) -> np.ndarray:
 
 
 def _episode_energy(clip: Clip, span: Span) -> np.ndarray:
-    return energy_map(span.normalised(clip, clip.activations))
+    return energy_map(clip.activations[span.samples(clip)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,11 +31,15 @@ class Span:
     def rows(self) -> slice:
         return slice(self.start, self.end + 1)
 
-    def normalised(self, clip: Clip, values: np.ndarray) -> np.ndarray:
-        """Values (frame, ...) of the clip at SAMPLES times: half through application and half through release."""
+    def samples(self, clip: Clip) -> np.ndarray:
+        """The frames (sample,) of normalised time: half of them through application, and half through release."""
         start, apex, released = clip.time[[self.start, self.apex, self.released]]
         times = np.interp(np.arange(1, SAMPLES + 1), [0, SAMPLES // 2, SAMPLES], [start, apex, released])
-        return values[self.start + np.searchsorted(clip.time[self.rows], times).clip(0, self.end - self.start)]
+        return self.start + np.searchsorted(clip.time[self.rows], times).clip(0, self.end - self.start)
+
+    def height(self, clip: Clip) -> np.ndarray:
+        """A few frames (sample,) around the apex."""
+        return self.samples(clip)[SAMPLES // 2 - 2 : SAMPLES // 2 + 1]
 
 
 def held_levels(clip: Clip) -> np.ndarray:

@@ -72,8 +72,11 @@ class Method(Protocol):
     """A frozen dataclass whose fields are all arrays, which are what a `.model` file holds."""
 
     watcher: ClassVar[type[Watcher] | None] = None
-    keeps_company: ClassVar[bool] = False
-    """Whether, once trained, it draws on a person's other clips."""
+
+    @property
+    def keeps_company(self) -> bool:
+        """Whether it draws on a person's other clips."""
+        return False
 
     @classmethod
     def built_in(cls) -> Self: ...

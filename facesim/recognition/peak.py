@@ -16,7 +16,7 @@ _LEAST_SIMILARITY = 0.45
 
 def peak_actuation(clip: Clip, span: Span) -> np.ndarray:
     """Each actuator's peak over application and release, (actuator,)."""
-    return span.normalised(clip, clip.activations).max(axis=0)
+    return clip.activations[span.samples(clip)].max(axis=0)
 
 
 @dataclass(frozen=True, eq=False)

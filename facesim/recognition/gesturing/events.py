@@ -1,0 +1,117 @@
+"""From the motion of the head, lids and mouth to timed gestures. Both methods share this."""
+
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from facesim.recognition.signals import runs
+
+_LONGEST_SWING, _LONGEST_STOP = 0.65, 0.25  # [s]
+_LONGEST_BLINK, _SLEEP = 0.5, 1.5  # [s] with the lids more than half closed
+_SHORTEST_YAWN = 1.0  # [s] with the mouth wide open
+_FOOT = 0.2  # an event lasts while its signal is above this share of what sets it off
+
+_MEMORY = 60.0  # [s]
+# What each sign adds to the evidence of drowsiness, and the most that its kind can add. It takes 1 in all.
+_SIGNS = {"closure": (0.5, 1.0), "yawn": (0.34, 1.0), "turn": (0.1, 0.5)}
+
+
+class Gesture(NamedTuple):
+    """`nod`, `shake`, `blink`, `yawn` or `drowsy`, and its times [s]."""
+
+    gesture: str
+    start: float
+    end: float
+
+
+class Swing(NamedTuple):
+    """A movement of the head between two stops."""
+
+    start: float
+    end: float
+    vertical: bool
+    large: bool
+
+
+@dataclass(frozen=True)
+class Signals:
+    time: np.ndarray
+    """[s], (frame,)."""
+    closure: np.ndarray
+    """Above 1 where both eyes are more than half closed, (frame,)."""
+    gape: np.ndarray
+    """Above 1 where the mouth is open as wide as in a yawn, (frame,)."""
+    swings: list[Swing]
+    """In order, for each direction."""
+
+
+def gestures_in(signals: Signals) -> list[Gesture]:
+    """The gestures, and two mere signs of drowsiness: a long `closure` of the eyes, and a `turn` of the head."""
+    time = signals.time
+    gapes = list(_peaks(time, signals.gape))
+    found = [Gesture("yawn", start, end) for start, end, lasts in gapes if lasts >= _SHORTEST_YAWN]
+    yawning = np.zeros(len(time), bool)  # eyes close in a yawn as a part of it
+    for _, start, end in found:
+        yawning[np.searchsorted(time, start) : np.searchsorted(time, end)] = True
+    for start, end, lasts in _peaks(time, signals.closure):
+        if not yawning[np.searchsorted(time, (start + end) / 2)]:
+            found.append(Gesture("blink" if lasts <= _LONGEST_BLINK else "closure", start, end))
+            found += [Gesture("drowsy", start, end)] * (lasts >= _SLEEP)
+    for vertical in (True, False):
+        found += _head_gestures([swing for swing in signals.swings if swing.vertical == vertical])
+    return found
+
+
+def _peaks(time: np.ndarray, signal: np.ndarray) -> Iterator[tuple[float, float, float]]:
+    """The start and end [s] of each peak that passes 1, and how long it stays that high."""
+    interval = float(np.median(np.diff(time)))
+    for run in runs(signal > 0.7):  # a lower level to leave by, so that noise does not split a peak
+        if not (high := int((signal[run] > 1).sum())):
+            continue
+        first, last = run.start, run.stop - 1
+        while first > 0 and signal[first] > max(_FOOT, signal[first - 1]):
+            first -= 1
+        while last < len(time) - 1 and signal[last] > max(_FOOT, signal[last + 1]):
+            last += 1
+        yield float(time[first]), float(time[last]), high * interval
+
+
+def _head_gestures(swings: list[Swing]) -> Iterator[Gesture]:
+    """Three quick swings in a row are periodic motion. So are two large ones, if they are down and up."""
+    chains: list[list[Swing]] = []
+    for swing in swings:
+        if swing.end - swing.start > _LONGEST_SWING:
+            yield from [Gesture("turn", swing.start, swing.end)] * swing.large
+        elif chains and swing.start - chains[-1][-1].end <= _LONGEST_STOP:
+            chains[-1].append(swing)
+        else:
+            chains.append([swing])
+    for chain in chains:
+        large = sum(swing.large for swing in chain)
+        if len(chain) >= 3 or (large == 2 and chain[0].vertical):
+            yield Gesture("nod" if chain[0].vertical else "shake", chain[0].start, chain[-1].end)
+        elif large:
+            yield Gesture("turn", chain[0].start, chain[-1].end)
+
+
+def drowsiness(found: list[Gesture]) -> list[Gesture]:
+    """The times through which signs of drowsiness came thick enough."""
+    spells = [gesture for gesture in found if gesture.gesture == "drowsy"]
+    recent: deque[Gesture] = deque()
+    for sign in sorted((gesture for gesture in found if gesture.gesture in _SIGNS), key=lambda sign: sign.end):
+        recent.append(sign)
+        while recent[0].end < sign.end - _MEMORY:
+            recent.popleft()
+        counts = Counter(earlier.gesture for earlier in recent)
+        if sum(min(counts[name] * each, most) for name, (each, most) in _SIGNS.items()) >= 1:
+            spells.append(Gesture("drowsy", recent[0].start, sign.end))
+    merged: list[Gesture] = []
+    for spell in sorted(spells):
+        if merged and spell.start <= merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(spell.end, merged[-1].end))
+        else:
+            merged.append(spell)
+    return merged

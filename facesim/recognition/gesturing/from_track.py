@@ -1,0 +1,61 @@
+"""The signals of gestures, read from a track: the head's angles, the lids' muscles and the jaw."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from facesim import facs
+from facesim.recognition.clip import Clip
+from facesim.recognition.gesturing.events import Signals, Swing
+from facesim.recognition.signals import held, runs, smoothed
+
+WATCHER = None
+
+_LEAST_SWING, _LARGE_SWING = 3.5, 10.0  # [degrees]
+_BRISK = 60.0  # [degrees/s]
+_LOWERED, _HALF_CLOSED, _WIDE_OPEN = 0.4, 0.45, 0.4
+_LIDS = [facs.INDEX[f"orbicularis_oculi_palpebral_{side}"] for side in facs.SIDES]
+
+
+def signals(clip: Clip) -> Signals:
+    lids = clip.activations[:, _LIDS]
+    closure = np.minimum(lids.mean(axis=1), 2 * lids.min(axis=1))  # a wink is no blink
+    # Lids that are lowered for long, as in reading, are the level from which a blink starts.
+    lowered = np.minimum(held(closure, clip.frames_in(2.0)), _LOWERED)
+    angles = np.unwrap([clip.column("head_yaw"), clip.column("head_pitch")], period=360).T
+    angles = smoothed(angles, clip.frames_in(0.1))
+    return Signals(
+        clip.time,
+        (closure - lowered) / (1 - lowered) / _HALF_CLOSED,
+        clip.track["jaw_open"] / _WIDE_OPEN,
+        [swing for axis in (0, 1) for swing in _swings(clip.time, angles, axis)],
+    )
+
+
+def _turning_points(angle: list[float]) -> list[int]:
+    """The frames of the extremes between which the angle changes by a swing's worth."""
+    points, low, high, direction = [], 0, 0, 0
+    for frame, value in enumerate(angle):
+        low, high = frame if value < angle[low] else low, frame if value > angle[high] else high
+        if direction <= 0 and value - angle[low] > _LEAST_SWING:
+            points.append(low)
+            direction, high = 1, frame
+        elif direction >= 0 and angle[high] - value > _LEAST_SWING:
+            points.append(high)
+            direction, low = -1, frame
+    return [*points, high if direction > 0 else low]
+
+
+def _swings(time: np.ndarray, angles: np.ndarray, axis: int) -> Iterator[Swing]:
+    """The movements mainly about one axis, without the drift that leads into them and out of them."""
+    for first, last in pairwise(_turning_points(angles[:, axis].tolist())):
+        part = angles[first : last + 1]
+        speed = np.diff(part[:, axis]) * np.sign(part[-1, axis] - part[0, axis])
+        speed /= np.maximum(np.diff(time[first : last + 1]), 1e-3)
+        # A swing that ends one gesture and the one that begins the next may go the same way, with a stop between.
+        for run in runs(speed > 0.2 * min(speed.max(), _BRISK)):
+            change = np.abs(part[run.stop] - part[run.start])
+            if change[axis] > max(0.8 * _LEAST_SWING, change[1 - axis]):
+                start, end = time[[first + run.start, first + run.stop]].tolist()
+                yield Swing(start, end, vertical=axis == 1, large=bool(change[axis] > _LARGE_SWING))
