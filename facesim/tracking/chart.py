@@ -76,6 +76,8 @@ class Chart:
     """Interpolates a motion, (guide, node)."""
     guides_from_nodes: np.ndarray
     """Interpolates a motion, (node, guide)."""
+    twins: np.ndarray
+    """Each landmark's mirror image, (478,)."""
 
 
 @cache
@@ -119,6 +121,7 @@ def _lay_out(head: Head) -> Arrays:
         "weights": weights.astype(np.float32),
         "areas": np.linalg.norm(points[:, None, :2] - list(AREAS.values()), axis=2).argmin(axis=1),
         "mask": mask,
+        "twins": np.linalg.norm(head.landmarks[:, None] * [-1, 1, 1] - head.landmarks, axis=2).argmin(axis=1),
         "usable": usable,
         "triangles": _triangles(usable),
         "nodes_from_landmarks": interpolation(apart[LANDMARKS], apart[NODES], 0.02, 0.003),

@@ -32,19 +32,19 @@ def _by_muscle(usual: float, **others: float) -> np.ndarray:
 
 _LOW, _HIGH = _state(-np.inf, -np.inf, 0, -np.inf), _state(np.inf, np.inf, 1, np.inf)
 UNKNOWN = np.diag(_state(0.5, 0.2, 1, 0.5) ** 2)
-_STRIDE = _state(0.03, 0.01, _by_muscle(T.q, orbicularis_oculi_palpebral=0.35), 0.1)
+_STRIDE = _state(0.03, 0.01, _by_muscle(0.1, orbicularis_oculi_palpebral=0.35), 0.1)
 """How far each number commonly moves in a usual step."""
 _RELAXATION = _state(0, 0, 1, 0)  # [1/s]
 
 _RARITY = _by_muscle(
-    T.rare,
+    2,
     frontalis_medial=1,
     frontalis_lateral=1,
     corrugator=1,
     procerus=1,
     depressor_supercilii=1,
     levator_palpebrae=1,
-    orbicularis_oculi_palpebral=1,
+    orbicularis_oculi_palpebral=0.5,
     orbicularis_oculi_orbital=1,
     levator_labii_superioris_alaeque_nasi=1,
     zygomaticus_major=1,
@@ -56,10 +56,13 @@ _RARITY = _by_muscle(
 """Where muscles could stand in for each other, the one that people use most is preferred."""
 
 
+_UNEVEN = np.eye(_COUNT) - np.eye(_COUNT)[facs.MIRRORED]
+
+
 def dynamics(elapsed: float) -> Dynamics:
     """Over `elapsed` seconds the state wanders, and the muscles relax."""
     elapsed = min(max(elapsed, 1e-3), 0.5)
-    return Dynamics(np.diag(np.exp(-_RELAXATION * elapsed)), np.diag(_STRIDE**2 * (elapsed / _USUAL_STEP)))
+    return Dynamics(np.diag(np.exp(-_RELAXATION * elapsed)), np.diag(_STRIDE**2 * T.q * (elapsed / _USUAL_STEP)))
 
 
 def first_belief(camera: Camera, landmarks: np.ndarray) -> Gaussian:
@@ -166,11 +169,14 @@ class Estimator:
     ) -> None:
         """Least effort: a muscle must earn its place, by more the better it can be seen, and less once it is active."""
         diagonal = np.einsum("ii->i", information)
-        evidence[MUSCLES] -= _RARITY * (T.l0 + T.l1 * np.sqrt(diagonal[MUSCLES])) / (1 + state[MUSCLES] / T.conc)
+        evidence[MUSCLES] -= (
+            _RARITY**T.rare * (T.l0 + T.l1 * np.sqrt(diagonal[MUSCLES])) / (1 + state[MUSCLES] / T.conc)
+        )
         steadying = 1e-5 * diagonal + 1  # against rounding, since the products were taken in float32
         diagonal += steadying
         evidence += steadying * state
-        diagonal[MUSCLES] += T.ridge * _RARITY
+        diagonal[MUSCLES] += T.ridge * _RARITY**T.rare
+        information[MUSCLES, MUSCLES] += T.sym * _UNEVEN
         if gaze is not None:
             diagonal[GAZE] += gaze[1] ** -2
             evidence[GAZE] += gaze[0] * gaze[1] ** -2

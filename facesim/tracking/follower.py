@@ -11,14 +11,17 @@ from facesim.tracking._t import T
 from facesim.tracking.camera import Camera
 from facesim.tracking.chart import EYE_CORNERS, GUIDES, LANDMARKS
 from facesim.tracking.estimator import MUSCLES, POSE, UNKNOWN, Estimator, dynamics, first_belief
+from facesim.tracking.even_landmarks import even_landmarks
 from facesim.tracking.gaze import measure_gaze
 from facesim.tracking.kalman import Dynamics, Gaussian
+from facesim.tracking.lids import Lids
 from facesim.tracking.measurement import Measurement, Observation, Sight, guide_precision, guides_of
 from facesim.tracking.person import Person
 from facesim.tracking.skin_flow import FlowAndLandmarks
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
+_STILL_PRESENT = 7.0
 _LIDS = [MUSCLES.start + facs.INDEX[f"orbicularis_oculi_palpebral_{side}"] for side in facs.SIDES]
 
 
@@ -47,8 +50,9 @@ class Follower:
     def __init__(self, person: Person, measure: type[Measurement], camera: Camera, landmarks: np.ndarray) -> None:
         """Ready to be shown the frame in which the landmarks [px] (478, 3) were found."""
         self.person, self.camera, self.box = person, camera, Box.around(landmarks)
-        self.landmarks: np.ndarray | None = landmarks
+        self.landmarks: np.ndarray | None = None
         """The last frame's, if they were run on it."""
+        self._found, self._lids = landmarks, Lids(person.rest_landmarks)
         self._measurement = measure(person)
         self._estimator = Estimator(person, self._measurement.points)
         state, self._shape = fit_landmarks(Estimator(person, GUIDES), camera, landmarks)
@@ -98,7 +102,13 @@ class Follower:
     def _sight(self, frame: Frame, state: np.ndarray, looking: bool = True) -> Sight:
         predicted = self.camera.project(state, self._shape)
         if self._fitted is None:
-            return Sight(frame, self.box, self.camera.scale(state), predicted, given=self.landmarks)
+            return Sight(
+                frame, self.box, self.camera.scale(state), predicted, lambda: self._lids.corrected(frame, self._found)
+            )
         if abs(predicted[:, EYE_CORNERS] - self._boxed).max() > 0.01 * self.box.side or looking:
             self.box, self._boxed = Box.around(predicted[:, LANDMARKS].T), predicted[:, EYE_CORNERS]
-        return Sight(frame, self.box, self.camera.scale(state), predicted, self._fitted)
+        return Sight(frame, self.box, self.camera.scale(state), predicted, lambda: self._look(frame), self._fitted)
+
+    def _look(self, frame: Frame) -> np.ndarray | None:
+        landmarks = even_landmarks(frame, self.box, _STILL_PRESENT)
+        return None if landmarks is None else self._lids.corrected(frame, landmarks)

@@ -52,8 +52,11 @@ def learn(sightings: list[Sighting], fov: float | None, at_rest: bool = False, k
     studies = _study(person, sightings, cameras)
     if known and known.image is not None and max(study.match.mean() for study in studies) < T.foreign:
         return learn(sightings, fov, known=Person(known.rest))
-    if np.std([towards_camera(study.state) for study in studies], axis=0).max() > _LEAST_TURN:
-        person = _with_depth(person, studies, _DEPTH_ONLY if known else _SHAPE_SPREAD, fit_focal=fov is None)
+    turn = np.std([towards_camera(study.state) for study in studies], axis=0).max()
+    if turn > np.radians(T.turn):
+        person = _with_depth(
+            person, studies, _DEPTH_ONLY if known else _SHAPE_SPREAD, fit_focal=fov is None and turn > np.radians(8)
+        )
     if known and known.image is not None:
         return Person(person.rest, person.image, studies[best].view.camera)
     seen = np.array([_seen_shape(person, study) for study in studies])
@@ -122,7 +125,7 @@ def _study(person: Person, sightings: list[Sighting], cameras: list[Camera]) -> 
     for sighting, camera in zip(sightings, cameras, strict=True):
         state, shape = fit_landmarks(by_guides, camera, sighting.landmarks)
         scale = camera.scale(state)
-        sight = Sight(sighting.frame, sighting.box, scale, camera.project(state, shape), given=sighting.landmarks)
+        sight = Sight(sighting.frame, sighting.box, scale, camera.project(state, shape), sighting.landmarks.copy)
         observation = flow.observe(sight)
         assert observation
         positions = np.hstack([sighting.landmarks[:, :2].T.astype(np.float32), flow.nodes])

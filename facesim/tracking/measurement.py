@@ -1,5 +1,6 @@
 """What the filter asks of a way of measuring, and the simplest one: landmarks on every frame."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -9,9 +10,7 @@ import numpy as np
 from facesim.tracking.chart import AREAS, BROWS, EYE_CORNERS, GUIDES, INNER_LIPS, LIDS, OUTER_LIPS
 from facesim.tracking.person import Person
 from facesim.vision.frame import Frame
-from facesim.vision.landmarks import Box, landmarks_in
-
-_STILL_PRESENT = 7.0
+from facesim.vision.landmarks import Box
 
 
 @dataclass(eq=False)
@@ -24,10 +23,9 @@ class Sight:
     """[px/m] at the head."""
     predicted: np.ndarray
     """[px], (2, point), float32."""
+    find_landmarks: Callable[[], np.ndarray | None]
     previous: np.ndarray | None = None
     """Where the last frame's fit left the points [px], (2, point). None if the face has just been found."""
-    given: np.ndarray | None = None
-    """The frame's landmarks, if they are already known."""
     looked: bool = False
     """Whether the landmarks were asked for."""
 
@@ -35,7 +33,7 @@ class Sight:
     def landmarks(self) -> np.ndarray | None:
         """[px], (478, 3), or None if the face has gone. They take longer than all the rest of a frame's work."""
         self.looked = True
-        return landmarks_in(self.frame, self.box, _STILL_PRESENT) if self.given is None else self.given
+        return self.find_landmarks()
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from facesim.tracking.camera import Camera
 from facesim.tracking.chart import CUT, LANDMARKS, chart, interpolation
 from facesim.vision.flow import Reference
 
-_LID_REACH = 0.85
+_LID_REACH = 0.9
 """The share of the way to the lower lid that the landmark model follows a closing upper one."""
 
 

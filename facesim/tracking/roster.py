@@ -8,11 +8,12 @@ from itertools import count
 import numpy as np
 
 from facesim.tracking._t import T
+from facesim.tracking.even_landmarks import even_landmarks
 from facesim.tracking.person import Person
 from facesim.tracking.sighting import Sighting, likeness_of, resemblance
 from facesim.vision.detection import SURE, faces_in, search_views
 from facesim.vision.frame import Frame
-from facesim.vision.landmarks import Box, landmarks_in
+from facesim.vision.landmarks import Box
 
 MOST_SIGHTINGS = 48
 _REMEMBERED = 64  # people; the one who has been away longest is forgotten
@@ -85,8 +86,8 @@ class Roster:
             if len(faces) < max(len(boxes), 1) or turn % 5 == 0:
                 views = search_views(frame.size)
                 taken = [Box.around(landmarks) for landmarks in faces]
-                faces += faces_in(frame, views[:1] + views[4:] * (turn % 20 == 0), taken)
-                faces = faces or faces_in(frame, views[1:])
+                faces += _new_faces(frame, views[:1] + views[4:] * (turn % 20 == 0), taken)
+                faces = faces or _new_faces(frame, views[1:])
             sightings = [Sighting.of(frame, landmarks) for landmarks in faces]
             for sighting, someone in zip(sightings, self.recognise(sightings), strict=True):
                 if someone.sightings[-1] is not sighting:
@@ -119,7 +120,7 @@ class Roster:
             return []
         self._searched_at = frame.time
         views = self._views(frame, missing, 16 if urgent else 1 if present else 2)
-        return [Sighting.of(frame, found) for found in faces_in(frame, views, [someone.box for someone in present])]
+        return [Sighting.of(frame, found) for found in _new_faces(frame, views, [someone.box for someone in present])]
 
     def _views(self, frame: Frame, missing: list[Acquaintance], effort: int) -> Iterator[Box]:
         """The whole picture, the places where the missing were seen, and one of the other views in turn."""
@@ -136,9 +137,14 @@ class Roster:
 def _faces_near(frame: Frame, boxes: list[Box]) -> list[np.ndarray]:
     faces: list[np.ndarray] = []
     for box in boxes:
-        landmarks = landmarks_in(frame, box, SURE)
+        landmarks = even_landmarks(frame, box, SURE)
         if landmarks is not None and np.hypot(*(Box.around(landmarks).centre - box.centre)) > 0.03 * box.side:
-            landmarks = landmarks_in(frame, Box.around(landmarks), SURE)
+            landmarks = even_landmarks(frame, Box.around(landmarks), SURE)
         if landmarks is not None and not any(Box.around(landmarks).overlaps(Box.around(face)) for face in faces):
             faces.append(landmarks)
     return faces
+
+
+def _new_faces(frame: Frame, views: Iterable[Box], known: Iterable[Box] = ()) -> list[np.ndarray]:
+    found = (even_landmarks(frame, Box.around(landmarks), 0) for landmarks in faces_in(frame, views, known))
+    return [landmarks for landmarks in found if landmarks is not None]

@@ -96,10 +96,16 @@ class FlowAndLandmarks:
     def _carry_on(self, sight: Sight, excerpt: Excerpt, motion: np.ndarray) -> bool:
         """Follow on from the last frame, keeping what the model could not explain. False if the face has gone."""
         carried = self.nodes + motion[:, NODES]
-        unexplained = (carried - sight.predicted[:, NODES]).reshape(2, ROWS, COLUMNS)
-        start = sight.predicted[:, NODES] + self._reference.smoothed(unexplained, self._trust).reshape(2, -1)
+        self.guides = self.guides + motion[:, GUIDES]
+        guided = (
+            sight.predicted[:, NODES]
+            + T.anchor * (self.guides - sight.predicted[:, GUIDES]) @ chart().nodes_from_guides
+        )
+        start = guided + self._reference.smoothed((carried - guided).reshape(2, ROWS, COLUMNS), self._trust).reshape(
+            2, -1
+        )
         self._register(sight, excerpt, start)
-        self.guides = self.guides + motion[:, GUIDES] + (self.nodes - carried) @ chart().guides_from_nodes
+        self.guides += (self.nodes - carried) @ chart().guides_from_nodes
         if not sight.looked and _difference(self._glance_with_landmarks, self._last_glance) < T.change:
             return True
         if sight.landmarks is None:
@@ -114,11 +120,17 @@ class FlowAndLandmarks:
 
     def _observation(self, sight: Sight) -> Observation:
         moments = self.registration.moments.reshape(3, -1)
-        self._trust = np.maximum(correlation(self.registration.moments), 0) ** 4
+        likeness = cv2.blur(correlation(self.registration.moments), (3, 3))
+        self._trust = np.clip((likeness - T.t0) / (1 - T.t0), 0, 1) ** 2
+        self.precision = self.precision * (
+            1 / (1 + (self.precision[0] + self.precision[2]) * (T.ex * sight.scale * (1 - likeness.ravel())) ** 2)
+        )
         match = correlation(moments @ self._in_area)
         hidden = self._hidden(match)
         visible = 1 - hidden.astype(np.float32)
-        precision = np.hstack([guide_precision(sight.scale) * self.landmark_weight, self.precision[:, self._chosen]])
+        precision = np.hstack(
+            [guide_precision(sight.scale) * self.landmark_weight * T.lw, self.precision[:, self._chosen]]
+        )
         overall, last = float(match.mean()), self._last_match
         self._last_match = overall
         self.match = match

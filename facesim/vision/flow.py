@@ -14,7 +14,6 @@ from facesim.tracking._t import T
 CELL = 4
 """Pixels of the reference between neighbouring nodes."""
 
-_WINDOW = (9, 9)
 _LARGEST_ERROR = 1.2  # in units of the local contrast
 _SETTLED = 0.25  # [px of the reference]
 
@@ -47,8 +46,9 @@ class _Level:
 
     def __init__(self, reference: np.ndarray, mask: np.ndarray, cut: int, shrink: int, near: float) -> None:
         self._shrink = shrink
+        self._window = (int(T.win if shrink == 1 else T.win2),) * 2
         self._mask = (self._shrunk(mask) > 0.7).astype(np.float32)
-        self._share = self._mask / np.maximum(cv2.blur(self._mask, _WINDOW), 1e-3)
+        self._share = self._mask / np.maximum(cv2.blur(self._mask, self._window), 1e-3)
         rows, columns = (length // CELL for length in mask.shape)
         self._down = _pooling(rows, CELL // shrink, near, 0.06, cut)
         self._across = np.ascontiguousarray(_pooling(columns, CELL // shrink, near, 0.06).T)
@@ -71,10 +71,10 @@ class _Level:
     def contrast(self, image: np.ndarray) -> np.ndarray:
         """Detail in units of its local strength, which a change of light or exposure leaves as it is."""
         image = self._shrunk(image)
-        mean = cv2.blur(image * self._mask, _WINDOW) * self._share
+        mean = cv2.blur(image * self._mask, self._window) * self._share
         detail = cv2.GaussianBlur(image * self._mask - mean, (3, 3), 0.7) * self._mask
-        faintest = 0.025 * mean + 0.5  # weaker detail is mostly noise
-        return detail / cv2.sqrt(cv2.blur(detail * detail, _WINDOW) + faintest * faintest)
+        faintest = T.faintest * mean + 0.5  # weaker detail is mostly noise
+        return detail / cv2.sqrt(cv2.blur(detail * detail, (9, 9)) + faintest * faintest)
 
     def step(self, contrast: np.ndarray) -> np.ndarray:
         """The flow at the nodes [px of the reference], (2, row, column)."""
@@ -104,7 +104,7 @@ class Reference:
     """An image (float32) and the mask of its usable pixels. The rows of nodes above `cut` may part from the others."""
 
     def __init__(self, image: np.ndarray, mask: np.ndarray, cut: int) -> None:
-        self.fine = _Level(image, mask, cut, shrink=1, near=0.7)
+        self.fine = _Level(image, mask, cut, shrink=1, near=T.near)
         self.coarse = _Level(image, mask, cut, shrink=2, near=1.5)
         self._down = _differences(len(mask) // CELL, cut)
         self._across = np.ascontiguousarray(_differences(mask.shape[1] // CELL).T)
