@@ -1,5 +1,6 @@
 """One clip, fitted in one pass for all that is asked of it, and written in the format that is asked for."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -61,7 +62,7 @@ class Job:
             for watcher in watchers:
                 watcher(frame)
 
-        watchers = [keep_points] if self.format == "openface" else []
+        watchers: list[Callable[[FrameFit], None]] = [keep_points] if self.format == "openface" else []
         with ExitStack() as stack:
             if self.overlay:
                 from facesim.rendering.overlay import open_overlay

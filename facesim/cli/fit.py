@@ -1,6 +1,7 @@
 """The command that measures clips."""
 
 import shutil
+import signal
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -92,6 +93,10 @@ def _names_folder(output: str | None) -> bool:
     return output.endswith(("/", "\\")) or path.is_dir() or not (path.suffix or path.exists())
 
 
+def _is_camera(source: Path) -> bool:
+    return str(source).isdecimal() and not source.exists()
+
+
 def _holds_videos(source: Path) -> bool:
     """A folder of frames is one clip, whatever else is in it."""
     if not source.is_dir():
@@ -116,6 +121,10 @@ def _fit_one(source: Path, output: Path | None, overlay: Path | None, format: st
     if overlay and overlay.suffix.lower() not in (".mp4", ".gif", ".png"):
         raise BadParameter("its name must end in .mp4, .gif or .png", param_hint="--overlay")
     remove_partials(written)
+    if _is_camera(source):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `timeout` and `kill` keep the track too
+        if sys.stderr.isatty():
+            print(f"Camera {source}: Ctrl-C ends the run and keeps its track", file=sys.stderr)
     fitted = Job(source, format, overlay, options).run()
     if output:
         fitted.save(output)
@@ -140,7 +149,7 @@ def _fit_many(
         raise BadParameter(hint, param_hint="--output")
     if overlays and overlays.suffix.lower() in (".mp4", ".gif", ".png"):
         raise BadParameter("where -o is a folder, this is a folder too", param_hint="--overlay")
-    if any(str(source).isdecimal() and not source.exists() for source in sources):
+    if any(map(_is_camera, sources)):
         raise BadParameter("a camera is fitted by itself, into a file", param_hint="--output")
     from facesim.batch.many import fit_many
 

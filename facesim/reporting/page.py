@@ -90,7 +90,8 @@ def _muscle_charts(track: Track, timeline: Timeline) -> dict[str, object]:
     panels["Jaw"] = {name: {"both": name} for name in ("jaw_open", "jaw_forward")}
     panels["Jaw"]["jaw_sideways"] = {side: f"jaw_{side}" for side in facs.SIDES}
 
-    active, quiet = [], []
+    active: list[Chart] = []
+    quiet: list[Chart] = []
     for region, muscles in panels.items():
         for muscle, columns in muscles.items():
             curves, peaks = [], [float(np.nanmax(track[name])) for name in columns.values()]

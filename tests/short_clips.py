@@ -1,0 +1,34 @@
+"""Clips of the bundled head that take a moment to make and to fit."""
+
+from functools import cache
+
+import numpy as np
+
+from facesim import facs
+from facesim.anatomy.bundled import bundled_head
+from facesim.physics.reduction import bundled_model
+from facesim.rendering.gl import require_gl
+from facesim.rendering.video import open_video
+
+FPS = 10
+LEVELS = (0, 0, 0, 0.3, 0.6, 0.8, 0.8, 0.8)
+
+
+@cache
+def smile_frames():
+    require_gl()
+    from facesim.rendering.scene import Scene
+
+    frames = []
+    with Scene(bundled_head(), (320, 320)) as scene:
+        for level in LEVELS:
+            scene.show(bundled_model().positions(facs.activations_of({"AU12": level})))
+            frames.append(np.array(scene.image()))
+    return frames
+
+
+def write_clip(path, frames=None):
+    with open_video(path, FPS) as write:
+        for frame in smile_frames() if frames is None else frames:
+            write(frame)
+    return path

@@ -1,0 +1,172 @@
+"""Many clips: finding and naming them, resuming, and the cluster."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from short_clips import smile_frames, write_clip
+
+import facesim
+from facesim.batch.job import Fitted, Job
+from facesim.batch.journal import NAME
+from facesim.expressions import as_track
+from facesim.vision.clips import find_clips
+
+
+def touch(*paths):
+    for path in map(Path, paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(str(path))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 240
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("*.csv")}
+
+
+@pytest.fixture
+def fitted(tmp_path, monkeypatch):
+    """The names of the clips that are fitted, by a stand-in whose track depends on the options."""
+    names = []
+
+    def run(job):
+        names.append(Path(job.source).as_posix())
+        if job.overlay:
+            touch(job.overlay)
+        return Fitted(as_track("AU12_right" if job.options.get("mirrored") else "AU12_left", 2), job.format)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Job, "run", run)
+    monkeypatch.setattr("facesim.batch.many.learn_person", lambda *_: None)
+    return names
+
+
+def test_folders_give_their_videos_photos_and_folders_of_frames(fitted):
+    clips = [
+        "in/take9.mp4",
+        "in/take10.MOV",
+        "in/frames",
+        "in/people/001.jpg",
+        "in/people/002.jpg",
+        "in/people/007.jpg",
+    ]
+    touch(*(clip for clip in clips if "." in clip), *(f"in/frames/f{number}.png" for number in (8, 9, 10)))
+    touch("in/notes.txt", "in/._take9.mp4", "in/take9.overlay.mp4")
+    Path("in/people/loop").symlink_to("..")
+    assert find_clips(["in", "in/take9.mp4"]) == [*map(Path, clips)]
+    Path("empty").mkdir()
+    with pytest.raises(facesim.FacesimError, match="empty: the folder holds no videos"):
+        find_clips(["empty"])
+
+
+def test_clips_of_one_name_never_share_a_track_even_across_runs(fitted):
+    expected = {"a/x.mp4": "a_x", "b/X.mp4": "b_X", "c/y.mp4": "c_y.mp4", "c/y.mov": "c_y.mov", "c/z.mp4": "z"}
+    touch(*expected, "d/z.mp4")
+    tracks = facesim.fit_many(["a", "b", "c"], "out", jobs=1).tracks
+    assert tracks == {Path(clip): Path(f"out/{name}.csv") for clip, name in expected.items()}
+    assert facesim.fit_many("d", "out").tracks == {Path("d/z.mp4"): Path("out/d_z.csv")}
+    assert facesim.fit_many("a", "out").tracks == {Path("a/x.mp4"): Path("out/a_x.csv")}
+    assert len(fitted) == 6
+
+
+def test_a_track_is_kept_only_while_it_its_clip_and_the_options_are_unchanged(fitted):
+    def redone(**options):
+        fitted.clear()
+        facesim.fit_many("in", "out", jobs=1, **options)
+        return "".join(sorted(Path(name).stem for name in fitted))
+
+    touch("in/a.mp4", "in/b.mp4", "rest.jpg")
+    assert (redone(), redone()) == ("ab", "")
+    os.utime("in/a.mp4", (0, 0))
+    assert redone() == "a"
+    Path("out/b.csv").write_bytes(Path("out/b.csv").read_bytes()[:-20])
+    assert redone() == "b"
+    assert (redone(mirrored=True), redone(), redone(format="arkit"), redone(neutral="rest.jpg")) == ("ab",) * 4
+    Path("rest.jpg").write_text("another photo")
+    assert (redone(neutral="rest.jpg"), redone(neutral="rest.jpg")) == ("ab", "")
+    assert (redone(overlays="in"), redone(overlays="in"), redone()) == ("ab", "", "")
+    Path("in/a.overlay.mp4").unlink()
+    assert redone(overlays="in") == "a"
+
+
+def test_what_a_kill_leaves_is_cleared_and_costs_no_finished_track(fitted):
+    touch("in/a.mp4")
+    facesim.fit_many("in", "out")
+    with Path("out", NAME).open("ab") as journal:
+        journal.write(b'\n["b.csv", "../in/b\xff')
+    touch("in/b.mp4", "out/..b.csv.0123abcd.partial.4567abcd.partial")
+    assert facesim.fit_many("in", "out").kept == [Path("in/a.mp4")]
+    assert len(facesim.fit_many("in", "out").kept) == 2
+    assert sorted(path.name for path in Path("out").iterdir()) == [NAME, "a.csv", "b.csv"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """A folder of four clips and a bad one, and their tracks as one process makes them."""
+    folder = tmp_path_factory.mktemp("study") / "mes vidéos"
+    for number in range(4):
+        write_clip(folder / f"take {number}.mp4", smile_frames()[number:])
+    touch(folder / "broken.mp4")
+    batch = facesim.fit_many(folder, folder.parent / "local", jobs=1)
+    assert list(batch.failed) == [folder / "broken.mp4"] and len(batch.tracks) == 4
+    return folder, contents(folder.parent / "local")
+
+
+def test_a_killed_run_resumes_and_names_the_bad_clip(study, tmp_path, cli):
+    clips, expected = study
+    arguments = ["fit", clips, "-o", tmp_path, "--jobs", "2"]
+    with subprocess.Popen([sys.executable, "-m", "facesim", *arguments], stderr=subprocess.PIPE) as first:
+        wait_until(lambda: contents(tmp_path))
+        first.kill()
+        first.communicate(timeout=120)  # the pipe closes only when the workers have gone too
+    finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*.csv")}
+
+    second = cli(*arguments[:-1], 1)
+    assert second.returncode == 1 and "broken.mp4" in second.stderr.splitlines()[-1]
+    assert f"{len(finished)} done before" in second.stderr
+    assert {path: path.stat().st_mtime_ns for path in finished} == finished
+    assert contents(tmp_path) == expected
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(study, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    clips, expected = study
+    with ExitStack() as stack:
+        cluster = distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+        address = stack.enter_context(cluster).scheduler_address
+        command = [shutil.which("dask", path=Path(sys.executable).parent), "worker", address, "--host", "127.0.0.1"]
+        workers = {}
+        for name in ("first", "second"):
+            options = f"--name {name} --nthreads 1 --no-nanny --no-dashboard --dashboard-address 127.0.0.1:0".split()
+            workers[name] = stack.enter_context(subprocess.Popen(command + options, stderr=subprocess.DEVNULL))
+            stack.callback(workers[name].kill)
+        wait_until(lambda: len(cluster.scheduler.workers) == 2)
+
+        run = stack.enter_context(ThreadPoolExecutor(1)).submit(facesim.fit_many, clips, tmp_path, scheduler=address)
+        busy = wait_until(lambda: [worker.name for worker in cluster.scheduler.workers.values() if worker.processing])
+        workers[busy[0]].send_signal(signal.SIGKILL)
+        batch = run.result(timeout=240)
+        assert len(cluster.scheduler.workers) == 1
+    assert [clip.name for clip in batch.failed] == ["broken.mp4"]
+    assert contents(tmp_path) == expected
+
+
+def test_a_cluster_without_dask_names_the_extra(fitted, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    touch("a.mp4")
+    with pytest.raises(facesim.FacesimError, match=r"\[cluster\]"):
+        facesim.fit_many("a.mp4", "out", scheduler="tcp://127.0.0.1:8786")

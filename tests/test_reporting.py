@@ -1,0 +1,138 @@
+"""The report, the table of many tracks, and the demo."""
+
+import re
+import runpy
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from short_clips import write_clip
+from typer.testing import CliRunner
+
+import facesim
+from facesim import FacesimError, Track, facs
+from facesim.anatomy.bundled import bundled_head
+from facesim.cli import app
+from facesim.demonstration import FILES
+from facesim.errors import FacesimWarning
+from facesim.expressions import as_track
+from facesim.physics.reduction import bundled_model
+from facesim.reporting.charts import Timeline
+from facesim.reporting.energy import motion_energy
+from facesim.reporting.symmetry import compare_sides
+
+
+def measured(expression, sd=0.02, **constants):
+    track = as_track(expression)
+    constants |= {f"{name}_sd": sd for name in facs.ACTUATORS}
+    return Track({**track.columns, **{name: np.full(len(track), value) for name, value in constants.items()}})
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+        self.text = " ".join(self.text.split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += f" {data}"
+
+
+def test_a_weak_side_is_measured_and_its_excursion_is_the_simulations(face):
+    levels = {"AU12_left": 0.24, "AU12_right": 0.8}
+    sides = compare_sides(measured(levels, rest_mouth_corner_mm=-2.5))
+    corner = sides["mouth_corner"]
+    assert (corner.weaker, corner.rest, corner.ratio) == ("left", -2.5, pytest.approx(0.3))
+    assert sides["brow"].ratio is sides["brow"].weaker is sides["brow"].rest is None
+    moved = facesim.Simulator(face).settle(levels).vertices - face.head.vertices
+    vertex = np.linalg.norm(face.head.vertices - face.head.landmarks[61], axis=1).argmin()
+    assert corner.right.excursion == pytest.approx(1000 * np.linalg.norm(moved[vertex]), rel=0.15)
+    assert corner.left.excursion < corner.right.excursion / 2
+
+
+def test_a_difference_within_its_error_is_not_called_and_sides_may_take_turns():
+    assert compare_sides(measured({"AU12_left": 0.5, "AU12_right": 0.7}, sd=0.1))["mouth_corner"].weaker is None
+    winks = np.array([facs.activations_of({f"AU45_{side}": 1}) for side in facs.SIDES])
+    lids = compare_sides(Track.from_activations(np.arange(2), winks))["lid"]
+    assert (lids.ratio, lids.left.time, lids.right.time) == (1, 0, 1) and 6 < lids.left.excursion < 14
+
+
+def test_motion_energy_is_the_root_mean_square_displacement():
+    activations = as_track("AU12_left+AU26B", fps=5).activations
+    distances = 1000 * np.linalg.norm(bundled_model().positions(activations) - bundled_head().vertices, axis=2)
+    assert motion_energy(activations) == pytest.approx(np.sqrt(np.mean(distances**2, axis=0)), abs=0.01)
+
+
+def test_a_long_curve_stays_small_and_keeps_its_spike_and_its_gap():
+    values = np.zeros(100_000)
+    values[25_000], values[50_000:60_000] = 1, np.nan
+    line = Timeline(np.arange(len(values)) / 30).curve("left", "", values, None, 0, 1).line
+    assert line.count("M") == 2 and len(line) < 10_000
+    x, y = np.array(re.findall(r"[\d.]+", line), float).reshape(-1, 2).T
+    assert x[y == 0] == pytest.approx([250], abs=2) and not ((x > 502) & (x < 598)).any()
+
+
+def test_the_page_stands_alone_keeps_names_as_text_and_is_no_diagnosis(tmp_path):
+    name = "<img src=x onerror=alert(1)> {{7*7}} é.csv"
+    measured("smile", head_yaw=3.0, residual=0.2, rest_brow_mm=1.5).save(tmp_path / name)
+    facesim.report(tmp_path / name, tmp_path / "report.html")
+    page = Page(tmp_path / "report.html")
+    for words in (name, "not a diagnosis", "Recognised smile", "1.5 mm left higher", "Motion energy", "100.0% tracked"):
+        assert words in page.text
+    assert not any(tag == "script" for tag, _ in page.tags)
+    links = [attributes[key] for _, attributes in page.tags for key in ("src", "href") if key in attributes]
+    assert links and all(link.startswith(("#", "data:")) for link in links)
+    assert any(attributes.get("class") == "band left" for _, attributes in page.tags)
+
+
+@pytest.mark.parametrize("rows", ["0,tracked,0.8\n", "5,tracked,0\n6,lost,\n7,partial,1\n"])
+def test_a_photo_or_a_bare_track_with_gaps_gets_a_page(tmp_path, rows):
+    (tmp_path / "a.csv").write_text("time,status,AU12\n" + rows)
+    facesim.report(tmp_path / "a.csv", tmp_path / "a.html")
+    page = Page(tmp_path / "a.html")
+    assert "no error bands" in page.text and not re.search(r"\bnan\b", page.text + str(page.tags))
+    with pytest.raises(FacesimError, match="would replace an input"):
+        facesim.report(tmp_path / "a.csv", tmp_path / "a.csv")
+
+
+def test_a_folder_of_tracks_becomes_one_table_and_a_figure(tmp_path):
+    as_track("smile").save(tmp_path / "=1+$x$.csv")
+    as_track({"AU04": 0.5}).save(tmp_path / "frown.csv")
+    (tmp_path / "labels.csv").write_text("file,label\na.mp4,smile\n")
+    for _ in range(2):  # the second time, the table itself is in the folder
+        with pytest.warns(FacesimWarning, match="labels.csv") as caught:
+            table = facesim.table(tmp_path, tmp_path / "all.csv", tmp_path / "all.png")
+        assert sum(warning.category is FacesimWarning for warning in caught) == 1
+    assert table["clip"].tolist() == ["=1+$x$", "frown"] and table.recognised[0] == "smile"
+    assert table.AU04_peak.tolist() == pytest.approx([0, 0.5], abs=0.01)
+    assert pd.read_csv(tmp_path / "all.csv")["clip"].tolist() == ["'=1+$x$", "frown"]
+    assert Image.open(tmp_path / "all.png").width > 1000
+
+    frames = facesim.table([tmp_path / "frown.csv", tmp_path / "=1+$x$.csv"], frames=True)
+    assert frames.groupby("clip").AU04.max().to_dict() == pytest.approx({"frown": 0.5, "=1+$x$": 0}, abs=0.01)
+    with pytest.raises(FacesimError, match="would replace an input"):
+        facesim.table(tmp_path / "frown.csv", tmp_path / "frown.csv")
+
+
+def test_the_demo_recovers_and_names_its_smile(tmp_path):
+    result = CliRunner().invoke(app, ["demo", "-o", str(tmp_path)], catch_exceptions=False)
+    assert result.stdout.splitlines()[-1] == "recognised: smile"
+    assert {path.name for path in tmp_path.iterdir()} == set(FILES)
+    found = facesim.read_track(tmp_path / "demo_track.csv")
+    assert np.corrcoef(found["AU12"], as_track("smile")["AU12"])[0, 1] > 0.9
+
+
+def test_the_script_that_fits_a_clip(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["fit_clip.py", str(write_clip(tmp_path / "mine.mp4"))])
+    runpy.run_path(Path(__file__).parents[1] / "demos" / "fit_clip.py")
+    assert "recognised: smile" in capsys.readouterr().out
+    assert {path.name for path in tmp_path.iterdir()} == {"mine.mp4", "mine_track.csv", "mine_report.html"}
