@@ -97,7 +97,7 @@ def test_stretch_measures_a_known_squeeze_of_a_turned_sheet():
     triangles = np.concatenate([corners + [0, 6, 7], corners + [0, 7, 1]])
     sheet, rotation = np.column_stack([x, y, 0 * x]).astype(float), head_rotation(30, 20, 10)
     normals, compression = Stretch(sheet, triangles).measure(sheet * [1.1, 0.8, 1] @ rotation.T)
-    assert np.allclose(compression[:, :2], [0.2, -0.1], atol=1e-5)
+    assert np.allclose(compression, [-0.1, 0.2], atol=1e-5)
     assert np.allclose(normals / 0.88, rotation[:, 2], atol=1e-5)
 
 

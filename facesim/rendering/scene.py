@@ -17,7 +17,7 @@ from facesim.rendering.materials import Surface, surfaces_of
 from facesim.rendering.shaders import has_wrinkles, shader_code
 from facesim.rendering.shadows import Shadows
 from facesim.rendering.stretch import Stretch
-from facesim.rendering.wrinkles import wrinkle_map, wrinkle_uv
+from facesim.rendering.wrinkles import Cheeks, wrinkle_map, wrinkle_uv
 from facesim.rotations import head_rotation
 
 BACKGROUND = (186, 192, 199)
@@ -48,7 +48,7 @@ class Scene:
         self._stance = head_rotation(yaw, 0)
         self._turning = share_of_turn(head, head.vertices)[:, None].astype(np.float32)
         surfaces, opaque = surfaces_of(head)
-        self._stretch = Stretch(head.vertices, head.triangles)
+        self._stretch, self._cheeks = Stretch(head.vertices, head.triangles), Cheeks(head)
         self._shadows = Shadows(head, self._stretch.rest_normals, opaque)
 
         self._offscreen = plotter is None
@@ -87,6 +87,7 @@ class Scene:
         """Move the mesh to vertices [m] in the head frame (vertex, 3), and turn it by yaw, pitch and roll [degrees]."""
         vertices, rotation = vertices.astype(np.float32, copy=False), head_rotation(*np.asarray(angles))
         normals, compression = self._stretch.measure(vertices)
+        compression = np.column_stack([compression, self._cheeks.compression(vertices)])
         reach = self._shadows.light(vertices, self._stance @ rotation)
         self.vertices = self._turned(vertices - self._pivot, self._turning, rotation) + self._pivot
         """As they are drawn [m], (vertex, 3)."""

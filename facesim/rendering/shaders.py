@@ -88,10 +88,8 @@ void main() {
         + 1.1 * grazing * share.z * share.z);
 #endif
 #ifdef WRINKLES
-    // The cheek folds whichever way it is pushed.
-    float folding = 1.8 * max(compression.z, 0.7 * max(compression.x, compression.y));
-    vec3 squeezed = smoothstep(0.015, 0.2, vec3(compression.xy, folding));
-    creasing = AT_REST * vec3(0.55, 0.45, 0.7) + squeezed * (0.8 + 0.2 * AT_REST);
+    vec3 squeezed = smoothstep(vec3(0.01), vec3(0.15, 0.19, 0.15), compression);
+    creasing = AT_REST * vec3(0.45, 0.55, 0.7) + squeezed * (0.8 + 0.2 * AT_REST);
     wrinklePlace = places.zw;
 #endif
 }

@@ -32,11 +32,14 @@ class Shadows:
 
         self._lips = _Opening(head, contours.UPPER_LIP_INNER, contours.LOWER_LIP_INNER)
         x, y, z = head.vertices.T
-        enclosed = (self._ambient < 0.3) & (np.abs(x) < 0.045 * size) & (z > -0.06 * size) & (head.parts == Part.SKIN)
+        at_seam = np.abs(y - self._lips.heights(head.vertices, x)[0]) < 0.004 * size
+        hidden = self._ambient < np.where(at_seam & (np.abs(x) < head.landmarks[308, 0]), 0.6, 0.3)
+        enclosed = hidden & (np.abs(x) < 0.045 * size) & (z > -0.06 * size) & (head.parts == Part.SKIN)
         behind_lips = (y < head.landmarks[2, 1] - 0.008 * size) & (y > head.landmarks[152, 1])
         self._mouth = np.flatnonzero(enclosed & behind_lips | np.isin(head.parts, (Part.UPPER_TEETH, Part.LOWER_TEETH)))
         from_eyes = np.linalg.norm(head.vertices[:, None] - head.eye_centres, axis=2) - head.eye_radii
         self._sockets = np.flatnonzero(from_eyes.min(axis=1) < 0.004 * size)  # wet, and bared as the lids move
+        self._overhung = np.where(head.parts[self._mouth] == Part.LOWER_TEETH, 0.72, 1.0)
         self._eyes = [
             (np.flatnonzero(head.parts == part), _Opening(head, contours.UPPER_LID[side], contours.LOWER_LID[side]))
             for side, part in (("left", Part.EYE_LEFT), ("right", Part.EYE_RIGHT))
@@ -65,9 +68,9 @@ class Shadows:
         x, y, z = vertices[self._mouth].T
         upper, lower = self._lips.heights(vertices, x)
         gap = max(float((upper - lower).max(initial=0)), 0.0)
-        depth = np.maximum(self._lips.front(vertices) - z, 0) / (0.019 * self._size + 0.5 * gap)
+        depth = np.maximum(self._lips.front(vertices) - z, 0) / (0.018 * self._size + 0.25 * gap)
         shade = 0.5 + 0.5 * fade(-0.002, 0.0035, upper - y)
-        return fade(-0.0005, 0.005, gap) * shade * (0.08 + 0.92 / (1 + depth**4))
+        return fade(-0.0005, 0.005, gap) * shade * self._overhung * (0.07 + 0.93 / (1 + depth**4))
 
 
 class _Opening:

@@ -14,25 +14,22 @@ class Stretch:
         level = unit(np.cross([0, 1, 1e-3], self.rest_normals))
         tangents = level, np.cross(self.rest_normals, level)
         self._carry = sparse.vstack([_derivative(vertices, triangles, along) for along in tangents], "csr")
-        # The diagonal runs down and outward, across the fold between nose and mouth.
-        self._outward = np.where(vertices[:, 0] < 0, -1, 1).astype(np.float32)
-        self._rest_lengths = np.maximum(self._lengths(self._tangents(vertices)), 1e-12)
+        self._rest_lengths = np.maximum(_lengths(self._tangents(vertices)), 1e-12)
 
     def measure(self, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Normals of about unit length (vertex, 3), and the share of length lost upright, level and diagonally."""
+        """Normals of about unit length (vertex, 3), and the share of length lost level and upright."""
         (x, y, z), (p, q, r) = tangents = self._tangents(vertices)
         normals = np.stack([y * r - z * q, z * p - x * r, x * q - y * p], axis=1)
-        return normals, (1 - self._lengths(tangents) / self._rest_lengths).T
+        return normals, (1 - _lengths(tangents) / self._rest_lengths).T
 
     def _tangents(self, vertices: np.ndarray) -> np.ndarray:
         """(level or upright, 3, vertex)."""
         carried = self._carry @ vertices.astype(np.float32, copy=False)
         return np.ascontiguousarray(carried.reshape(2, -1, 3).transpose(0, 2, 1))
 
-    def _lengths(self, tangents: np.ndarray) -> np.ndarray:
-        level, upright = tangents
-        directions = np.stack([upright, level, level * self._outward + 0.8 * upright])
-        return np.sqrt(np.einsum("dxv,dxv->dv", directions, directions))
+
+def _lengths(tangents: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("dxv,dxv->dv", tangents, tangents))
 
 
 def _derivative(vertices: np.ndarray, triangles: np.ndarray, along: np.ndarray) -> sparse.csr_matrix:

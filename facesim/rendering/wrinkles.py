@@ -6,16 +6,35 @@ import cv2
 import numpy as np
 
 from facesim.anatomy.geometry import curve_through, fade
-from facesim.anatomy.head import Head
+from facesim.anatomy.head import Head, Part
 from facesim.anatomy.neck import head_size
 
 _TEXELS = 768
 _SPAN = 200.0  # [mm], on a head of usual size
 _TOP = 80.0
-UPRIGHT, LEVEL, DIAGONAL = range(3)  # the direction of the compression that brings a line out
+LEVEL, UPRIGHT, CHEEK = range(3)  # the compression that brings a line out
+# Left, then right: from the lip's corner to the eye's outer one, and from the upper lip to the eye's inner corner.
+_CHEEK_CHORDS = np.array([[[291, 263], [269, 362]], [[61, 33], [39, 133]]])
 
 Line = tuple[int, list[np.ndarray], float, float]
 """Its kind, points that it runs through [mm], its width [mm] and its depth from 0 to 1."""
+
+
+class Cheeks:
+    """The fold between nose and mouth is no crease of the skin on it: it deepens as the whole cheek is compressed."""
+
+    def __init__(self, head: Head) -> None:
+        skin = np.flatnonzero(head.parts == Part.SKIN)
+        nearest = [np.linalg.norm(head.vertices[skin] - head.landmarks[k], axis=1).argmin() for k in _CHEEK_CHORDS.flat]
+        self._ends = skin[nearest].reshape(_CHEEK_CHORDS.shape)
+        self._rest, self._side = self._lengths(head.vertices), (head.vertices[:, 0] < 0).astype(int)
+
+    def compression(self, vertices: np.ndarray) -> np.ndarray:
+        """The share of its height that the cheek on each vertex's side has lost, (vertex,)."""
+        return (1 - self._lengths(vertices) / self._rest).max(axis=1).astype(np.float32)[self._side]
+
+    def _lengths(self, vertices: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(vertices[self._ends[..., 0]] - vertices[self._ends[..., 1]], axis=-1)
 
 
 def _millimetres(head: Head, points: np.ndarray) -> np.ndarray:
@@ -98,8 +117,9 @@ def _lines(landmarks: np.ndarray, random: np.random.Generator) -> Iterator[Line]
         yield UPRIGHT, near(landmarks[374] - [0, drop], (-15, 2.5), (-6, -0.3), (4, -0.3), (15, 3.5)), 0.8, depth
 
     wing, corner = landmarks[358], landmarks[291]
-    fold = [wing + [-1.5, 6], wing + [3.5, -1.5], (wing + corner) / 2 + [6, 0], corner + [6.5, 2], corner + [6, -12]]
-    yield DIAGONAL, fold, 2.0, 1.15
+    fold = [wing + [-1.5, 6], wing + [3.5, -1.5], (wing + corner) / 2 + [6, 0.5], corner + [6, 1], corner + [4.5, -12]]
+    yield CHEEK, fold, 1.7, 0.8
+    yield CHEEK, [point + [1.2, 0.5] for point in fold], 4.5, 0.95  # the cheek overhangs it
     yield LEVEL, near(corner, (2.5, 5), (4.2, 0), (3, -6)), 1.2, 0.4
     for x in (3.5, 9, 14.5, 19):
         yield (

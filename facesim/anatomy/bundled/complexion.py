@@ -89,15 +89,15 @@ def blemishes(person: Person, random: np.random.Generator) -> np.ndarray:
 def _lip_cover() -> np.ndarray:
     plan, x = template().layout, template().vertices[:, 0]
     taper = (x / 0.026) ** 2
-    border = np.where(plan.lip_side > 0, 5.15 - 2.6 * taper**1.3, 4.5 - 1.9 * taper)
+    border = np.where(plan.lip_side > 0, 5.15 - 2.6 * taper**1.3, 4.85 - 2.2 * taper)
     softness = np.where(plan.lip_side > 0, 0.55, 0.5)
     return fade(-1, 1, spread(np.clip((border - plan.lip_ring) / softness, -6, 6)))
 
 
 def _lip_colours(colouring: Colouring, random: np.random.Generator) -> np.ndarray:
     plan = template().layout
-    shade = np.where(plan.lip_side > 0, 0.95, 1.03)[:, None] * _BLOOD ** (0.5 * fade(3, 0, plan.lip_ring))[:, None]
-    furrows = 0.035 * noise(random, SHAPE, (22, 2.6)) + 0.02 * noise(random, SHAPE, 7)
+    shade = np.where(plan.lip_side > 0, 0.98, 0.99)[:, None] * _BLOOD ** (0.3 * fade(3, 0, plan.lip_ring))[:, None]
+    furrows = 0.024 * noise(random, SHAPE, (14, 2.2)) + 0.02 * noise(random, SHAPE, 7)
     return spread(colouring.lips * shade) * (1 + furrows[..., None])
 
 

@@ -47,7 +47,12 @@ def wet_texture(colouring: Colouring) -> np.ndarray:
         "tooth": [(214, 208, 194), (238, 228, 207), (234, 221, 195), (222, 204, 174), (150, 122, 98)],
         "gum": [flesh * [1.08, 1.25, 1.22], flesh * 1.05, flesh * [0.9, 0.75, 0.8]],
         "tongue": [flesh * 0.85, flesh * [1.02, 1.05, 1.05], flesh * [0.95, 1.05, 1.03], flesh * 0.6],
-        "lip": [colouring.lips * [1, 0.92, 0.93], flesh * [0.95, 0.85, 0.87], flesh * [0.8, 0.62, 0.65], flesh * 0.55],
+        "lip": [
+            colouring.lips * [0.98, 0.94, 0.95],
+            flesh * [0.95, 0.85, 0.87],
+            flesh * [0.8, 0.62, 0.65],
+            flesh * 0.55,
+        ],
         "lid": [
             colouring.skin * [0.9, 0.72, 0.74],
             0.6 * flesh + 0.4 * colouring.skin,
