@@ -1,4 +1,7 @@
-"""Commands that list and drive the muscles."""
+"""Commands that name the muscles, and find them in shapes."""
+
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -9,5 +12,32 @@ app = typer.Typer()
 def muscles() -> None:
     """List the muscles, action units and expressions by name."""
     from facesim import facs
+    from facesim.expressions import EXPRESSIONS, MOVEMENTS
 
-    print("\n".join(facs.ACTUATORS))
+    def mix(levels: dict[str, float]) -> str:
+        return ", ".join(name if level == 1 else f"{name}={level}" for name, level in levels.items())
+
+    print("Muscles (left and right are the subject's; a name without its side means both)")
+    for region, names in facs.REGIONS.items():
+        print(f"  {region}", *(f"    {name + '_left':44}{name}_right" for name in names), sep="\n")
+    print("  jaw", *(f"    {name}" for name in facs.JAW), sep="\n")
+    print("\nAction units (add an intensity from A to E, and _left or _right)")
+    print(*(f"  {unit}  {look:22}{mix(levels)}" for unit, (look, levels) in facs.ACTION_UNITS.items()), sep="\n")
+    print("\nExpressions")
+    print(*(f"  {name:13}{mix(levels)}".rstrip() for name, levels in (EXPRESSIONS | MOVEMENTS).items()), sep="\n")
+    print("\nFor --weaken: a muscle, a side (left, right), or a branch of the facial nerve, with or without its side")
+    print(f"  {', '.join(facs.NERVE_BRANCHES)}")
+
+
+@app.command()
+def match(
+    shapes: Annotated[list[Path], typer.Argument(help="Meshes with the rigged head's vertices, in its order.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The track CSV to write: a row for each shape.")],
+    face: Annotated[Path | None, typer.Option(help="A .face file. Without it, the bundled head.")] = None,
+) -> None:
+    """Find the activations that best reproduce 3D shapes of a rigged head."""
+    import facesim
+    from facesim.files import check_output
+
+    check_output(output, [*shapes, face])
+    facesim.match(shapes, facesim.load_face(face)).save(output)
