@@ -28,6 +28,7 @@ _HOMES = {
     "match": "physics.matching",
     "render": "rendering.output",
     "rig": "rigging.faces",
+    "view": "viewer.opening",
     "blendshapes": "export.arkit",
     "locate": "beyond.locate",
     "identify": "beyond.identify",

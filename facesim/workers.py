@@ -63,6 +63,13 @@ def _died(item: object) -> Outcome:
     return FacesimError(f"{item}: every worker that took it died; it may be damaged, or need more memory"), []
 
 
+def start_worker() -> Any:
+    """An executor of one single-threaded process, which ends when this one does."""
+    import loky
+
+    return loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
+
+
 def _on_cores(attempt: Callable[[Item], Outcome], items: Sequence[Item], jobs: int | None) -> Outcomes:
     """Each process is a pool of its own, since a pool that loses one process fails all its work."""
     import loky
@@ -71,8 +78,7 @@ def _on_cores(attempt: Callable[[Item], Outcome], items: Sequence[Item], jobs: i
     if count == 1:
         yield from enumerate(map(attempt, items))
         return
-    start = partial(loky.ProcessPoolExecutor, 1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
-    idle, waiting = [start() for _ in range(count)], deque(range(len(items)))
+    idle, waiting = [start_worker() for _ in range(count)], deque(range(len(items)))
     running: dict[Future, tuple[Any, int]] = {}
     deaths: Counter[int] = Counter()
     try:
@@ -83,7 +89,7 @@ def _on_cores(attempt: Callable[[Item], Outcome], items: Sequence[Item], jobs: i
             future = wait(running, return_when=FIRST_COMPLETED).done.pop()
             pool, index = running.pop(future)
             broken = isinstance(future.exception(), BrokenExecutor)
-            idle.append(start() if broken else pool)
+            idle.append(start_worker() if broken else pool)
             deaths[index] += broken
             if broken and deaths[index] == 1:  # the cause may have lain elsewhere
                 waiting.append(index)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from facesim import __version__
-from facesim.cli import beyond, demo, fit, recognition, render, reporting, rig, synthesis
+from facesim.cli import beyond, demo, fit, recognition, render, reporting, rig, synthesis, view
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.progress import show_progress
 
@@ -15,6 +15,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.add_typer(demo.app)
 app.add_typer(render.app)
 app.add_typer(fit.app)
+app.add_typer(view.app)
 app.add_typer(recognition.app)
 app.add_typer(reporting.app)
 app.add_typer(synthesis.app)

@@ -1,0 +1,44 @@
+"""The command that opens the viewer."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, BadParameter, Option
+
+app = typer.Typer()
+
+_FOOTAGE = "Clips and cameras"
+
+
+@app.command()
+def view(
+    what: Annotated[
+        str | None, Argument(help="A track, a clip or a camera number to play, or an expression to start from.")
+    ] = None,
+    face: Annotated[Path | None, Option(help="A .face file from `rig`, in place of the bundled head.")] = None,
+    web: Annotated[bool, Option("--web", help="Serve it to a browser, on this machine only.")] = False,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="For --web; 0 takes a free one.")] = 0,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="Where poses, screenshots and recordings go.")
+    ] = Path(),
+    video: Annotated[
+        Path | None,
+        Option(help="The clip to show beside a track; by default one of the same name.", rich_help_panel=_FOOTAGE),
+    ] = None,
+    neutral: Annotated[str | None, Option(help="The face at rest, as for `fit`.", rich_help_panel=_FOOTAGE)] = None,
+    mirrored: Annotated[
+        bool, Option("--mirrored", help="The footage is a mirror image; undo that.", rich_help_panel=_FOOTAGE)
+    ] = False,
+    face_id: Annotated[
+        int | None,
+        Option(min=0, metavar="N", help="Which face; by default the one seen longest.", rich_help_panel=_FOOTAGE),
+    ] = None,
+) -> None:
+    """Pose the face, pull its skin and peel its layers, or watch it follow a track, a clip or a camera."""
+    if port and not web:
+        raise BadParameter("it goes with --web", param_hint="--port")
+    from facesim.anatomy.face import load_face
+    from facesim.viewer.opening import view
+
+    view(what, load_face(face), web, port, video, output, neutral=neutral, mirrored=mirrored, face_id=face_id)

@@ -1,0 +1,155 @@
+"""The live simulation, at the pace of the screen whatever the pace of the solver.
+
+The full solver steps in a process of its own. The reduced model carries its last result on to the present, so the face
+answers at once while Taichi starts, and what is seen at rest or under a grab is the solver's own answer.
+"""
+
+import os
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from facesim import facs
+from facesim.anatomy.face import Face
+from facesim.errors import FacesimError
+from facesim.physics.reduction import reduced_model
+from facesim.workers import start_worker
+
+if TYPE_CHECKING:
+    from facesim.physics.simulator import Simulator
+
+Grab = tuple[int, np.ndarray]
+"""A vertex, and where it is pulled to in the head frame [m]."""
+
+_STEPS = (1 / 60, 0.2)  # the shortest and the longest [s]
+_CATCH_UP = 0.02  # time constant by which a new result of the solver is blended in [s]
+_STILL = 1e-5  # [m]
+
+
+class LiveTissue:
+    def __init__(self, face: Face) -> None:
+        self.face, self.anatomy_ready, self.steps = face, False, 0
+        self._worker = start_worker()
+        self._anatomy: Future = self._worker.submit(_lay_out, face)
+        self._step: Future | None = None
+        self.vertices = face.head.vertices.astype(np.float32)
+        """In the head frame [m], (vertex, 3)."""
+        self._effort = np.zeros(len(facs.ACTUATORS), np.float32)
+        self._gaze, self._asked, self._waited, self._settled = np.zeros(2), np.zeros(0), 0.0, False
+        self._predicted = self._predicted_when_asked = self._solved = self._skin = self.vertices
+        self._solved_nodes: np.ndarray | None = None
+        self._residual = self._latest_residual = np.zeros_like(self.vertices)
+
+    def load_model(self) -> None:
+        """Call it once before `advance`. It is apart so that the worker can start first."""
+        model = reduced_model(replace(self.face, strength=np.ones(len(facs.ACTUATORS))))
+        self._moving = np.flatnonzero(model.basis[: len(facs.ACTUATORS)].any(axis=(0, 2)))
+        self._model = replace(model, rest=model.rest[self._moving], basis=model.basis.take(self._moving, axis=1))
+
+    def close(self) -> None:
+        self._worker.shutdown(kill_workers=True)
+
+    @property
+    def still(self) -> bool:
+        """The solver has come to rest."""
+        return self._settled and self._step is None
+
+    @property
+    def nodes(self) -> np.ndarray:
+        """The lattice under the skin as it is shown [m], (sheet, column, 3). It needs `anatomy_ready`."""
+        solved = self.face.lattice.nodes if self._solved_nodes is None else self._solved_nodes
+        return solved + self._to_columns @ (self._skin - self._solved)
+
+    def advance(self, activations: np.ndarray, gaze: np.ndarray, grab: Grab | None, dt: float) -> bool:
+        """Go on by `dt` seconds, with no waiting. Says whether the face has moved."""
+        self._collect()
+        moved = self._predict(activations * self.face.strength, dt)
+        self._ask(activations, grab, dt)
+        if (gap := self._latest_residual - self._residual).any():
+            share = 1.0 if np.abs(gap).max() < _STILL else -np.expm1(-dt / _CATCH_UP)
+            self._residual = self._latest_residual if share == 1 else self._residual + np.float32(share) * gap
+            moved = True
+        if not moved and np.array_equal(gaze, self._gaze):
+            return False
+        self._skin, self._gaze = self._predicted + self._residual, gaze.copy()
+        self.vertices = self.face.head.with_gaze(self._skin.copy(), (gaze[0], gaze[1]))
+        return True
+
+    def _predict(self, effort: np.ndarray, dt: float) -> bool:
+        effort = effort.astype(np.float32)
+        if np.array_equal(effort, self._effort):
+            return False
+        lagging = (self._effort - effort) * np.float32(np.exp(-dt / self._model.lag))
+        self._effort = effort + lagging * (np.abs(lagging) > 1e-3)
+        terms = self._model.terms(self._effort)
+        used = np.flatnonzero(terms)
+        if len(used) > len(terms) // 4:
+            moved = self._model.positions(self._effort)
+        else:  # a few sliders need few of the terms
+            moved = self._model.rest + np.tensordot(terms[used], self._model.basis[used], 1)
+        self._predicted = self._predicted.copy()
+        self._predicted[self._moving] = moved
+        return True
+
+    def _collect(self) -> None:
+        try:
+            if not self.anatomy_ready and self._anatomy.done():
+                self.face, self.anatomy_ready = self._anatomy.result(), True
+            if self._step is None or not self._step.done():
+                return
+            vertices, self._solved_nodes = self._step.result()
+        except BrokenExecutor as error:
+            raise FacesimError("the tissue solver's process died; it may need more memory") from error
+        self._settled = np.abs(vertices - self._solved).max() < _STILL
+        self._solved, self._latest_residual = vertices, vertices - self._predicted_when_asked
+        self._step, self.steps = None, self.steps + 1
+
+    def _ask(self, activations: np.ndarray, grab: Grab | None, dt: float) -> None:
+        self._waited += dt
+        if self._step is not None:
+            return
+        wanted = np.concatenate([activations, self._effort, grab[1] if grab else []])
+        if not (self._settled and np.array_equal(wanted, self._asked)):
+            self._step = self._worker.submit(_advance, activations.copy(), grab, float(np.clip(self._waited, *_STEPS)))
+            self._asked, self._predicted_when_asked = wanted, self._predicted
+        self._waited = 0.0
+
+    @cached_property
+    def _to_columns(self) -> sparse.csr_array:
+        """The mean over the vertices that ride on each column, (column, vertex)."""
+        riders = self.face.binding.turns.T.tocsr()
+        return (sparse.diags_array(1 / np.maximum(riders.sum(axis=1), 1e-6)) @ riders).astype(np.float32)
+
+
+_worker_face: list[Face] = []
+
+
+def _lay_out(face: Face) -> Face:
+    """In the worker: the face with its anatomy, which the viewer then need not lay out itself."""
+    with suppress(AttributeError):  # Windows has no `nice`
+        os.nice(5)  # drawing comes first
+    _worker_face.append(face)
+    face.binding, face.fibres, face.face_region  # noqa: B018
+    return face
+
+
+@cache
+def _simulator() -> "Simulator":
+    from facesim.physics.simulator import Simulator
+
+    return Simulator(_worker_face[0])
+
+
+def _advance(activations: np.ndarray, grab: Grab | None, dt: float) -> tuple[np.ndarray, np.ndarray]:
+    simulator = _simulator()
+    if grab:
+        simulator.grab(*grab)
+    else:
+        simulator.release()
+    pose = simulator.advance(activations, dt)
+    return pose.vertices, pose.nodes
