@@ -79,7 +79,7 @@ void main() {
     vec3 light = vec3(0.80, 0.79, 0.77) * lambert(dot(normal, KEY), share.x)
         + vec3(0.17, 0.185, 0.21) * lambert(dot(normal, FILL), share.y)
         + vec3(0.19, 0.2, 0.215) * (1.0 + 0.2 * normal.y) * open;
-    light = mix(light, vec3(min(1.0, 1.5 * max(share.x * share.y, share.z))) * (0.68 + 0.4 * share.z), FLATNESS);
+    light = mix(light, vec3(min(1.0, 0.6 * share.x + 0.75 * share.z)) * (0.68 + 0.4 * share.z), FLATNESS);
     diffuse = light * tint * tint;
 #ifdef CATCHLIGHT
     glint = vec4(normal - normalize(eye + vec3(-0.13, 0.12, 0.0)), smoothstep(0.2, 0.5, share.z));

@@ -77,7 +77,7 @@ def _hair_colour(
         return None
     backdrop = np.median(_colours_at(photo, np.array([[1.6, -0.6], [-0.6, 1.6]]) @ seen[[21, 251]]), axis=0)
     samples = samples[~bare & (_unlike(samples, backdrop) > 0.1)]
-    return np.percentile(samples, 40, axis=0) if len(samples) > 20 else fallback
+    return np.percentile(samples, 30, axis=0) if len(samples) > 20 else fallback
 
 
 def _pixels_per_metre(seen: np.ndarray) -> float:

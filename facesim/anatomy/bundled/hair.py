@@ -66,7 +66,9 @@ def painted_hair(colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """On the skin's texture: the hair's colour (row, column, 3), and how much it covers (row, column)."""
     texels = spread(_strand_uv(template().vertices) * _STRANDS[::-1] - 0.5)
     strands = cv2.remap(_strands(), texels[..., 0], texels[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-    depth = spread(hairline_depth())
+    x, y, _ = template().vertices.T
+    ear = fade(0.074, 0.077, np.abs(x)) * (y < 0.014)
+    depth = spread(hairline_depth() - 0.02 * ear)
     return _shaded(colour, strands), fade(-0.008, 0.005, depth - 0.0011 * strands * fade(0.008, 0, depth))
 
 
