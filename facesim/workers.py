@@ -67,7 +67,14 @@ def start_worker() -> Any:
     """An executor of one single-threaded process, which ends when this one does."""
     import loky
 
-    return loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
+    pool = loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
+    if hasattr(signal, "pthread_sigmask"):  # inherited, so that Ctrl-C cannot break into the process while it starts
+        former = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            pool.submit(os.getpid)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, former)
+    return pool
 
 
 def _on_cores(attempt: Callable[[Item], Outcome], items: Sequence[Item], jobs: int | None) -> Outcomes:
@@ -85,7 +92,11 @@ def _on_cores(attempt: Callable[[Item], Outcome], items: Sequence[Item], jobs: i
         while waiting or running:
             while idle and waiting:
                 pool, index = idle.pop(), waiting.popleft()
-                running[pool.submit(attempt, items[index])] = pool, index
+                try:
+                    running[pool.submit(attempt, items[index])] = pool, index
+                except BrokenExecutor:  # it died while it was idle
+                    idle.append(start_worker())
+                    waiting.appendleft(index)
             future = wait(running, return_when=FIRST_COMPLETED).done.pop()
             pool, index = running.pop(future)
             broken = isinstance(future.exception(), BrokenExecutor)

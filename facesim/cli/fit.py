@@ -53,8 +53,11 @@ def fit(
         bool, Option("--mirrored", help="The footage is a mirror image; undo that.", rich_help_panel=_CAMERA)
     ] = False,
     ipd: Annotated[
-        float, Option(min=20, max=100, metavar="MM", help="Distance between the pupils.", rich_help_panel=_CAMERA)
-    ] = 63.0,
+        float | None,
+        Option(
+            min=20, max=100, metavar="MM", help="Distance between the pupils; by default, 63.", rich_help_panel=_CAMERA
+        ),
+    ] = None,
     fov: Annotated[
         float | None,
         Option(
@@ -153,7 +156,9 @@ def _fit_many(
         raise BadParameter("a camera is fitted by itself, into a file", param_hint="--output")
     from facesim.batch.many import fit_many
 
-    batch = fit_many(sources, folder, format, overlays, jobs, scheduler, **options)
+    batch = fit_many(
+        sources, folder, format, overlays, jobs, scheduler, None if sys.stderr.isatty() else _log, **options
+    )
     counts = {
         "fitted": len(batch.tracks) - len(batch.kept),
         "done before": len(batch.kept),
@@ -163,3 +168,8 @@ def _fit_many(
     for error in batch.failed.values():
         print(f"facesim: {error}", file=sys.stderr)
     raise typer.Exit(1 if batch.failed else 0)
+
+
+def _log(clip: Path, count: int, total: int) -> None:
+    """Progress for a log file, where a bar would be noise."""
+    print(f"{count}/{total} {clip}", file=sys.stderr)

@@ -112,7 +112,7 @@ def _draw(summary: pandas.DataFrame, path: PathLike) -> None:
     figure = Figure((10, 2.6 + 0.2 * min(len(summary), _MOST_NAMED_ROWS)), layout="constrained")
     axes = figure.subplots()
     peaks = summary[[f"{unit}_peak" for unit in units]].to_numpy(float)
-    cells = axes.imshow(peaks, "magma_r", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    cells = axes.imshow(peaks, "Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     axes.set_xticks(range(len(units)), [f"{unit} {facs.ACTION_UNITS[unit][0]}" for unit in units], rotation=90)
     if len(summary) <= _MOST_NAMED_ROWS:
         rows = range(len(summary))
