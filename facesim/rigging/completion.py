@@ -14,10 +14,11 @@ from facesim.anatomy.raster import rasterise
 from facesim.formats.surface import is_coloured
 from facesim.rigging.landmarks import EYES, INNER_LIPS, LIDS, OUTER_LIPS
 from facesim.rigging.margins import height_along
-from facesim.rigging.topology import area_normals, edge_lengths, left_of_path
+from facesim.rigging.topology import area_normals, edge_lengths
 
 _TEETH = (Part.UPPER_TEETH, Part.LOWER_TEETH)
 _SEALED = 0.02  # a shorter way than this [m] from lip to lip means that they are one surface
+_LIP_DEPTH = 0.018  # [m]
 _SHUT = 0.002  # lips this near [m] are closed
 
 
@@ -28,15 +29,17 @@ def completed(head: Head, template: Head) -> Head:
         if part not in head.parts and _is_hollow(head, side):
             spokes = (template.vertices - template.eye_centres[side]) / template.eye_radii[side]
             head = _joined(head, template, part_of == part, head.eye_centres[side] + head.eye_radii[side] * spokes)
-    if not _is_sealed(head):
-        fitted = _mouth_fitted(head, template)
-        if not np.isin(head.parts, _TEETH).any():
-            head = (
-                _joined(head, template, np.isin(part_of, _TEETH), fitted) if _has_room(head, fitted, template) else head
-            )
-        if not _has_lining(head):
-            ring = np.pad(layout().lip_ring, (0, len(template.vertices) - len(layout().lip_ring)))
-            head = _joined(head, template, ring[template.triangles].max(axis=1) <= -1, fitted)
+    if _is_sealed(head):
+        return head
+    ring, side = (
+        np.pad(values, (0, len(template.vertices) - len(values)), constant_values=1)
+        for values in (layout().lip_ring, layout().lip_side)
+    )
+    fitted = _mouth_fitted(head, template, side)
+    if not np.isin(head.parts, _TEETH).any() and _has_room(head, fitted, template):
+        head = _joined(head, template, np.isin(part_of, _TEETH), fitted)
+    if not _has_lining(head):
+        head = _joined(head, template, ring[template.triangles].max(axis=1) <= 0, fitted - (0, 0, 0.0003))
     return head
 
 
@@ -65,9 +68,10 @@ def _has_lining(head: Head) -> bool:
 def _has_room(head: Head, fitted: np.ndarray, template: Head) -> bool:
     """Teeth that are part of the skin, as in a sculpture, leave none."""
     tip = fitted[np.where(template.parts == Part.UPPER_TEETH, fitted[:, 2], -1).argmax()]
-    lips, skin = head.landmarks[INNER_LIPS[:, 5]].mean(axis=0), _skin(head)
-    depth, facing = _first_hit(head, skin[head.vertices[skin, 2].max(axis=1) < tip[2] + 0.002], lips)
-    return not (facing and depth > tip[2] - 0.008)
+    skin = _skin(head)
+    above_edge = tip + (0.003, 0.002, 0)
+    depth, facing = _first_hit(head, skin[head.vertices[skin, 2].max(axis=1) < tip[2] + 0.002], above_edge)
+    return not (facing and tip[2] - 0.008 < depth)
 
 
 def _nearest_skin(head: Head, points: np.ndarray) -> np.ndarray:
@@ -84,23 +88,20 @@ def _is_sealed(head: Head) -> bool:
 
 
 def _with_lips_parted(head: Head) -> Head:
-    """A scan's closed lips are one surface. Cut it along the edges nearest to the line between them."""
+    """A scan's closed lips are one surface. Cut it at the vertices nearest to the line between them."""
     upper, lower = head.landmarks[INNER_LIPS]
     if (upper - lower)[:, 1].max() > _SHUT or not _is_sealed(head):
         return head
-    line, (x, y, _) = (upper + lower) / 2, head.vertices.T
-    astray = 1 + ((y - height_along(line, x)) / 0.0003) ** 2
-    graph = edge_lengths(head.vertices, _skin(head)).tocoo()
-    graph.data *= astray[graph.row] + astray[graph.col]
-    start, end = _nearest_skin(head, line[[0, -1]])
-    previous = dijkstra(graph, False, start, return_predecessors=True)[1]
-    path = [end]
-    while previous[path[-1]] >= 0:
-        path.append(previous[path[-1]])
-    if len(path) < 3:
-        return head
+    line, (x, y, z) = (upper + lower) / 2, head.vertices.T
+    height, depth = y - height_along(line, x), np.interp(x, line[:, 0], line[:, 2]) - z
+    in_lips = (x > line[0, 0] + 0.001) & (x < line[-1, 0] - 0.001) & (depth < _LIP_DEPTH)
+    ends = _skin(head)[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    across = ends[height[ends].prod(axis=1) <= 0]
+    cut = np.unique(across[np.arange(len(across)), abs(height[across]).argmin(axis=1)])
+    cut = cut[in_lips[cut]]
+    height[cut] *= 1e-6  # a triangle goes with its other corners
+    below = height[head.triangles].sum(axis=1) < 0
 
-    cut, below = np.array(path[1:-1]), left_of_path(head.triangles, np.array(path))
     renumbered = np.arange(len(head.vertices))
     renumbered[cut] = len(head.vertices) + np.arange(len(cut))
     triangles = np.where(below[:, None], renumbered[head.triangles], head.triangles)
@@ -109,14 +110,16 @@ def _with_lips_parted(head: Head) -> Head:
     return _grown(head, head.vertices[index], triangles, head.parts[index], colours)
 
 
-def _mouth_fitted(head: Head, template: Head) -> np.ndarray:
-    """The template's vertices (vertex, 3), moved so that its mouth lies behind this head's upper and lower lip."""
-    side = np.pad(layout().lip_side, (0, len(template.vertices) - len(layout().lip_side)))
+def _mouth_fitted(head: Head, template: Head, side: np.ndarray) -> np.ndarray:
+    """The template's vertices (vertex, 3), moved so that its mouth lies behind this head's upper and lower lip.
+
+    `side` (vertex,) is positive on its upper lip and negative on its lower.
+    """
     lowerness = np.select([template.parts == part for part in _TEETH], [0, 1], (1 - np.sign(side)) / 2)[:, None]
     own, theirs = head.landmarks[INNER_LIPS], template.landmarks[INNER_LIPS]
     width = np.ptp(own[0, :, 0]) / np.ptp(theirs[0, :, 0])
-    scaled = template.vertices * (width, 1, 1) * (1, min(width, 1) ** 0.5, min(width, 1) ** 0.5)
-    shifts = own - theirs * (width, 1, 1) * (1, min(width, 1) ** 0.5, min(width, 1) ** 0.5)
+    scale = np.array([width, *[min(width, 1) ** 0.5] * 2])
+    scaled, shifts = template.vertices * scale, own - theirs * scale
     rigid = shifts[:, 3:8].mean(axis=1)
     rigid[:, 2] = np.minimum(rigid[:, 2], shifts[:, 1:-1, 2].min(axis=1) + 0.001)
     along = [np.column_stack([np.interp(scaled[:, 0], own[lip, :, 0], c) for c in shifts[lip].T]) for lip in (0, 1)]

@@ -1,8 +1,9 @@
 """Find the face on a mesh of unknown size and orientation, and bring it into the head frame."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import chain, product
+from typing import Self
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -12,10 +13,13 @@ from facesim.anatomy.geometry import vertex_normals
 from facesim.errors import FacesimError
 from facesim.formats.surface import Mesh, is_coloured
 from facesim.rigging.views import View, affine, moved
-from facesim.vision.detection import faces_in, search_views
+from facesim.vision.detection import SURE, faces_in, search_views
+from facesim.vision.frame import Frame
+from facesim.vision.landmarks import Box, landmarks_in
 
-MAX_MISFIT = 0.006
-"""How far [m] the median landmark may lie from its place on the bundled head, once their sizes are the same."""
+MAX_MISFIT = 0.01  # [m]
+MIN_LIKENESS = 0.65
+MIN_RELIEF = 0.35
 UNITS = (1.0, 0.1, 0.01, 0.001, 0.0254)  # [m]
 LIFE_SIZES = (0.72, 1.3)  # from a small child to a very large adult, as shares of the bundled head
 PORTRAIT_RADIUS = 0.14  # [m]
@@ -28,20 +32,28 @@ def portrait(mesh: Mesh, normals: np.ndarray, to_head: np.ndarray, pixels: int =
 
 
 def locate_face(mesh: Mesh, template: np.ndarray) -> np.ndarray:
-    """The similarity (4, 4) that lays the mesh's face upon the template's landmarks (478, 3)."""
-    normals, misfits = vertex_normals(mesh.vertices, mesh.triangles), []
+    """The similarity (4, 4) that lays the mesh's face upon the template's landmarks (478, 3).
+
+    The landmark model sees faces in much that is none, and in the inside of a mask. Their shape gives them away.
+    """
+    normals, seemed_a_face = vertex_normals(mesh.vertices, mesh.triangles), False
     looks = [mesh, replace(mesh, appearance={})] if is_coloured(mesh.appearance) else [mesh]
     for view in _views_from_all_sides(looks, normals):
         frame = view.frame()
-        for found in faces_in(frame, search_views(frame.size)):
-            to_head, misfit = _look_closer(view, found, template)
-            if misfit < MAX_MISFIT:
-                return to_head
-            misfits.append(misfit)
-    if np.isfinite(misfits).any():
+        boxes = search_views(frame.size)
+        detected = faces_in(frame, boxes, least_presence=0)
+        seemed_a_face |= any(landmarks_in(frame, Box.around(found), SURE) is not None for found in detected)
+        # Without eyes or colour a face may escape the detector, and yet fill the picture.
+        for found in chain(detected, (_landmarks_near(frame, box) for box in boxes)):
+            fit = _Fit.of(view, found, template)
+            for least_likeness in (0.25, 0.4):
+                if fit and fit.likeness > least_likeness:
+                    fit = fit.closer(view, template)
+            if fit and fit.likeness > MIN_LIKENESS and fit.relief > MIN_RELIEF and fit.misfit < MAX_MISFIT:
+                return fit.to_head
+    if seemed_a_face:
         raise FacesimError(
-            f"something on it looks like a face but lacks the shape of one ({1e3 * min(misfits):.0f} mm from a human "
-            f"face, where the limit is {1e3 * MAX_MISFIT:.0f}); use a head with human proportions"
+            "something on it looks like a face but lacks the shape of one; use a head of human proportions"
         )
     raise FacesimError("no face can be seen on it from any side; use a mesh of a human head with the face uncovered")
 
@@ -58,29 +70,48 @@ def _views_from_all_sides(looks: list[Mesh], normals: np.ndarray) -> Iterator[Vi
         yield View(mesh, normals, affine(linear, -linear @ (low + high) / 2), 512)
 
 
-def _look_closer(view: View, found: np.ndarray, template: np.ndarray) -> tuple[np.ndarray, float]:
-    """Turn to face a candidate, twice. The inside of a mask or a picture of a face fails here, by its depth."""
-    inner = inner_landmarks(template)
-    to_head = similarity(moved(found * (1, 1, -1), np.linalg.inv(view.to_pixels))[inner], template[inner])
-    to_head[:3, 3] -= np.nan_to_num(_median(moved(view.under(found[inner]), to_head) - template[inner]))
-    for _ in range(2):
-        view = portrait(view.mesh, view.normals, to_head, 320)
-        frame = view.frame()
-        faces = faces_in(frame, search_views(frame.size)[:1])
-        points = view.under(faces[0]) if faces else template * np.nan
+def _landmarks_near(frame: Frame, box: Box) -> np.ndarray | None:
+    rough = landmarks_in(frame, box, -np.inf)
+    return None if rough is None else landmarks_in(frame, Box.around(rough))
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """How well the surface under some landmarks matches the template."""
+
+    to_head: np.ndarray
+    misfit: float
+    """The median distance [m]."""
+    likeness: float
+    """The correlation of their depths, once the overall curve of each is taken away: nose, sockets and lips."""
+    relief: float
+    """How strong that detail is, over the template's."""
+
+    @classmethod
+    def of(cls, view: View, found: np.ndarray | None, template: np.ndarray) -> Self | None:
+        if found is None:
+            return None
+        points, inner = view.under(found), inner_landmarks(template)
         seen = inner & np.isfinite(points[:, 0])
-        if seen.sum() < 0.6 * inner.sum():
-            return to_head, np.inf
+        if seen.sum() < 0.6 * inner.sum() or np.ptp(found[:, 0]) < 10:
+            return None
+        kept = seen.copy()
         for _ in range(3):  # sockets and open mouths put some points far too deep
-            to_head = similarity(points[seen], template[seen])
-            misfit = np.linalg.norm(moved(points, to_head) - template, axis=1)
-            seen &= misfit <= 3 * np.median(misfit[seen])
-    return to_head, float(np.nanmedian(misfit[inner]))
+            to_head = similarity(points[kept], template[kept])
+            distance = np.linalg.norm(moved(points, to_head) - template, axis=1)
+            kept = seen & (distance <= 4 * np.median(distance[kept]))
+        x, y, _ = template[kept].T
+        curves = np.column_stack([x**0, x, y, x * x, x * y, y * y])
+        depths = np.column_stack([moved(points[kept], to_head)[:, 2], template[kept, 2]])
+        own, theirs = (depths - curves @ np.linalg.lstsq(curves, depths)[0]).T
+        relief = float(own @ theirs / (theirs @ theirs))
+        return cls(to_head, float(np.median(distance[seen])), relief * theirs.std() / (own.std() + 1e-12), relief)
 
-
-def _median(points: np.ndarray) -> np.ndarray:
-    seen = points[np.isfinite(points[:, 0])]
-    return np.median(seen, axis=0) if len(seen) else np.zeros(3)
+    def closer(self, view: View, template: np.ndarray) -> Self | None:
+        """The fit after turning to look straight at it."""
+        view = portrait(view.mesh, view.normals, self.to_head, 320)
+        box = Box.around(moved(template, view.to_pixels @ np.linalg.inv(self.to_head)))
+        return self.of(view, _landmarks_near(view.frame(), box), template)
 
 
 def inner_landmarks(template: np.ndarray) -> np.ndarray:

@@ -71,10 +71,11 @@ class Relief:
         column, reach = self.column(x), round(1.5 * doubt / STEP[1])
         z = np.pad(self.z[:, column], reach, "edge")
         depth = np.clip((z[2 * reach :] + z[: -2 * reach]) / 2 - z[reach:-reach], 0, 0.01) + 1e-4
-        likely = depth * np.exp(-0.5 * ((self.y - y) / doubt) ** 2) * (self.z[:, column] > _FAR)
-        row = int(likely.argmax())
+        rim = ndimage.maximum_filter1d(self.z[:, column], round(0.002 / STEP[1]))
+        depth[(self.z[:, column] < rim - 0.008) | (self.z[:, column] == _FAR)] = 1e-300  # seen through a slit
+        row = int((np.log(depth) - 0.5 * ((self.y - y) / doubt) ** 2).argmax())
         near = slice(max(row - reach // 4, 0), row + reach // 4 + 1)
-        return self.point(near.start + int((depth * (likely > 0))[near].argmax()) if depth[row] > 3e-4 else row, column)
+        return self.point(near.start + int(depth[near].argmax()) if depth[row] > 3e-4 else row, column)
 
 
 def height_along(contour: np.ndarray, x: np.ndarray | float) -> np.ndarray:
@@ -98,10 +99,8 @@ def lid_margins(
     opening = _eye_opening(relief, Relief.around(guess.reshape(-1, 3), vertices, eyeball), guess)
     outer, inner = guess[0, 0], guess[0, -1]
     spanned = relief.x[opening.any(axis=0)][:: 1 if inner[0] > outer[0] else -1]
-    if len(spanned) * STEP[0] < 0.5 * abs(inner[0] - outer[0]):  # shut, or carved in one piece with the lids
-        margins = np.array([[relief.crease(x, y, 0.001) for x, y, _ in lid] for lid in guess])
-        margins[1, [0, -1]] = margins[0, [0, -1]]
-        return margins
+    if len(spanned) * STEP[0] < 0.6 * abs(inner[0] - outer[0]) or opening.sum(axis=0).max() * STEP[1] < 0.002:
+        return _carved_lids(relief, guess)
 
     outer, nasal = (np.mean(relief.edges(opening, relief.column(x)) or guess, axis=0) for x in spanned[[0, -1]])
     # The caruncle is skin, so the inner corner may lie beyond the opening.
@@ -113,6 +112,17 @@ def lid_margins(
         beside = float(height_along(np.array([nasal, inner]), x)) + (0.001, -0.0007)[lid]
         margins[lid, point] = edges[lid] if edges else relief.crease(x, beside, 0.0003)
     margins[:, 0], margins[:, -1] = outer, inner
+    return margins
+
+
+def _carved_lids(relief: Relief, guess: np.ndarray) -> np.ndarray:
+    """Lids that are shut, or of one piece with the eye, show only faint grooves: each arch is bent to follow them."""
+    shut = (guess[0] - guess[1])[:, 1].max() < 0.004
+    margins, arch = np.empty_like(guess), np.sin(np.linspace(0, np.pi, guess.shape[1]))
+    for lid, (x, y, _) in enumerate(np.moveaxis([guess.mean(axis=0)] * 2 if shut else guess, 2, 1)):
+        grooves = np.array([relief.crease(*place, 0.0015 if shut else 0.0008)[1] for place in zip(x, y, strict=True)])
+        heights = grooves if shut else y + arch * np.median((grooves - y)[2:-2])
+        margins[lid] = [relief.crease(*place, 0.0001) for place in zip(x, heights, strict=True)]
     return margins
 
 

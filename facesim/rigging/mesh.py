@@ -1,6 +1,7 @@
 """From a mesh file to a Head, with no clicks."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from facesim.errors import FacesimError
 from facesim.facs import SIDES
 from facesim.files import PathLike
 from facesim.formats.meshes import read_mesh
-from facesim.formats.surface import Mesh
+from facesim.formats.surface import Mesh, is_coloured
 from facesim.rigging import landmarks as marks
 from facesim.rigging.completion import completed
 from facesim.rigging.locating import at_true_size, levelled, locate_face, similarity
@@ -38,13 +39,16 @@ def head_of(source: Mesh) -> Head:
     to_head = levelled(mesh, at_true_size(locate_face(mesh, template.landmarks)))
     mesh = replace(mesh, vertices=moved(mesh.vertices, to_head))
     view = marks.front_view(mesh)
-    rough = marks.read_landmarks(view, template.landmarks) - _bias(template)
+    rough = marks.read_landmarks(view, template.landmarks) - _bias(template, is_coloured(mesh.appearance))
 
     piece = pieces(mesh.triangles, len(mesh.vertices))
     parts, balls = _parts(view, piece, rough, template)
     mesh = _turned(mesh, _facing_inward(view, piece))
     points = marks.place_landmarks(rough, view, parts, template)
-    eyes = [ball or _eyeball_behind(points, template, side) for side, ball in enumerate(balls)]
+    eyes = [
+        ball or _seated(_eyeball_behind(points, template, side), points[marks.LIDS[side]])
+        for side, ball in enumerate(balls)
+    ]
     for side, (name, eye) in enumerate(zip(SIDES, eyes, strict=True)):
         iris = list(contours.IRIS[name])
         points[iris] = _on_ball(eye, template.landmarks[iris] - template.eye_centres[side])
@@ -106,9 +110,15 @@ def _turned(mesh: Mesh, which: np.ndarray) -> Mesh:
     return Mesh(mesh.vertices, np.where(which[:, None], mesh.triangles[:, ::-1], mesh.triangles), None, appearance)
 
 
-def _bias(template: Head) -> np.ndarray:
+@lru_cache(maxsize=2)
+def _bias(template: Head, coloured: bool) -> np.ndarray:
     """How far the landmark model misses on the bundled head (478, 3). It misses alike on others."""
-    return marks.read_landmarks(marks.bare_view(template), template.landmarks) - template.landmarks
+    view = marks.bare_view(template)
+    if coloured:
+        bare = template.parts[template.triangles[:, 0]] != Part.HAIR
+        looks = template.appearance | {key: template.appearance[key][bare] for key in ("uv", "material")}
+        view = replace(view, mesh=replace(view.mesh, appearance=looks))
+    return marks.read_landmarks(view, template.landmarks) - template.landmarks
 
 
 def _parts(view: View, piece: np.ndarray, rough: np.ndarray, template: Head) -> tuple[np.ndarray, list[Ball | None]]:
@@ -143,6 +153,13 @@ def _eyeball_behind(points: np.ndarray, template: Head, side: int) -> Ball:
     scale = np.cbrt(np.linalg.det(similarity(template.landmarks, points)))
     offset = template.eye_centres[side] - template.landmarks[lids].mean(axis=0)
     return Ball(points[lids].mean(axis=0) + scale * offset, float(scale * template.eye_radii[side]))
+
+
+def _seated(ball: Ball, lids: np.ndarray) -> Ball:
+    """The ball, moved in or out until it almost touches the middle of the margins (2, point, 3)."""
+    points = lids[:, 3:6].reshape(-1, 3)
+    clear = points[:, 2] - _on_ball(Ball(ball.centre, ball.radius + 0.0004), points - ball.centre)[:, 2]
+    return Ball(ball.centre + (0, 0, np.clip(np.percentile(clear, 25), -0.004, 0.002)), ball.radius)
 
 
 def _on_ball(ball: Ball, offsets: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from facesim.rigging.views import View
 
 EYEBALL_RADII = (0.008, 0.024)  # [m]
 MOUTH_BOX = np.array([[-0.055, -0.075, -0.125], [0.055, 0.055, 0.004]])  # round the middle of the lips [m]
+_TOOTH = 0.02  # no tooth is this wide or deep [m]
 _BOTH_JAWS = 0.009  # a piece that reaches this far above and below the bite [m] belongs to both
 
 
@@ -74,10 +75,11 @@ def find_teeth(mesh: Mesh, loose: list[np.ndarray], lips: np.ndarray) -> np.ndar
     parts = np.zeros(len(places), np.uint8)
     height = _above_bite(places, inside)
     for own in inside:
-        if min(height[own].max(), -height[own].min()) > _BOTH_JAWS:
+        large = np.ptp(places[own][:, [0, 2]], axis=0).max() > _TOOTH
+        if large and min(height[own].max(), -height[own].min()) > _BOTH_JAWS:
             upper = _nearer_the_top(mesh, own, height[own])
         else:
-            upper = height[own].mean() > 0.002  # the tongue lies level with the bite
+            upper = height[own].mean() > 0.003 * large  # a tongue lies level with the bite
         parts[own] = np.where(upper, Part.UPPER_TEETH, Part.LOWER_TEETH)
     return parts
 
@@ -90,12 +92,18 @@ def _in_mouth(places: np.ndarray) -> bool:
 
 
 def _above_bite(places: np.ndarray, inside: list[np.ndarray]) -> np.ndarray:
-    """Height above the plane in which the teeth meet [m], (vertex,). Separate teeth show how it slopes."""
-    teeth = np.array([places[own].mean(axis=0) for own in inside if np.ptp(places[own, 0]) < 0.018])
+    """Height above where the teeth meet [m], (vertex,). Separate teeth show how that slopes."""
+    teeth = np.array(
+        [places[own].mean(axis=0) for own in inside if np.ptp(places[own][:, [0, 2]], axis=0).max() < _TOOTH]
+    )
     if len(teeth) < 16:
         return places[:, 1]
-    slope, level = np.polyfit(teeth[:, 2], teeth[:, 1], 1)
-    return places[:, 1] - (level + slope * places[:, 2])
+    _, y, z = teeth.T
+    upper = y > np.polyval(np.polyfit(z, y, 1), z)
+    if min(upper.sum(), (~upper).sum()) < 6 or y[upper].mean() - y[~upper].mean() < 0.004:  # one jaw's only
+        return places[:, 1]
+    bite = (np.polyfit(z[upper], y[upper], 1) + np.polyfit(z[~upper], y[~upper], 1)) / 2
+    return places[:, 1] - np.polyval(bite, places[:, 2].clip(z.min(), z.max()))
 
 
 def _nearer_the_top(mesh: Mesh, own: np.ndarray, height: np.ndarray) -> np.ndarray:

@@ -63,20 +63,6 @@ def against_neighbours(triangles: np.ndarray) -> np.ndarray:
     return side[:count] > side[count:]
 
 
-def left_of_path(triangles: np.ndarray, path: np.ndarray) -> np.ndarray:
-    """The triangles (triangle,) bool that touch a path of vertices, but for its ends, and lie on its left."""
-    near = np.flatnonzero(np.isin(triangles, path[1:-1]).any(axis=1))
-    edges, steps = _edges(triangles[near]), np.column_stack([path[:-1], path[1:]])
-    keys = _keys(edges)
-    on_path = np.isin(keys, _keys(steps))
-    spokes = np.flatnonzero(~on_path & np.isin(edges, path[1:-1]).any(axis=1))
-    spokes = spokes[np.argsort(keys[spokes])]
-    shared = np.flatnonzero(np.diff(keys[spokes]) == 0)
-    fan = _groups(np.column_stack([spokes[shared], spokes[shared + 1]]) // 3, len(near))
-    along = on_path & (edges[:, None] == steps).all(axis=2).any(axis=1)
-    return np.isin(np.arange(len(triangles)), near[np.isin(fan, fan[np.flatnonzero(along) // 3])])
-
-
 def edge_lengths(vertices: np.ndarray, triangles: np.ndarray) -> csr_array:
     """The graph of the mesh's edges, for shortest paths."""
     edges = _edges(triangles)

@@ -1,0 +1,161 @@
+"""Strangers made from the bundled head have known landmarks and parts, which rigging must find from shape alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import trimesh
+from scipy.spatial.transform import Rotation
+
+import facesim
+from facesim.anatomy import contours
+from facesim.anatomy.bundled import bundled_head
+from facesim.anatomy.head import Part
+from facesim.anatomy.raster import rasterise
+from facesim.errors import FacesimError
+from facesim.formats.meshes import read_mesh
+from facesim.formats.surface import Mesh
+from facesim.rigging import topology
+from facesim.rigging.mesh import MAX_TRIANGLES, head_of
+
+MM = 0.001
+TURN = Rotation.from_euler("xyz", (100, 20, 170), degrees=True)
+TEETH = (Part.UPPER_TEETH, Part.LOWER_TEETH)
+
+
+def to_source(head, points):
+    return trimesh.transform_points(points, head.to_source)
+
+
+def grid_triangles(rows, columns):
+    index = np.arange(rows * columns).reshape(rows, columns)
+    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
+    return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+
+
+def front_of(head, step):
+    """A regular grid of points (point, 3) on the head's front, as a depth scanner gives, and its triangles."""
+    y, x = np.mgrid[-0.125:0.09:step, -0.072:0.072:step]
+    triangles = head.triangles[head.parts[head.triangles[:, 0]] != Part.HAIR]
+    raster = rasterise((head.vertices - (x[0, 0], y[0, 0], 0)) / step, triangles, x.shape)
+    z = raster.interpolate(triangles, head.vertices[:, 2], -1.0)
+    closed = np.maximum(z, np.minimum(np.roll(z, 1, axis=0), np.roll(z, -1, axis=0)))
+    points, grid = np.column_stack([x.ravel(), y.ravel(), closed.ravel()]), grid_triangles(*x.shape)
+    return points, grid[(points[grid, 2] > -0.06).all(axis=1)]
+
+
+@pytest.fixture(scope="module")
+def stranger():
+    return bundled_head(age=45, sex="male", identity=11)
+
+
+@pytest.fixture(scope="module")
+def soup(stranger, tmp_path_factory):
+    """An STL in millimetres, tumbled and inside out, and its face."""
+    path = tmp_path_factory.mktemp("soup") / "head.stl"
+    trimesh.Trimesh(TURN.apply(stranger.vertices / MM), stranger.triangles[:, ::-1], process=False).export(path)
+    return path, facesim.rig(path)
+
+
+def test_landmarks_land_on_the_same_anatomy(stranger, soup):
+    head = soup[1].head
+    miss = (TURN.inv().apply(to_source(head, head.landmarks)) - stranger.landmarks / MM)[:468]
+    lids = [*contours.UPPER_LID["left"][1:6], *contours.LOWER_LID["right"][1:6]]
+    assert np.linalg.norm(miss, axis=1).mean() < 2.5
+    assert abs(miss[lids, 1]).max() < 0.5
+    assert abs(miss[[*contours.UPPER_LIP_INNER, *contours.LOWER_LIP_INNER], 1]).max() < 0.5
+
+
+def test_the_head_frame_is_level_and_true_to_size(stranger, soup):
+    head = soup[1].head
+    assert np.allclose(TURN.inv().apply(head.to_source[:3, 0]), (1000, 0, 0), atol=2)
+    assert np.allclose(head.eye_centres, stranger.eye_centres, atol=0.2 * MM)
+    assert np.allclose(head.eye_radii, stranger.eye_radii, atol=0.2 * MM)
+
+
+def test_parts_are_told_apart_and_turned_outward(stranger, soup):
+    head = soup[1].head
+    assert np.array_equal(head.parts[head.source_vertices], stranger.parts[stranger.triangles[:, ::-1].ravel()])
+    skin = stranger.parts[stranger.triangles[:, 0]] == Part.SKIN
+    ours, theirs = (topology.area_normals(h.vertices, h.triangles[skin]) for h in (head, stranger))
+    assert (np.sum(ours * theirs, axis=1) > 0).all()
+
+
+def test_a_saved_face_keeps_the_files_vertices(soup, tmp_path):
+    path, face = soup
+    face.save(tmp_path / "me.face")
+    head = facesim.load_face(tmp_path / "me.face").head
+    assert len(head.vertices) < len(head.source_vertices) / 5
+    assert np.allclose(head.in_source_frame(head.vertices), read_mesh(path).vertices, atol=0.01)
+
+
+def test_a_mask_that_faces_away_gets_eyes_teeth_and_lining(stranger):
+    x, y, z = stranger.vertices.T
+    inside = (abs(x) < 0.04) & (abs(y + 0.075) < 0.03) & (z < stranger.landmarks[13, 2] - 0.006 - 30 * x**2)
+    kept = ((stranger.parts == Part.SKIN) & (z > -0.06) & (y > -0.14) & ~inside)[stranger.triangles].all(axis=1)
+    looks = {key: values[kept] if key in ("uv", "material") else values for key, values in stranger.appearance.items()}
+    looks.pop("finishes")
+    head = head_of(Mesh(stranger.vertices * (-37, 37, -37), stranger.triangles[kept], appearance=looks))
+
+    centres = to_source(head, head.eye_centres) / (-37, 37, -37)
+    assert np.linalg.norm(centres - stranger.eye_centres, axis=1).max() < 2.5 * MM
+    assert set(head.parts[head.source_vertices.max() + 1 :]) == {Part.SKIN, Part.EYE_LEFT, Part.EYE_RIGHT, *TEETH}
+    assert np.array_equal(head.appearance["uv"][: kept.sum()], looks["uv"])
+    assert len(head.appearance["uv"]) == len(head.appearance["material"]) == len(head.triangles)
+
+
+def test_the_sealed_lips_of_a_scan_part(stranger):
+    face = facesim.Face(head_of(Mesh(*front_of(stranger, 1.3 * MM))))
+    head = face.head
+    opened = facesim.Simulator(face).settle({"jaw_open": 0.6}).vertices
+    front = head.triangles[(head.parts[head.triangles[:, 0]] == Part.SKIN)]
+    front = front[np.linalg.norm(head.vertices[front[:, 0]] - head.landmarks[13], axis=1) < 8 * MM]
+    assert np.ptp(opened[front, 1] - head.vertices[front, 1]) > 15 * MM
+    assert np.ptp(opened[front, 1], axis=1).max() < 5 * MM  # no triangle spans the gap
+
+
+def test_what_is_no_face_is_refused(tmp_path, cli):
+    trimesh.creation.torus(1, 0.4).export(tmp_path / "ring.ply")
+    result = cli("rig", tmp_path / "ring.ply", "-o", tmp_path / "ring.face")
+    assert result.returncode == 1 and "ring.ply: no face can be seen" in result.stderr.splitlines()[-1]
+    assert [path.name for path in tmp_path.iterdir()] == ["ring.ply"]
+
+
+def test_a_flat_picture_of_a_face_is_refused(stranger):
+    flat = Mesh(stranger.vertices * (1, 1, 0.02), stranger.triangles, appearance=stranger.appearance)
+    with pytest.raises(FacesimError, match="lacks the shape"):
+        head_of(flat)
+
+
+def test_points_and_huge_meshes_are_refused():
+    cloud = Mesh(np.eye(3), np.zeros((0, 3), int))
+    with pytest.raises(FacesimError, match="no polygons"):
+        head_of(cloud)
+    with pytest.raises(FacesimError, match="limit of 500,000 vertices"):
+        head_of(replace(cloud, triangles=np.broadcast_to([0, 1, 2], (MAX_TRIANGLES + 1, 3))))
+
+
+def test_welding_joins_seams_but_not_surfaces_that_touch():
+    ball = trimesh.creation.icosphere(1)
+    touching = trimesh.util.concatenate(ball, ball.copy().apply_translation(2 * ball.vertices[0]))
+    assert len(set(topology.weld(touching.vertices, touching.faces))) == 2 * len(ball.vertices)
+    corners = ball.triangles.reshape(-1, 3)
+    assert len(set(topology.weld(corners, np.arange(len(corners)).reshape(-1, 3)))) == len(ball.vertices)
+
+
+def test_mixed_winding_is_made_consistent():
+    ball = trimesh.creation.icosphere(2)
+    flipped = np.random.default_rng(0).random(len(ball.faces)) < 0.5
+    mixed = np.where(flipped[:, None], ball.faces[:, ::-1], ball.faces)
+    assert len(set(topology.against_neighbours(mixed) == flipped)) == 1
+
+
+def test_an_outside_head_with_its_mouth_open(data):
+    rest, shapes = read_mesh(data / "shapes/head.obj"), np.load(data / "shapes/shapes.npz")
+    head = head_of(replace(rest, vertices=rest.vertices + 0.4 * shapes["jawOpen"]))
+    teeth = slice(17039, 21451)  # the file's group of that name, whose lower ones go with its jaw
+    with_jaw = np.linalg.norm(shapes["jawOpen"][teeth], axis=1) > 0.5
+    assert np.array_equal(head.parts[teeth], np.where(with_jaw, Part.LOWER_TEETH, Part.UPPER_TEETH))
+    assert head.parts[21451:].tolist() == [Part.EYE_LEFT] * 1570 + [Part.EYE_RIGHT] * 1570
+    assert np.linalg.norm(head.to_source[:3, 0]) == pytest.approx(100)
+    assert 10 * MM < head.landmarks[13, 1] - head.landmarks[14, 1] < 18 * MM
