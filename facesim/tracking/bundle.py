@@ -53,11 +53,13 @@ def adjust(
         outer_pull[block] += flat @ error.ravel()
 
     # Each point depends on no other, so the points are eliminated first (the Schur complement).
-    unmix = np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(own.T.astype(float))).transpose(1, 2, 0))
+    unmix = np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(own.T.astype(float))).transpose(1, 2, 0), np.float32)
     coupling = np.einsum("abp,sbp->sap", unmix, shared).reshape(size, -1)
     pull = np.einsum("abp,bp->ap", unmix, own_pull).ravel()
     step = np.linalg.solve(outer - coupling @ coupling.T, outer_pull - coupling @ pull)
-    moved = rest + np.einsum("abp,ap->bp", unmix, (pull - step @ coupling).reshape(3, -1)).astype(np.float32)
+    moved = rest + np.einsum("abp,ap->bp", unmix, (pull - step.astype(np.float32) @ coupling).reshape(3, -1)).astype(
+        np.float32
+    )
     zoom = float(np.exp(np.clip(step[-1], -0.4, 0.4)))
     return [_stepped(view, change, zoom) for view, change in zip(views, step[:-1].reshape(-1, 6), strict=True)], moved
 

@@ -12,7 +12,7 @@ from facesim.tracking.camera import Camera, pose_slopes, towards_camera
 from facesim.tracking.chart import EYE_CORNERS, chart
 from facesim.tracking.kalman import Dynamics, Gaussian
 from facesim.tracking.measurement import Observation
-from facesim.tracking.person import Person
+from facesim.tracking.person import Person, basis_by_axis, charted_model
 from facesim.tracking.population import face_on
 
 _COUNT = len(facs.ACTUATORS)
@@ -79,10 +79,9 @@ class Estimator:
     """An iterated extended Kalman update for one person, from observations of some of the chart's points."""
 
     def __init__(self, person: Person, points: np.ndarray) -> None:
-        self._model, self._points = person.model, points
-        self._rest = np.ascontiguousarray(person.rest.T)
-        self._basis = np.ascontiguousarray(person.model.basis.transpose(0, 2, 1)).reshape(len(person.model.basis), -1)
-        self._observed_basis = person.model.basis[:, points].transpose(0, 2, 1).reshape(len(self._basis), -1)
+        self._person, self._points = person, points
+        self._rest = np.ascontiguousarray(person.rest[points].T)
+        self._basis = basis_by_axis(tuple(points.tolist()))
         self._normals = chart().normals[points]
         self._slopes = np.empty((_MOVING.stop, 3, len(points)), np.float32)
         self._slopes_at = np.full(_COUNT, np.inf)
@@ -90,12 +89,6 @@ class Estimator:
         """How far the last fit left each point from where it was seen, squared, in standard deviations."""
         self.residual = 0.0
         """The root of the weighted mean of those distances' squares [m]."""
-
-    def shape(self, activations: np.ndarray) -> np.ndarray:
-        """All the chart's points in the head frame [m], (3, point)."""
-        terms = self._model.terms(activations)
-        used = terms.nonzero()[0]
-        return self._rest + (terms[used] @ self._basis[used]).reshape(3, -1)
 
     def update(
         self,
@@ -113,12 +106,12 @@ class Estimator:
         """
         state = start
         for done in range(1, rounds + 3):
-            information, evidence, roots = self._linearise(state, shape[:, self._points], camera, observation)
+            information, evidence, roots = self._linearise(state, shape.take(self._points, 1), camera, observation)
             self._add_priors(information, evidence, state, gaze)
             free = kalman.update(prior, information, evidence)
             state, before = kalman.likeliest_within(free, _LOW, _HIGH, state), state
-            shape = self.shape(state[MUSCLES])
-            self._note_misfit(roots, observation.positions - camera.project(state, shape[:, self._points]))
+            shape = self._person.shape(state[MUSCLES])
+            self._note_misfit(roots, observation.positions - camera.project(state, shape.take(self._points, 1)))
             self.residual /= camera.scale(state)
             if done >= rounds and (abs(state - before) < 4 * _STRIDE).all():
                 break
@@ -142,10 +135,10 @@ class Estimator:
 
     def _refresh_muscle_slopes(self, activations: np.ndarray) -> None:
         if abs(activations - self._slopes_at).max() > 0.1:
-            slopes = self._model.term_slopes(np.where(activations > 0.03, activations, 0))[:, _COUNT:]
-            used = slopes.any(axis=0).nonzero()[0]
-            products = slopes[:, used] @ self._observed_basis[_COUNT + used]
-            self._slopes[MUSCLES] = (self._observed_basis[:_COUNT] + products).reshape(_COUNT, 3, -1)
+            slopes = charted_model().term_slopes(activations * (activations > 0.05)) * self._person.term_gains
+            used = _COUNT + slopes[:, _COUNT:].any(axis=0).nonzero()[0]
+            own = slopes.diagonal()[:, None] * self._basis[:_COUNT]
+            self._slopes[MUSCLES] = (own + slopes[:, used] @ self._basis[used]).reshape(_COUNT, 3, -1)
             self._slopes_at = activations
 
     def _weight_roots(self, state: np.ndarray, points: np.ndarray, camera: Camera, seen: Observation) -> np.ndarray:
@@ -153,7 +146,7 @@ class Estimator:
 
         The model errs more where the skin has moved far. Points that face away or lie outside the picture get none.
         """
-        moved = points - self._rest[:, self._points]
+        moved = points - self._rest
         variance = (T.floor**2 + T.mis**2 * np.einsum("cp,cp->p", moved, moved)) * camera.scale(state) ** 2
         xx, xy, yy = seen.precision
         extra = variance * np.maximum(xx * yy - xy * xy, 0)

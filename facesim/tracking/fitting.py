@@ -19,6 +19,7 @@ from facesim.tracking.person import Person
 from facesim.tracking.results import FrameFit, TrackBuilder
 from facesim.tracking.roster import MOST_SIGHTINGS, Roster
 from facesim.tracking.session import Session, Settings
+from facesim.vision.ahead import read_ahead
 from facesim.vision.footage import Footage, Source, open_footage
 
 MEASURES = {
@@ -90,7 +91,7 @@ def fit_frames(
     cv2.setNumThreads(1)  # the arrays are so small that threads only get in each other's way
     with threadpool_limits(1, "blas"):
         session = _prepare(footage, neutral, mirrored, settings)
-        for frame in footage:
+        for frame in footage if footage.live else read_ahead(footage):
             yield from session.step(frame)
         yield from session.finish()
 
@@ -117,7 +118,7 @@ def _prepare(footage: Footage, neutral: Neutral | None, mirrored: bool, settings
         known = learn_person(neutral, mirrored, fov)
     if settings.causal or footage.live:
         return Session(roster, settings, known)
-    roster.survey(footage.skim(MOST_SIGHTINGS))
+    roster.survey(read_ahead(footage.skim(MOST_SIGHTINGS)))
     if known and roster.known:
         roster.likeliest(known).person, known = known, None
     for someone in roster.known:

@@ -37,12 +37,11 @@ class Step:
     """[m]."""
 
 
-def fit_landmarks(estimator: Estimator, camera: Camera, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The state that fits the landmarks alone, and its shape (3, point), by an estimator of the GUIDES."""
+def fit_landmarks(person: Person, camera: Camera, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The state that roughly fits the landmarks alone, and its shape (3, point)."""
     prior = first_belief(camera, landmarks)
     seen = Observation(guides_of(landmarks), 4 * guide_precision(camera.scale(prior.mean)))
-    estimator.misfit[:] = 0
-    belief, shape = estimator.update(prior, prior.mean, estimator.shape(prior.mean[MUSCLES]), camera, seen, rounds=2)
+    belief, shape = Estimator(person, GUIDES).update(prior, prior.mean, person.rest.T, camera, seen)
     return belief.mean, shape
 
 
@@ -55,7 +54,7 @@ class Follower:
         self._found, self._lids = landmarks, Lids(person.rest_landmarks)
         self._measurement = measure(person)
         self._estimator = Estimator(person, self._measurement.points)
-        state, self._shape = fit_landmarks(Estimator(person, GUIDES), camera, landmarks)
+        state, self._shape = fit_landmarks(person, camera, landmarks)
         self._belief = Gaussian(state, UNKNOWN)
         self._velocity = np.zeros(len(state))
         self._fitted: np.ndarray | None = None

@@ -17,7 +17,7 @@ from facesim.tracking.measurement import Observation, Sight
 from facesim.tracking.person import Person, charted_model
 from facesim.tracking.population import held_expression, restfulness
 from facesim.tracking.sighting import Sighting
-from facesim.tracking.skin_flow import Excerpt, FlowAndLandmarks, nodes_by_guides
+from facesim.tracking.skin_flow import Excerpt, FlowAndLandmarks, flow_points, nodes_by_guides
 from facesim.vision.flow import CELL, correlation
 
 _LEAST_TURN = np.radians(2.0)  # a head that turns less says nothing about depth
@@ -113,17 +113,16 @@ def _resting(shapes: np.ndarray, weights: np.ndarray, at_rest: bool) -> np.ndarr
 
 
 def _with_looks_of(person: Person, sighting: Sighting, camera: Camera) -> Person:
-    state, shape = fit_landmarks(Estimator(person, GUIDES), camera, sighting.landmarks)
+    state, shape = fit_landmarks(person, camera, sighting.landmarks)
     nodes = nodes_by_guides(camera.project(state, shape), sighting.landmarks)
     return Person(person.rest, Excerpt(sighting.frame, sighting.box).through(nodes))
 
 
 def _study(person: Person, sightings: list[Sighting], cameras: list[Camera]) -> list[_Study]:
     flow = FlowAndLandmarks(person)
-    by_guides, by_flow = Estimator(person, GUIDES), Estimator(person, flow.points)
     studies = []
     for sighting, camera in zip(sightings, cameras, strict=True):
-        state, shape = fit_landmarks(by_guides, camera, sighting.landmarks)
+        state, shape = fit_landmarks(person, camera, sighting.landmarks)
         scale = camera.scale(state)
         sight = Sight(sighting.frame, sighting.box, scale, camera.project(state, shape), sighting.landmarks.copy)
         observation = flow.observe(sight)
@@ -135,33 +134,35 @@ def _study(person: Person, sightings: list[Sighting], cameras: list[Camera]) -> 
         view = bundle.View(camera, state[POSE], np.zeros_like(shape), positions, weights.astype(np.float32))
         match = correlation(flow.registration.moments).ravel()
         studies.append(_Study(view, state, observation, flow.registration.image, match))
-        _refit(by_flow, studies[-1], person.rest.T)
+        _refit(person, studies[-1])
     return studies
 
 
-def _refit(estimator: Estimator, study: _Study, rest: np.ndarray) -> None:
+def _refit(person: Person, study: _Study) -> None:
     """Fit the pose and expression again. Faint activations are dropped: they are more likely errors of shape."""
     state = np.concatenate([study.view.pose, study.state[POSE.stop :]])
-    estimator.misfit[:] = 0
     prior = Gaussian(state, UNKNOWN)
-    belief, _ = estimator.update(prior, state, estimator.shape(state[MUSCLES]), study.view.camera, study.observation)
+    belief, _ = Estimator(person, flow_points()).update(
+        prior, state, person.shape(state[MUSCLES]), study.view.camera, study.observation
+    )
     study.state = belief.mean
     clear = study.state[MUSCLES] * np.clip(study.state[MUSCLES] / T.faint - 1, 0, 1)
-    study.view = replace(study.view, pose=study.state[POSE], expression=estimator.shape(clear) - rest)
+    study.view = replace(study.view, pose=study.state[POSE], expression=person.displacement(clear))
 
 
 def _with_depth(person: Person, studies: list[_Study], spread: np.ndarray, fit_focal: bool) -> Person:
     expected = rest = np.ascontiguousarray(person.rest.T)
-    guess, points = studies[0].view.camera.focal, FlowAndLandmarks(person).points
-    for _ in range(int(T.rounds)):
+    guess = studies[0].view.camera.focal
+    for remaining in reversed(range(int(T.rounds))):
         views = [_discounted(study.view) for study in studies]
         zoomed = math.log(views[0].camera.focal / guess) if fit_focal else None
         views, rest = bundle.adjust(views, rest, expected, spread, zoomed)
-        estimator = Estimator(Person(rest.T), points)
+        person = Person(np.ascontiguousarray(rest.T), person.image)
         for study, view in zip(studies, views, strict=True):
             study.view = replace(view, weights=study.view.weights)
-            _refit(estimator, study, rest)
-    return Person(np.ascontiguousarray(rest.T), person.image)
+            if remaining:
+                _refit(person, study)
+    return person
 
 
 def _discounted(view: bundle.View) -> bundle.View:

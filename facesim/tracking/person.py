@@ -1,7 +1,7 @@
 """A Person: the bundled head's muscles on one person's resting shape, and how that person looks at rest."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
 
@@ -34,6 +34,13 @@ def charted_model() -> ReducedModel:
     return ReducedModel(chart().points, arrays["basis"], arrays["factors"], float(arrays["lag"]))
 
 
+@cache
+def basis_by_axis(points: tuple[int, ...] | None = None) -> np.ndarray:
+    """That model's basis at some points or all, laid out for speed: (term, 3 * point), all x first."""
+    basis = charted_model().basis if points is None else charted_model().basis[:, points]
+    return basis.transpose(0, 2, 1).reshape(len(basis), -1)
+
+
 @dataclass(frozen=True, eq=False)
 class Person:
     rest: np.ndarray
@@ -60,14 +67,23 @@ class Person:
         return points + interpolation(usual, points, 0.02, 0.01) @ (self.rest_landmarks - usual)
 
     @cached_property
-    def model(self) -> ReducedModel:
-        """How the chart's points move. Lids have as far to go as this person's eyes are open."""
-        usual = charted_model()
+    def term_gains(self) -> np.ndarray:
+        """What the model's terms are multiplied by (term,): lids have as far to go as this person's eyes are open."""
         gains = np.ones(len(facs.ACTUATORS) + 1, np.float32)
         for side in facs.SIDES:
-            share = _LID_REACH * _opening(self.rest, side) / _opening(usual.rest, side)
+            share = _LID_REACH * _opening(self.rest, side) / _opening(chart().points, side)
             gains[facs.INDEX[f"orbicularis_oculi_palpebral_{side}"]] = np.clip(share, 0.4, 1.4)
-        return replace(usual, rest=self.rest, basis=usual.basis * gains[usual.factors].prod(axis=1)[:, None, None])
+        return gains[charted_model().factors].prod(axis=1)
+
+    def displacement(self, activations: np.ndarray) -> np.ndarray:
+        """Of the chart's points from rest [m], (3, point), at activations (actuator,)."""
+        terms = charted_model().terms(activations) * self.term_gains
+        used = (terms > 1e-4).nonzero()[0]
+        return (terms[used] @ basis_by_axis()[used]).reshape(3, -1)
+
+    def shape(self, activations: np.ndarray) -> np.ndarray:
+        """The chart's points in the head frame [m], (3, point)."""
+        return self.displacement(activations) + self.rest.T
 
     @cached_property
     def reference(self) -> Reference:

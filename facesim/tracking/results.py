@@ -64,8 +64,8 @@ class FaceFit:
 
     def points(self, at_rest: bool = False) -> np.ndarray:
         """The chart's points in the picture [px], (point, 2): with the fitted expression, or with none."""
-        shape = self.person.rest if at_rest else self.person.model.positions(self.activations)
-        return self.camera.project(self.state, shape.T).T
+        shape = self.person.rest.T if at_rest else self.person.shape(self.activations)
+        return self.camera.project(self.state, shape).T
 
     def landmarks(self, at_rest: bool = False) -> np.ndarray:
         """The fitted mesh's 478 landmarks [px], (478, 2)."""

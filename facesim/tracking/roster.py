@@ -15,7 +15,7 @@ from facesim.vision.detection import SURE, faces_in, search_views
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
-MOST_SIGHTINGS = 48
+MOST_SIGHTINGS = 36
 _REMEMBERED = 64  # people; the one who has been away longest is forgotten
 
 
@@ -83,10 +83,10 @@ class Roster:
         boxes: list[Box] = []
         for turn, frame in enumerate(frames):
             faces = _faces_near(frame, boxes)
-            if len(faces) < max(len(boxes), 1) or turn % 5 == 0:
+            if len(faces) < max(len(boxes), 1) or turn % 6 == 0:
                 views = search_views(frame.size)
                 taken = [Box.around(landmarks) for landmarks in faces]
-                faces += _new_faces(frame, views[:1] + views[4:] * (turn % 20 == 0), taken)
+                faces += _new_faces(frame, views[:1] + views[4:] * (turn % 18 == 0), taken)
                 faces = faces or _new_faces(frame, views[1:])
             sightings = [Sighting.of(frame, landmarks) for landmarks in faces]
             for sighting, someone in zip(sightings, self.recognise(sightings), strict=True):

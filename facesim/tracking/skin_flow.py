@@ -1,10 +1,13 @@
 """The default measurement: the skin's flow against the resting face, guided by landmarks where the picture changes."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from facesim.tracking._t import T
-from facesim.tracking.chart import AREAS, COLUMNS, CUT, GUIDES, LIDS, NODES, ROWS, chart
+from facesim.tracking.chart import AREAS, COLUMNS, GUIDES, LIDS, NODES, ROWS, chart
+from facesim.tracking.glance import Glance
 from facesim.tracking.measurement import Observation, Sight, guide_precision, guides_of
 from facesim.tracking.person import Person
 from facesim.vision.flow import Registration, correlation, sample
@@ -12,18 +15,19 @@ from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
 BOX_PIXELS = 200  # across a face's box, at the reference's resolution
+_USED = 152  # of those pixels; the rest is margin
 _LEAST_MATCH = np.array([0.15 if "cheek" in area else 0.42 if area == "mouth" else 0.55 for area in AREAS])
 """Cheeks have little detail of their own, and expressions change that of the cheeks and the mouth most."""
-_MIDDLE = np.s_[8:56, 8:40]
-_WATCHED = np.s_[14:21, 7:18], np.s_[14:21, 30:41], np.s_[2 * CUT - 2 : 2 * CUT + 2, 16:32]
-"""The eyes and the mouth in a glance. Flow cannot follow what happens inside them."""
+_MOUTH = list(AREAS).index("mouth")
 
 
 class Excerpt:
     """The luma around a face, ready to be sampled through nodes that are given in the picture's pixels."""
 
     def __init__(self, frame: Frame, box: Box) -> None:
-        luma, to_luma = frame.grey_excerpt(box.to_picture(BOX_PIXELS), BOX_PIXELS)
+        luma, to_luma = frame.grey_excerpt(
+            Box(box.centre, box.side * _USED / BOX_PIXELS, box.angle).to_picture(_USED), _USED
+        )
         self.grey = luma.astype(np.float32)
         self._linear, self._offset = to_luma[:2, :2].astype(np.float32), to_luma[:2, 2:].astype(np.float32)
 
@@ -49,6 +53,14 @@ def nodes_by_guides(predicted: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     return predicted[:, NODES] + (guides_of(landmarks) - predicted[:, GUIDES]) @ chart().nodes_from_guides
 
 
+@cache
+def flow_points() -> np.ndarray:
+    """The guides, and every second node, since neighbours pool the same pixels. Both sides get the same ones."""
+    row, column = np.indices((ROWS, COLUMNS)).reshape(2, -1)
+    chosen = chart().usable & ((row + abs(2 * column - COLUMNS + 1) // 2) % 2 == 0)
+    return np.concatenate([GUIDES, NODES.start + np.flatnonzero(chosen)])
+
+
 class FlowAndLandmarks:
     """Between the frames on which they are run, the landmarks are carried along by the flow."""
 
@@ -57,12 +69,11 @@ class FlowAndLandmarks:
     def __init__(self, person: Person) -> None:
         self._reference = person.reference
         usable = chart().usable
-        # Neighbouring nodes pool the same pixels, so every second one says nearly all. It alternates from the middle.
-        row, column = np.indices((ROWS, COLUMNS)).reshape(2, -1)
-        self._chosen = np.flatnonzero(usable & ((row + abs(2 * column - COLUMNS + 1) // 2) % 2 == 0))
-        self.points = np.concatenate([GUIDES, NODES.start + self._chosen])
+        self.points = flow_points()
+        self._chosen = self.points[len(GUIDES) :] - NODES.start
         self._in_area = ((chart().areas[NODES, None] == np.arange(len(AREAS))) * usable[:, None]).astype(np.float32)
-        self._last_glance = self._glance_with_landmarks = np.empty(0)
+        self._last_glance: Glance
+        self._glance_with_landmarks: Glance
         self._trust = np.ones((ROWS, COLUMNS), np.float32)
         self._last_match = 0.0
         self.guides = self.nodes = self.precision = np.empty(0)
@@ -72,7 +83,7 @@ class FlowAndLandmarks:
         """Whether the face looks so like the last one observed that this frame has nothing to add."""
         assert sight.previous is not None
         nodes = self.nodes + sight.predicted[:, NODES] - sight.previous[:, NODES]
-        return _difference(self._last_glance, _glance(Excerpt(sight.frame, sight.box).through(nodes))) < T.skip
+        return self._last_glance.change_anywhere(Glance(Excerpt(sight.frame, sight.box).through(nodes))) < T.skip
 
     def observe(self, sight: Sight) -> Observation | None:
         excerpt = Excerpt(sight.frame, sight.box)
@@ -91,41 +102,42 @@ class FlowAndLandmarks:
         smooth = excerpt.inside(sight.predicted[:, NODES])
         self.registration = self._reference.register(excerpt.grey, excerpt.inside(nodes), smooth, far)
         self.nodes, self.precision = excerpt.outside(self.registration)
-        self._last_glance = _glance(self.registration.image)
+        self.match = correlation(self.registration.moments.reshape(3, -1) @ self._in_area)
+        self._last_glance = Glance(sample(excerpt.grey, self.registration.nodes))
 
     def _carry_on(self, sight: Sight, excerpt: Excerpt, motion: np.ndarray) -> bool:
         """Follow on from the last frame, keeping what the model could not explain. False if the face has gone."""
         carried = self.nodes + motion[:, NODES]
-        self.guides = self.guides + motion[:, GUIDES]
-        guided = (
-            sight.predicted[:, NODES]
-            + T.anchor * (self.guides - sight.predicted[:, GUIDES]) @ chart().nodes_from_guides
-        )
-        start = guided + self._reference.smoothed((carried - guided).reshape(2, ROWS, COLUMNS), self._trust).reshape(
-            2, -1
-        )
+        unexplained = (carried - sight.predicted[:, NODES]).reshape(2, ROWS, COLUMNS)
+        unexplained = self._reference.smoothed(unexplained, self._trust).reshape(2, -1)
+        doubted = (
+            1 + (unexplained[0] ** 2 + unexplained[1] ** 2) / (T.far * sight.scale) ** 2
+        )  # lest a false match last
+        start = sight.predicted[:, NODES] + unexplained / doubted
         self._register(sight, excerpt, start)
-        self.guides += (self.nodes - carried) @ chart().guides_from_nodes
-        if not sight.looked and _difference(self._glance_with_landmarks, self._last_glance) < T.change:
+        self.guides = self.guides + motion[:, GUIDES] + (self.nodes - carried) @ chart().guides_from_nodes
+        sure = (
+            self.match[_MOUTH] > T.sure and self._glance_with_landmarks.change_in_openings(self._last_glance) < T.change
+        )
+        if sure and not sight.looked:
             return True
         if sight.landmarks is None:
             return False
         jump, self.guides = guides_of(sight.landmarks) - self.guides, guides_of(sight.landmarks)
         size = np.hypot(*jump) / sight.scale
         if (size[len(LIDS) :] > T.jump).sum() > 5:  # the flow has been left behind
-            beyond_noise = jump * np.clip(size / 0.001 - 1, 0, 1)
-            far = bool(np.median(size) > T.jump)
-            self._register(sight, excerpt, self.nodes + beyond_noise @ chart().nodes_from_guides, far)
+            self._register(
+                sight, excerpt, nodes_by_guides(sight.predicted, sight.landmarks), bool(np.median(size) > T.jump)
+            )
         return True
 
     def _observation(self, sight: Sight) -> Observation:
-        moments = self.registration.moments.reshape(3, -1)
         likeness = cv2.blur(correlation(self.registration.moments), (3, 3))
         self._trust = np.clip((likeness - T.t0) / (1 - T.t0), 0, 1) ** 2
         self.precision = self.precision * (
             1 / (1 + (self.precision[0] + self.precision[2]) * (T.ex * sight.scale * (1 - likeness.ravel())) ** 2)
         )
-        match = correlation(moments @ self._in_area)
+        match = self.match
         hidden = self._hidden(match)
         visible = 1 - hidden.astype(np.float32)
         precision = np.hstack(
@@ -133,7 +145,6 @@ class FlowAndLandmarks:
         )
         overall, last = float(match.mean()), self._last_match
         self._last_match = overall
-        self.match = match
         return Observation(
             np.hstack([self.guides, self.nodes[:, self._chosen]]),
             precision * visible[chart().areas[self.points]],
@@ -150,15 +161,3 @@ class Flow(FlowAndLandmarks):
     """Landmarks only tell the flow where to start."""
 
     landmark_weight = 0.0
-
-
-def _glance(image: np.ndarray) -> np.ndarray:
-    """A registered image at half its size, on a scale that exposure does not change."""
-    small = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return small / (cv2.mean(small[_MIDDLE])[0] + 5)
-
-
-def _difference(before: np.ndarray, now: np.ndarray) -> float:
-    """The largest root mean square change between two glances, among the WATCHED parts."""
-    change = before - now
-    return max(cv2.norm(change[part]) / change[part].size ** 0.5 for part in _WATCHED)
