@@ -13,7 +13,14 @@ import cv2
 
 from facesim.beyond import learnt
 
-PARTS = {"locate": "regions", "identify": "identities", "posture": "postures", "gait": "gaits", "voice": "voices"}
+PARTS = {
+    "snakes": "contours",
+    "locate": "regions",
+    "identify": "identities",
+    "posture": "postures",
+    "gait": "gaits",
+    "voice": "voices",
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)

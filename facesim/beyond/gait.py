@@ -41,7 +41,7 @@ class Signature:
 
     def distance(self, other: Self, method: str) -> float:
         contours, outline = np.abs(self.contours - other.contours).mean(), np.linalg.norm(self.outline - other.outline)
-        return float(np.dot(METHODS[method], [contours, outline, abs(self.step - other.step)]))
+        return float(np.array([contours, outline, abs(self.step - other.step)]) @ METHODS[method])
 
 
 Walkers = dict[str, list[Signature]]

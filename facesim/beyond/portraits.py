@@ -31,8 +31,7 @@ def histograms(grey: np.ndarray) -> np.ndarray:
     rows, columns = -(-np.array(grey.shape) // STRIDE)
     places = (np.arange(len(grey)) // STRIDE * columns)[:, None] + np.arange(grey.shape[1]) // STRIDE
     counts = np.bincount((places * DIRECTIONS + direction).ravel(), strength.ravel(), rows * columns * DIRECTIONS)
-    counts = counts.astype(np.float32).reshape(rows, columns, DIRECTIONS)
-    return cv2.sqrt(cv2.GaussianBlur(counts, (5, 5), 1.1))
+    return cv2.sqrt(cv2.GaussianBlur(counts.astype(np.float32).reshape(rows, columns, DIRECTIONS), (5, 5), 1.1))
 
 
 def mirrored(portrait: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ SET_BY_ANATOMY: Thresholds = {
     "trunk_slope": (55, 80),
     "height": (0.76, 0.88),
     "face_height": (0.45, 0.6),
-    "face_to_centre": (0.24, 0.34),
+    "face_to_centre": (0.3, 0.42),
     "long_axis": (0.66, 0.8),
     "slenderness": (1.0, 1.35),
 }

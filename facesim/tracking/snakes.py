@@ -1,0 +1,113 @@
+"""Contours on ravine potentials (Terzopoulos and Waters), with Hammal's parametric curves for lips and eyes.
+
+Each contour starts where the filter expects it and slides along its normals. Which edge it follows, and where that
+lies beside the model's points, is read from the person's resting face: so nothing is placed by hand or painted on.
+"""
+
+import cv2
+import numpy as np
+
+from facesim.tracking.chart import COLUMNS, NODES, ROWS, chart
+from facesim.tracking.curves import curves
+from facesim.tracking.measurement import Observation, Sight
+from facesim.tracking.person import Person
+from facesim.vision.flow import CELL
+from facesim.vision.frame import transform
+from facesim.vision.snake import settle
+
+_PIXELS = 256
+_STEP = 0.0005  # [m]
+_ACROSS = np.arange(-18, 19) * _STEP  # the samples along a normal [m]
+_BESIDE = np.array([-0.0015, 0, 0.0015])  # the normals that are averaged for one node [m]
+_BLUR, _REACH, _SLIPPED, _ERROR = 0.0015, 0.002, 0.003, 0.0002  # [m]
+_FAINT = 0.01  # an edge that is half trusted: the change of log brightness in a millimetre
+_COPIES = 4
+"""The filter caps what one point may say, and a node stands for a length of contour, so it is given as several."""
+
+
+class Snakes:
+    """A measurement: each node says how far it lies across its contour, and nothing of where it lies along it."""
+
+    def __init__(self, person: Person) -> None:
+        assert person.image is not None
+        self.points = np.tile(curves().points, _COPIES)
+        usual = chart().points[:, :2] * [1, -1]
+        slopes = _slopes(person.image, _in_resting_image(_samples(usual[curves().points], curves().normals(usual), 1)))
+        mean = curves().averaging @ slopes
+        strongest = (abs(mean) * _nearness()).argmax(1)
+        self._signs = np.sign(_at(mean, strongest))[:, None]
+        self._depths = np.maximum(abs(_at(mean, strongest)), 0.4 * _FAINT)[:, None]
+        self._resting = settle(self._ravines(slopes), strongest, curves().body)
+        """Where each node's ravine lies when the model is right [samples]."""
+        self._clarity = _at(self._signs * slopes, self._resting).clip(0)
+
+    def observe(self, sight: Sight) -> Observation | None:
+        places, normals = _start(sight), curves().normals(sight.predicted.T)
+        to_picture = sight.box.to_picture(_PIXELS)
+        image, to_crop = sight.frame.grey_crop(to_picture, _PIXELS).astype(np.float32), np.linalg.inv(to_picture)
+        for _ in range(2):
+            slopes = _slopes(image, transform(to_crop, _samples(places, normals, sight.scale)))
+            found = self._slide(self._ravines(slopes))
+            clarity = _at(self._signs * slopes, found).clip(0, 1.5 * self._clarity)
+            trust = clarity**2 / (clarity**2 + _FAINT**2) + 1e-4
+            shifts = (found - self._resting) * _STEP * sight.scale
+            positions = places + normals * shifts[:, None]
+            # A shift of the whole face also carries each contour along itself, which no one contour can see.
+            places = places + np.linalg.lstsq(normals * trust[:, None], shifts * trust)[0]
+        x, y = normals.T
+        precision = np.stack([x * x, x * y, y * y]) * trust / (_ERROR * sight.scale) ** 2
+        return Observation(np.tile(positions.T, _COPIES).astype("f4"), np.tile(precision, _COPIES).astype("f4"))
+
+    def _ravines(self, slopes: np.ndarray) -> np.ndarray:
+        """The potential (node, sample): -1 on an edge like the resting one, and 0 on one that runs the other way."""
+        edges = np.maximum(self._signs * slopes / self._depths, 0)
+        return -3 * edges / (2 + edges)
+
+    def _slide(self, ravines: np.ndarray) -> np.ndarray:
+        """Each contour leaps whole to the deepest ravine nearby, and then settles [samples], (node,)."""
+        leaps = np.rint(_ACROSS / _STEP)
+        landings = np.clip(np.rint(self._resting)[:, None] + leaps, 0, len(_ACROSS) - 1).astype(int)
+        depths = 0.05 - curves().averaging @ np.take_along_axis(ravines, landings, 1)
+        return settle(ravines, self._resting + leaps[(depths * _nearness()).argmax(1)], curves().body, steps=12)
+
+
+def _start(sight: Sight) -> np.ndarray:
+    """The nodes as predicted [px], (node, 2). Whenever landmarks are at hand, they restart a contour that slipped."""
+    places = sight.predicted[:, curves().points].T.astype(float)
+    if not sight.looked or sight.landmarks is None:
+        return places
+    error = sight.landmarks[curves().points, :2] - places
+    return places + error * (np.linalg.norm(curves().averaging @ error, axis=1, keepdims=True) > _SLIPPED * sight.scale)
+
+
+def _samples(places: np.ndarray, normals: np.ndarray, scale: float) -> np.ndarray:
+    """Where to read the picture, (beside, node, sample, 2), in the units of `places`: `scale` of them to a metre."""
+    beside = places + _BESIDE[:, None, None] * normals[:, ::-1] * [scale, -scale]
+    return beside[:, :, None] + normals[:, None] * (_ACROSS * scale)[:, None]
+
+
+def _slopes(image: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """The blurred change of log brightness along each normal [1/mm], (node, sample)."""
+    places = samples.reshape(-1, *samples.shape[2:]).astype(np.float32)
+    profiles = cv2.remap(image, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    profiles = profiles.reshape(samples.shape[:3]).mean(0, dtype=np.float32)
+    smooth = cv2.GaussianBlur(profiles, (0, 1), _BLUR / _STEP, borderType=cv2.BORDER_REPLICATE)
+    return np.gradient(np.log(smooth + 0.1 * smooth.mean() + 1), 1000 * _STEP, axis=1)
+
+
+def _in_resting_image(places: np.ndarray) -> np.ndarray:
+    """From the bundled head's x and -y [m] (..., 2) to pixels of a Person's image."""
+    grid = chart().points[NODES].reshape(ROWS, COLUMNS, 3)
+    x, down = places.reshape(-1, 2).T
+    columns = np.interp(x, grid[0, :, 0], np.arange(COLUMNS))
+    rows = np.array([np.interp(down, -heights, np.arange(ROWS)) for heights in grid[..., 1].T])
+    rows = (rows * np.maximum(1 - abs(columns - np.arange(COLUMNS)[:, None]), 0)).sum(0)
+    return (np.stack([columns, rows], axis=-1).reshape(places.shape) + 0.5) * CELL - 0.5
+
+
+def _nearness() -> np.ndarray:
+    return np.exp(-0.5 * (_ACROSS / _REACH) ** 2)
+
+
+def _at(values: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    return values[np.arange(len(values)), np.rint(samples).astype(int)]
