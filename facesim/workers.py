@@ -11,6 +11,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import closing
 from functools import partial
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from facesim import __version__
@@ -69,6 +70,7 @@ def start_worker() -> Any:
 
     pool = loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
     if hasattr(signal, "pthread_sigmask"):  # inherited, so that Ctrl-C cannot break into the process while it starts
+        resource_tracker.ensure_running()  # whose own start would lift the mask
         former = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
             pool.submit(os.getpid)
@@ -132,7 +134,7 @@ def _on_cluster(attempt: Callable[[Item], Outcome], items: Sequence[Item], sched
             "a scheduler needs Dask; install facesim with its extra, as `pip install '.[cluster]'`"
         ) from error
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # what it would log is raised below
     try:
         client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -23,7 +23,7 @@ MAX_TITLE_LINES = 50
 
 _SEPARATORS = ",;\t"
 _NO_VALUE = {"", "nan", "na", "n/a", "#n/a"}
-_BLOCK_CELLS = 200_000
+_BLOCK_CELLS = 50_000
 
 
 def folded(name: str) -> str:
@@ -147,9 +147,9 @@ class _NumberParser:
             return _cell_error(self.header, lines[row], name, repr(cells[row].strip()[:60]), cause)
 
         joined = "".join(cells)
-        plain = [cell.replace(",", ".").replace("−", "-") for cell in cells] if re.search("[,−]", joined) else cells
+        plain = [cell.replace(",", ".") for cell in cells] if "," in joined else cells
         try:
-            values = np.array(plain, float)
+            values = np.fromiter(map(float, plain), float, len(plain))
         except ValueError:
             values = np.array([_number(cell) for cell in plain])
         if np.isinf(values).any():
@@ -165,7 +165,7 @@ class _NumberParser:
 def _number(cell: str) -> float:
     """NaN for no value, and infinity for what is not a number."""
     try:
-        return float(unicodedata.normalize("NFKC", cell))
+        return float(unicodedata.normalize("NFKC", cell).replace("−", "-"))
     except ValueError:
         return np.nan if cell.strip().casefold() in _NO_VALUE else np.inf
 

@@ -17,6 +17,7 @@ from facesim.physics.reduction import bundled_model
 from facesim.rendering.bars import BACKGROUND, Bars
 from facesim.rendering.gl import require_gl
 from facesim.rendering.video import open_video, write_png
+from facesim.rotations import head_angles, head_rotation
 from facesim.tracking.results import FaceFit, FrameFit
 from facesim.vision.frame import scaling, transform
 
@@ -57,7 +58,15 @@ def open_overlay(path: PathLike, fps: float) -> Iterator[Callable[[FrameFit], No
 
 
 def _effort(fit: FrameFit) -> float:
-    return max((float(face.activations.sum()) for face in fit.faces), default=-1)
+    """A blink is no expression."""
+    return max((float(face.activations @ (1 - facs.RECIPES["AU45"])) for face in fit.faces), default=-1)
+
+
+def _apparent_angles(face: FaceFit) -> np.ndarray:
+    """The head's angles from the line to the camera: a face at the picture's edge is seen from the side."""
+    x, y, z = face.position
+    to_camera = head_rotation(*np.degrees([np.arctan2(-x, z), np.arctan2(-y, np.hypot(x, z))]))
+    return head_angles(to_camera.T @ head_rotation(*face.angles))
 
 
 class _Painter:
@@ -79,9 +88,8 @@ class _Painter:
             )
         face = max(faces, key=lambda face: (self.frames_seen[face.number], -face.number))
         _caption(clip, f"{fit.time:.2f} s  face {face.number} {face.status}", (10, HEIGHT - 12), _COLOURS[face.status])
-        self.scene.show(
-            self.scene.head.with_gaze(self.model.positions(face.activations), tuple(face.gaze)), face.angles
-        )
+        vertices = self.scene.head.with_gaze(self.model.positions(face.activations), tuple(face.gaze))
+        self.scene.show(vertices, _apparent_angles(face))
         return np.hstack([clip, self.scene.image(), self.bars.draw(face.activations, face.sd)])
 
     def _clip(self, fit: FrameFit) -> np.ndarray:

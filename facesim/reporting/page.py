@@ -20,7 +20,6 @@ from facesim.track import Track
 
 QUIET = 0.1
 """A muscle that stays under this activation is folded away."""
-_MOST_EPISODES = 500
 _REGIONS = {
     "brow": "Brow",
     "eye": "Eyes",
@@ -54,6 +53,9 @@ def _contents(track: Track) -> dict[str, object]:
     seen = np.isfinite(activations[:, 0])
     status = track.columns.get("status", statuses(~seen))
     recognition = facesim.recognize(track)
+    marked = {"partial": status == "partial", "lost": status == "lost", "episode": np.zeros(len(track), bool)}
+    for episode in recognition.episodes:
+        marked["episode"][track.time.searchsorted(episode.start) : track.time.searchsorted(episode.end, "right")] = True
 
     energy = motion_energy(activations[seen])
     most = max(0.5, np.ceil(2 * np.quantile(energy, 0.995)) / 2)
@@ -64,10 +66,9 @@ def _contents(track: Track) -> dict[str, object]:
         "frames": len(track),
         "timeline": timeline,
         "shares": {name: 100 * np.mean(status == name) for name in ("tracked", "partial", "lost")},
-        "gaps": {name: timeline.spans(status == name) for name in ("partial", "lost")},
+        "marks": {name: timeline.spans(rows) for name, rows in marked.items()},
         "label": recognition.label,
-        "episodes": recognition.episodes[:_MOST_EPISODES],
-        "episode_count": len(recognition.episodes),
+        "episodes": recognition.episodes,
         "sides": compare_sides(track),
         "least_effort": LEAST_EFFORT,
         "picture": base64.b64encode(energy_picture(energy / most, activations[strongest])).decode(),
