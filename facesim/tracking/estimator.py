@@ -10,6 +10,7 @@ from facesim.tracking import kalman
 from facesim.tracking._t import T
 from facesim.tracking.camera import Camera, pose_slopes, towards_camera
 from facesim.tracking.chart import EYE_CORNERS, chart
+from facesim.tracking.habits import rarity, reluctance
 from facesim.tracking.kalman import Dynamics, Gaussian
 from facesim.tracking.measurement import Observation
 from facesim.tracking.person import Person, basis_by_axis, charted_model
@@ -35,28 +36,6 @@ UNKNOWN = np.diag(_state(0.5, 0.2, 1, 0.5) ** 2)
 _STRIDE = _state(0.03, 0.01, _by_muscle(0.1, orbicularis_oculi_palpebral=0.35), 0.1)
 """How far each number commonly moves in a usual step."""
 _RELAXATION = _state(0, 0, 1, 0)  # [1/s]
-
-_RARITY = _by_muscle(
-    2,
-    frontalis_medial=1,
-    frontalis_lateral=1,
-    corrugator=1,
-    procerus=1,
-    depressor_supercilii=1,
-    levator_palpebrae=1,
-    orbicularis_oculi_palpebral=0.5,
-    orbicularis_oculi_orbital=1,
-    levator_labii_superioris_alaeque_nasi=1,
-    zygomaticus_major=1,
-    risorius=1,
-    incisivus_labii=1,
-    depressor_anguli_oris=1,
-    jaw_open=1,
-)
-"""Where muscles could stand in for each other, the one that people use most is preferred."""
-
-
-_UNEVEN = np.eye(_COUNT) - np.eye(_COUNT)[facs.MIRRORED]
 
 
 def dynamics(elapsed: float) -> Dynamics:
@@ -162,14 +141,11 @@ class Estimator:
     ) -> None:
         """Least effort: a muscle must earn its place, by more the better it can be seen, and less once it is active."""
         diagonal = np.einsum("ii->i", information)
-        evidence[MUSCLES] -= (
-            _RARITY**T.rare * (T.l0 + T.l1 * np.sqrt(diagonal[MUSCLES])) / (1 + state[MUSCLES] / T.conc)
-        )
+        evidence[MUSCLES] -= rarity() * (T.l0 + T.l1 * np.sqrt(diagonal[MUSCLES])) / (1 + state[MUSCLES] / T.conc)
         steadying = 1e-5 * diagonal + 1  # against rounding, since the products were taken in float32
         diagonal += steadying
         evidence += steadying * state
-        diagonal[MUSCLES] += T.ridge * _RARITY**T.rare
-        information[MUSCLES, MUSCLES] += T.sym * _UNEVEN
+        information[MUSCLES, MUSCLES] += reluctance()
         if gaze is not None:
             diagonal[GAZE] += gaze[1] ** -2
             evidence[GAZE] += gaze[0] * gaze[1] ** -2
