@@ -131,6 +131,19 @@ def test_a_track_turns_the_head_and_its_png_is_the_apex(tmp_path, face):
     assert facesim.read_track(tmp_path / "t.truth.csv")["jaw_open"].tolist() == [0.5]
 
 
+def test_key_frames_are_filled_in_for_video_and_when_a_rate_is_given(tmp_path):
+    (tmp_path / "t.csv").write_text("time,AU26\n5,0\n5.3,0.3\n")
+
+    def render(name, *options):
+        arguments = ["render", str(tmp_path / "t.csv"), "-o", str(tmp_path / name), "--size", "64x48", *options]
+        assert CliRunner().invoke(app, arguments).exit_code == 0
+        return tmp_path / name
+
+    assert Image.open(render("a.gif")).n_frames == 10
+    assert np.load(render("rows.npz"))["time"].tolist() == [5, 5.3]
+    assert np.load(render("rate.npz", "--fps", "10"))["time"] == pytest.approx([5, 5.1, 5.2, 5.3])
+
+
 def test_the_command_writes_a_weakened_smile_and_is_silent(tmp_path, cli):
     done = cli("render", "smile", "-o", tmp_path / "s.mp4", "--fps", 4, "--size", "321X240", "--weaken", "left=0")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

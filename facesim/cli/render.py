@@ -42,7 +42,9 @@ def render(
     output: Annotated[Path, Option("--output", "-o", help="Ends in .png, .gif, .mp4, .obj, .glb or .npz.")],
     face: Annotated[Path | None, Option(help="A .face file from `rig`, in place of the bundled head.")] = None,
     static: Annotated[bool, Option("--static", help="Settle each frame by itself, with no dynamics.")] = False,
-    fps: Annotated[float, Option(min=1, max=1000, help="Frames a second.")] = 30,
+    fps: Annotated[
+        float | None, Option(min=1, max=1000, help="Frames a second; by default 30, or a track's own rows.")
+    ] = None,
     face_id: Annotated[int | None, Option(min=0, metavar="N", help="Which of a track's faces to play.")] = None,
     device: Annotated[Device, Option(help="Where the tissue is simulated.")] = Device.cpu,
     size: Annotated[str, Option(metavar="WxH", help="In pixels.", rich_help_panel=_PICTURE)] = "640x480",
@@ -82,4 +84,5 @@ def render(
     rendering.check_render(output, pixels, yaw, truth, inputs=(what, face))
     subject = load_face(face, age=age, sex=sex, skin_tone=skin_tone, identity=identity)
     subject = subject.stiffened(stiffness).weakened(shares)
-    rendering.render(simulate(what, subject, fps, static, device.value, face_id), output, pixels, yaw, truth)
+    motion = simulate(what, subject, fps or rendering.USUAL_FPS, static, device.value, face_id)
+    rendering.render(motion, output, pixels, yaw, truth, fps or rendering.rate_for_key_frames(motion, output))

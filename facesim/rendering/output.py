@@ -16,6 +16,7 @@ from facesim.files import PathLike, check_output
 from facesim.progress import progress
 from facesim.rendering.gl import require_gl
 from facesim.rendering.video import VIDEO_SUFFIXES, open_video, write_png
+from facesim.track import Track
 
 if TYPE_CHECKING:
     from facesim.physics.motion import Motion
@@ -23,18 +24,26 @@ if TYPE_CHECKING:
 PICTURE_SUFFIXES = (".png", *VIDEO_SUFFIXES)
 SIDES = (16, 4096)
 """The least and the most pixels along a picture's side."""
+MAX_RESAMPLED_FRAMES = 500_000
+USUAL_FPS = 30.0
 _TISSUE_MEMORY = 1.0  # [s]
 
 
 def render(
-    motion: "Motion", path: PathLike, size: tuple[int, int] = (640, 480), yaw: float = 0.0, truth: bool = False
+    motion: "Motion",
+    path: PathLike,
+    size: tuple[int, int] = (640, 480),
+    yaw: float = 0.0,
+    truth: bool = False,
+    fps: float | None = None,
 ) -> None:
     """Write a motion in the format that the path's ending names: .png, .gif, .mp4, .obj, .npz or .glb.
 
     A .png or .obj holds the apex. `yaw` [degrees] turns the bust towards the subject's left in pictures, and `truth`
-    writes the true activations and optical flow beside them.
+    writes the true activations and optical flow beside them. Each row of the track is a frame, unless `fps` is given.
     """
     check_render(path, size, yaw, truth)
+    motion = motion if fps is None else _resampled(motion, fps)
     suffix = Path(path).suffix.lower()
     if suffix in MESH_SUFFIXES:
         write_mesh(motion, path)
@@ -97,6 +106,26 @@ def frames(
             yield scene.read()
 
 
+def rate_for_key_frames(motion: "Motion", path: PathLike) -> float | None:
+    """The usual frame rate, if a video is wanted of a track whose rows are too far apart to be its frames."""
+    sparse = len(motion) > 1 and np.median(np.diff(motion.time)) > 0.22
+    return USUAL_FPS if sparse and not motion.static and Path(path).suffix.lower() in VIDEO_SUFFIXES else None
+
+
+def _resampled(motion: "Motion", fps: float) -> "Motion":
+    """With its levels and angles changing evenly between the track's rows."""
+    count = np.ptp(motion.time) * fps + 1.001
+    if not (fps > 0 and count <= MAX_RESAMPLED_FRAMES):
+        raise FacesimError(
+            f"{np.ptp(motion.time):g} s at {fps:g} frames a second cannot be rendered: the rate must be positive, "
+            f"and give at most {MAX_RESAMPLED_FRAMES:,} frames; check that the track's time is in seconds"
+        )
+    time = motion.time[0] + np.arange(int(count)) / fps
+    smooth = {name: values for name, values in motion.track.columns.items() if values.dtype.kind == "f"}
+    columns = {name: np.interp(time, motion.time, values) for name, values in smooth.items()}
+    return replace(motion, track=Track(columns | {"time": time}))
+
+
 def _lead_up_to_apex(motion: "Motion") -> "Motion":
     """Only what the apex depends on, so that a still of a long track is quick."""
     memory = 0 if motion.static else _TISSUE_MEMORY
@@ -106,6 +135,6 @@ def _lead_up_to_apex(motion: "Motion") -> "Motion":
 
 def _write_video(path: PathLike, images: Iterator[np.ndarray], times: np.ndarray) -> None:
     intervals = np.diff(np.unique(times))
-    with open_video(path, 1 / np.median(intervals) if len(intervals) else 30) as write:
+    with open_video(path, 1 / np.median(intervals) if len(intervals) else USUAL_FPS) as write:
         for image, time in zip(progress(images, "Rendering", len(times)), times, strict=True):
             write(image, time)
