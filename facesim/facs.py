@@ -48,7 +48,7 @@ INDEX = {name: index for index, name in enumerate(ACTUATORS)}
 ACTION_UNITS: dict[str, tuple[str, dict[str, float]]] = {
     "AU01": ("inner brow raiser", {"frontalis_medial": 1}),
     "AU02": ("outer brow raiser", {"frontalis_lateral": 1}),
-    "AU04": ("brow lowerer", {"corrugator": 1, "procerus": 1, "depressor_supercilii": 1}),
+    "AU04": ("brow lowerer", {"corrugator": 1, "procerus": 0.5, "depressor_supercilii": 0.6}),
     "AU05": ("upper lid raiser", {"levator_palpebrae": 1}),
     "AU06": ("cheek raiser", {"orbicularis_oculi_orbital": 1}),
     "AU07": ("lid tightener", {"orbicularis_oculi_preseptal": 1}),

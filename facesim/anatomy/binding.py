@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from facesim.anatomy.chart import Opening, smoothstep
 from facesim.anatomy.head import Head, Part
 from facesim.anatomy.lattice import SHEETS, Lattice
+from facesim.anatomy.obstacles import Obstacles
 from facesim.anatomy.tables import MM
 
 
@@ -27,8 +28,7 @@ class Binding:
     """From the lattice to each vertex; it turns with the lid or the jaw [m], (vertex, 3)."""
     jaw_share: np.ndarray
     """How much of the jaw's own motion a vertex takes, as teeth and the floor of the mouth do, (vertex,)."""
-    lids: np.ndarray
-    """Skin vertices that may meet an eyeball, (lid vertex,)."""
+    obstacles: Obstacles
 
     @classmethod
     def of(cls, head: Head, lattice: Lattice) -> Self:
@@ -55,9 +55,8 @@ class Binding:
         under = layout.mouth.lowerness(places[0][near]), layout.mouth.lowerness(places[1][near])
         jaw_share[near] = (1 - in_tissue) * in_mouth * (under[0] + lowerness[near] * (under[1] - under[0]))
         to_columns = sparse.kron(sparse.eye_array(len(lattice.uv)), np.ones((SHEETS, 1)), "csr")
-        from_eyes = np.linalg.norm(head.vertices[:, None] - head.eye_centres, axis=2) - head.eye_radii
-        lids = np.flatnonzero(soft & (from_eyes.min(axis=1) < 12 * MM) & (weights.sum(axis=1) > 0))
-        return cls(head, lattice, weights.astype(np.float32), weights @ to_columns, offsets, jaw_share, lids)
+        obstacles = Obstacles.of(head, lattice, weights.sum(axis=1) > 0)
+        return cls(head, lattice, weights.astype(np.float32), weights @ to_columns, offsets, jaw_share, obstacles)
 
     def vertices(self, displacement: np.ndarray, activations: np.ndarray, gaze: tuple[float, float]) -> np.ndarray:
         """The head's vertices [m] (vertex, 3), from the nodes' displacement (node, 3) and the gaze [degrees]."""
@@ -76,17 +75,8 @@ class Binding:
         rest = head.vertices[carried]
         vertices[carried] += self.jaw_share[carried, None] * (rest @ rotation[0].T + translation - rest)
 
-        self._keep_off_eyeballs(vertices)
+        self.obstacles.clear(vertices, rotation[0], translation[0])
         return head.with_gaze(vertices, gaze)
-
-    def _keep_off_eyeballs(self, vertices: np.ndarray) -> None:
-        """Lids slide over the eyeball: none comes nearer to it than a lid's thickness, or than it was at rest."""
-        rest = self.head.vertices[self.lids]
-        side = (rest[:, 0] < 0).astype(int)
-        centres = self.head.eye_centres[side]
-        least = np.minimum(np.linalg.norm(rest - centres, axis=1), self.head.eye_radii[side] + 2.5 * MM)
-        spokes = vertices[self.lids] - centres
-        vertices[self.lids] = centres + spokes * np.maximum(least / np.linalg.norm(spokes, axis=1), 1)[:, None]
 
 
 def _sides(

@@ -123,18 +123,13 @@ class Opening:
     def distance(self, uv: np.ndarray) -> np.ndarray:
         return np.hypot(self.height(uv), uv[..., 0] - np.clip(uv[..., 0], self.u[0], self.u[-1]))
 
-    def lowerness(self, uv: np.ndarray, rise: float = 0.0) -> np.ndarray:
-        """1 below the opening and 0 above. It jumps across the opening, and turns smoothly round its corners.
-
-        The line on which it is one half leaves each corner with slope `rise`.
-        """
+    def lowerness(self, uv: np.ndarray) -> np.ndarray:
+        """1 below the opening and 0 above. It jumps across the opening, and turns smoothly round its corners."""
         half = (self.u[-1] - self.u[0]) / 2
         across = np.abs(uv[..., 0] - self.u[0] - half) / half
-        upper, lower = self.margins(uv[..., 0])
-        below = uv[..., 1] - (upper + lower) / 2 - rise * half * np.maximum(across - 1, 0) < 0
-        up = np.abs(self.height(uv) / half - rise * np.maximum(across - 1, 0))
-        elliptic_angle = np.arccosh(across + 1j * up).imag
-        return smoothstep(0.5 + np.where(below, 0.6, -0.6) * np.sin(elliptic_angle))
+        below = uv[..., 1] < np.mean(self.margins(uv[..., 0]), axis=0)
+        elliptic_angle = np.arccosh(across + 1j * np.abs(self.height(uv)) / half).imag
+        return smoothstep(0.5 + np.where(below, 0.8, -0.8) * np.sin(elliptic_angle))
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from facesim.anatomy.tissue import Tissue
 
 FORMAT_VERSION = 1
-SPACING = 2.9 * MM
+SPACING = 3.2 * MM
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,11 @@ from scipy.spatial import KDTree
 from facesim.anatomy.chart import Layout
 from facesim.anatomy.columns import place_columns
 from facesim.anatomy.head import Head
-from facesim.anatomy.skeleton import Skeleton
+from facesim.anatomy.skeleton import LID_OVERLAP, Skeleton
 from facesim.anatomy.surfaces import BoneField, Surfaces
 from facesim.anatomy.tables import MM, Table
 
 SHEETS = 4
-_LID_OVERLAP = 0.5 * MM  # shut lids press into each other, so that no chink is left
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +56,7 @@ class Lattice:
 
         tree, openings = KDTree(uv), layout.openings
         facing = [[tree.query(np.column_stack([o.u, v])[1:-1])[1] for v in (o.upper, o.lower)] for o in openings]
-        gaps = [o.gap[1:-1] + (o is not layout.mouth) * _LID_OVERLAP for o in openings]
+        gaps = [o.gap[1:-1] + (o is not layout.mouth) * LID_OVERLAP for o in openings]
         return cls(
             layout, surfaces, uv, radii, nodes, triangles, edges,
             bone=layout.chart.point(uv, bone),
@@ -72,6 +71,12 @@ class Lattice:
     def flat_nodes(self) -> np.ndarray:
         """[m], (node, 3), numbered `column * SHEETS + sheet` as springs, forces and the solver have them."""
         return self.nodes.swapaxes(0, 1).reshape(-1, 3)
+
+    def carried(self, rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
+        """The nodes' displacement [m] (..., node, 3) if each column moved with the skeleton's `transforms`."""
+        rest = self.nodes.swapaxes(0, 1).astype(rotation.dtype)
+        moved = rest @ rotation.swapaxes(-1, -2) + translation[..., None, :] - rest
+        return moved.reshape(*moved.shape[:-3], -1, 3)
 
     def volumes(self, nodes: np.ndarray | None = None) -> np.ndarray:
         """Of the prisms [m^3], (layer, triangle), at rest or for nodes (sheet, column, 3)."""

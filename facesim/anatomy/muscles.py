@@ -76,7 +76,7 @@ class Bundle:
         fibre = self._in_space(forward + slope[:, None] * sideways)
         dip = np.radians(numbers["dip"])
         grip = _unit_sum(across * _bell(along / np.where(along > 0, self._length("reach"), self._length("overrun"))))
-        belly = _unit_sum(across * _bell((along / length - 0.5) / 0.25))
+        belly = _unit_sum(across * _bell((along / length - numbers["belly"]) / 0.25))
         pull = numbers["force"] * (np.cos(dip) * fibre - np.sin(dip) * normal)
         roll = _spread(grip, numbers.get("roll", 0) * fibre, _ROLL)
         return _spread(grip, pull, _PULL) + roll + _spread(belly, numbers["bulge"] * normal, _SWELL)

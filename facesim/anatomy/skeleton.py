@@ -12,6 +12,9 @@ from facesim.anatomy.tables import MM, Table
 from facesim.facs import INDEX, SIDES
 from facesim.rotations import about_axis
 
+LID_OVERLAP = 0.8 * MM
+"""Shut lids press this far into each other, so that no chink is left between the lattice's columns."""
+_BLINK = "orbicularis_oculi_palpebral"
 _JAWLINE = [132, 58, 172, 136, 150, 149, 176, 148, 152, 377, 400, 378, 379, 365, 397, 288, 361]
 
 
@@ -50,6 +53,8 @@ class Skeleton:
     lids: Table
     jaw_share: np.ndarray
     """0 on the skull and 1 on the mandible, (column,)."""
+    throat: np.ndarray
+    """0 on the face and 1 on the neck, (column,)."""
     plate: np.ndarray
     """1 within a tarsal plate, (eye, upper or lower, column)."""
     sweep: np.ndarray
@@ -61,23 +66,33 @@ class Skeleton:
     def of(cls, head: Head, layout: Layout, uv: np.ndarray, skin: np.ndarray, table: Table) -> Self:
         """For columns at chart positions (column, 2), whose skin nodes are (column, 3)."""
         plates, sweeps = zip(*(_plates(head, layout, uv, skin, side, table["lids"]) for side in (0, 1)), strict=True)
-        share = _jaw_share(head, layout, uv, skin) * (np.sum(plates, axis=(0, 1)) == 0)
+        beyond = _beyond_jawline(head, layout, uv, skin) / layout.chart.size
+        share = (
+            layout.mouth.lowerness(uv) * (1 - smoothstep(beyond / (60 * MM) - 0.1)) * (np.sum(plates, axis=(0, 1)) == 0)
+        )
+        share *= 1 - smoothstep((layout.chart.outwardness(uv) - 0.8) / 0.27)
+        throat = smoothstep(beyond / (15 * MM)) * layout.mouth.lowerness(uv)
         centres = head.eye_centres[(uv[:, 0] < 0).astype(int)]
         return cls(
-            Jaw(table["jaw"], layout.chart.size), table["lids"], share, np.array(plates), np.array(sweeps), centres
+            Jaw(table["jaw"], layout.chart.size),
+            table["lids"],
+            share,
+            throat,
+            np.array(plates),
+            np.array(sweeps),
+            centres,
         )
 
     def lid_angles(self, activations: np.ndarray) -> np.ndarray:
         """[rad], (column,)."""
-        closure = np.zeros((2, 2))
-        for eye, side in enumerate(SIDES):
-            blink, squint, stare = (
-                (activations[INDEX[f"{name}_{side}"]], np.array(self.lids[name]))
-                for name in ("orbicularis_oculi_palpebral", "orbicularis_oculi_preseptal", "levator_palpebrae")
-            )
-            # A blink overrides the levator, and meets the lower lid wherever a squint has put it.
-            closure[eye] = (1 - blink[0]) * (squint[0] * squint[1] + stare[0] * stare[1]) + blink[0] * blink[1]
-            closure[eye] += blink[0] * squint[0] * squint[1][1] * np.array([-0.6, 0.6])
+        shares, closure = self.lids["closure"], []
+        for side in SIDES:
+            levels = {name: activations[INDEX[f"{name}_{side}"]] for name in shares}
+            blink = levels.pop(_BLINK)
+            narrowed = np.array([*levels.values()]) @ [shares[name] for name in levels]
+            # A blink overrides the other muscles, and meets the lower lid wherever they have put it.
+            shut = shares[_BLINK] + narrowed[1] * np.array([-0.6, 0.6])
+            closure.append((1 - blink) * narrowed + blink * shut)
         return np.tensordot(closure, self.sweep, 2)
 
     def transforms(self, activations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,15 +105,14 @@ class Skeleton:
         return rotation, translation
 
 
-def _jaw_share(head: Head, layout: Layout, uv: np.ndarray, skin: np.ndarray) -> np.ndarray:
+def _beyond_jawline(head: Head, layout: Layout, uv: np.ndarray, skin: np.ndarray) -> np.ndarray:
+    """How far each column lies onto the neck [m], (column,)."""
     stations = np.linspace(0, len(_JAWLINE) - 1, 161)
     jawline = np.column_stack([np.interp(stations, range(len(_JAWLINE)), c) for c in head.landmarks[_JAWLINE].T])
     distance, nearest = KDTree(jawline).query(skin)
     centre = layout.landmarks[14, :2]
     edge = layout.chart.locate(jawline)[nearest, :2]
-    on_neck = ((uv - edge) * (edge - centre)).sum(axis=1) > 0
-    fade = 1 - smoothstep(on_neck * distance / (0.055 * layout.chart.size))
-    return layout.mouth.lowerness(uv, rise=0.15) * fade
+    return distance * (((uv - edge) * (edge - centre)).sum(axis=1) > 0)
 
 
 def _plates(
@@ -112,7 +126,7 @@ def _plates(
     beside = np.abs(uv[:, 0] - np.clip(uv[:, 0], eye.u[0], eye.u[-1]))
     above = uv[:, 1] >= np.mean(eye.margins(uv[:, 0]), axis=0)
     plates, sweeps = [], []
-    for lid, (margin, toward) in enumerate(zip(margins, (-eye.gap, eye.gap), strict=True)):
+    for lid, (margin, toward) in enumerate(zip(margins, (-eye.gap - LID_OVERLAP, eye.gap + LID_OVERLAP), strict=True)):
         radius = np.hypot(margin[:, 1], margin[:, 2])
         sweep = np.arcsin(margin[:, 1] / radius) - np.arcsin(np.clip((margin[:, 1] + toward) / radius, -1, 1))
         height = lids["tarsus"][lid] * MM * layout.chart.size

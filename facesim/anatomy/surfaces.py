@@ -26,6 +26,8 @@ class Surfaces:
     """The underside of the tissue."""
     bone: np.ndarray
     """Skull, jaw and teeth, with the jaw shut. The tissue glides a little above it."""
+    teeth: np.ndarray
+    """Upper and lower, or NaN where there are none, (2, row, column)."""
 
     @classmethod
     def of(cls, head: Head, layout: Layout, sites: Table) -> Self:
@@ -48,10 +50,10 @@ class Surfaces:
         clearance = MM * (1 + 1.5 * (1 - smoothstep(layout.mouth.distance(uv) / (25 * MM))))
 
         bone = _smoothed(skin - depth, 5 * MM * size) - clearance / 2
-        teeth = _outermost(head, located, np.isin(head.parts, (Part.UPPER_TEETH, Part.LOWER_TEETH)), uv)
-        shortfall = ndimage.maximum_filter(np.nan_to_num(teeth - bone).clip(0), 7)
+        teeth = np.array([_outermost(head, located, head.parts == p, uv) for p in (Part.UPPER_TEETH, Part.LOWER_TEETH)])
+        shortfall = ndimage.maximum_filter(np.nan_to_num(teeth - bone).max(axis=0).clip(0), 7)
         bone = _smoothed(np.minimum(bone + _smoothed(shortfall, 2 * MM), skin - _THINNEST - clearance), 2 * MM)
-        return cls(origin, skin, np.minimum(bone + clearance, skin - _THINNEST), bone)
+        return cls(origin, skin, np.minimum(bone + clearance, skin - _THINNEST), bone, teeth)
 
     def sample(self, surface: np.ndarray, uv: np.ndarray) -> np.ndarray:
         """One of the surfaces at chart positions (..., 2)."""

@@ -26,7 +26,8 @@ class Tissue:
     knee: np.ndarray
     """The strain beyond which a spring stiffens, (spring,)."""
     stiffening: float
-    prestrain: float
+    prestrain: np.ndarray
+    """The share of its length by which a spring is stretched at rest, (spring,)."""
     bulk: np.ndarray
     """[Pa], (triangle,)."""
     mass: np.ndarray
@@ -51,7 +52,7 @@ class Tissue:
             np.exp(weights @ np.log([site[name] for site in sites.values()]))
             for name in ("firmness", "tether", "adhesion")
         )
-        lid = _lid_skin(lattice)
+        lid = _lid_skin(lattice, table["lids"])
         slackness = table["lids"]["firmness"] ** lid
         firmness = stiffness * firmness * slackness
         area, volumes = lattice.to_columns(lattice.triangle_areas), lattice.volumes()
@@ -61,15 +62,18 @@ class Tissue:
         tethers[:, -1] = stiffness * (KPA * tether * slackness + _RIM_TETHER * rim**2)
         tethers += KPA * np.einsum("elc,l->c", lattice.skeleton.plate, table["lids"]["tether"])[:, None] / SHEETS
 
+        # The lids and the throat take up their slack in folds finer than the lattice. A spring that is nearly all
+        # prestrain does the same without buckling.
+        loose = np.maximum(lid, lattice.skeleton.throat)
         springs = _spring_nodes(lattice)
         shear = KPA / 3 * np.array(material["young"])[:, None] * _harmonic_mean(firmness[lattice.triangles])
         return cls(
             springs=springs,
             stiffness=_spring_stiffness(lattice, springs, shear),
-            knee=material["knee"] + 2 * lid[springs // SHEETS].max(axis=1),
+            knee=material["knee"] + 2 * loose[springs // SHEETS].max(axis=1),
             stiffening=material["stiffening"],
-            prestrain=material["prestrain"],
-            bulk=KPA * material["bulk"] * _harmonic_mean(firmness[lattice.triangles]),
+            prestrain=material["prestrain"] + (0.9 - material["prestrain"]) * loose[springs // SHEETS].max(axis=1),
+            bulk=KPA * material["bulk"] * _harmonic_mean((firmness * 0.1**loose)[lattice.triangles]),
             mass=material["density"] * _to_sheets(np.array([lattice.to_columns(layer) for layer in volumes])).T,
             damping=material["damping"],
             tether=tethers * area[:, None],
@@ -88,11 +92,11 @@ def _to_sheets(layers: np.ndarray) -> np.ndarray:
     return (np.pad(layers, ((1, 0), (0, 0))) + np.pad(layers, ((0, 1), (0, 0)))) / 2
 
 
-def _lid_skin(lattice: Lattice) -> np.ndarray:
+def _lid_skin(lattice: Lattice, lids: Table) -> np.ndarray:
     """1 on the lids, whose skin is thin and folded, and 0 from the orbit's rim outward, (column,)."""
     shares = []
     for eye in lattice.layout.eyes:
-        reach = np.where(eye.height(lattice.uv) > 0, 14, 9) * MM * lattice.layout.chart.size
+        reach = np.where(eye.height(lattice.uv) > 0, *lids["skin"]) * MM * lattice.layout.chart.size
         shares.append(1 - smoothstep(2 * eye.distance(lattice.uv) / reach - 1))
     return np.maximum(*shares)
 

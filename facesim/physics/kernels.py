@@ -16,6 +16,7 @@ LAST_STEP, LAST_GRADIENT, DIRECTION = 2 * HISTORY, 2 * HISTORY + 1, 2 * HISTORY 
 MEMORY_ROWS = 2 * HISTORY + 3
 DONE, PAIRS, STARTED = 0, 1, 2
 
+_TRUSTED = 0.2  # a step that should have been shorter than this share of itself is tried again
 _CUSHION = 0.0005  # bone starts to push back this far above its surface [m]
 _LONGEST_STEP = 0.008  # of any node in one iteration [m]
 
@@ -157,14 +158,14 @@ def _add_multiple(memory: ti.template(), member, target, factor, source):
 
 @ti.func
 def _solve_at_rest(
-    memory: ti.template(), work: ti.template(), member, frames: ti.template(),
+    memory: ti.template(), work: ti.template(), member,
     order: ti.template(), starts: ti.template(), columns: ti.template(), blocks: ti.template(),
 ):  # fmt: skip
-    """DIRECTION = (L D L^T)^-1 DIRECTION, in each column's turned frame. A row's last block is the inverse of its D."""
+    """DIRECTION = (L D L^T)^-1 DIRECTION. A row's last block is the inverse of its D."""
     for i in range(order.shape[0]):
-        rotation, total = frames[member, order[i]][:, :3], vec12(0.0)
+        total = vec12(0.0)
         for s in ti.static(range(4)):
-            total[3 * s : 3 * s + 3] = rotation.transpose() @ memory[member, DIRECTION, 4 * order[i] + s]
+            total[3 * s : 3 * s + 3] = memory[member, DIRECTION, 4 * order[i] + s]
         for block in range(starts[i], starts[i + 1] - 1):
             known = work[member, columns[block]]
             for c in ti.static(range(12)):
@@ -184,13 +185,13 @@ def _solve_at_rest(
                 total[c] -= blocks[12 * block + c].dot(known)
             work[member, columns[block]] = total
         for s in ti.static(range(4)):
-            memory[member, DIRECTION, 4 * order[i] + s] = frames[member, order[i]][:, :3] @ known[3 * s : 3 * s + 3]
+            memory[member, DIRECTION, 4 * order[i] + s] = known[3 * s : 3 * s + 3]
 
 
 @ti.kernel
 def descend(
     serial: ti.template(), u: Array, gradient: Array, status: Array, tolerance: ti.f32,
-    memory: Array, scalars: Array, work: Array, frames: Array,
+    memory: Array, scalars: Array, work: Array,
     order: Array, starts: Array, columns: Array, blocks: Array,
 ) -> ti.i32:  # fmt: skip
     """One L-BFGS step toward the least energy, from the stiffness at rest. Returns how many simulations go on.
@@ -202,31 +203,38 @@ def descend(
     for member in range(u.shape[0]):
         state = status[member]
         if not state[DONE]:
+            before, after = 0.0, 0.0
             for node in range(u.shape[1]):
-                memory[member, DIRECTION, node] = gradient[member, node]
-            before, after = _dot(memory, member, LAST_STEP, LAST_GRADIENT), _dot(memory, member, LAST_STEP, DIRECTION)
-            if state[STARTED] and after > -0.9 * before:  # it overshot the valley: go back to where that lies
-                kept = ti.math.clamp(before / (before - after), 0.1, 0.9)
+                before += memory[member, LAST_STEP, node].dot(memory[member, LAST_GRADIENT, node])
+                after += memory[member, LAST_STEP, node].dot(gradient[member, node])
+            curved = state[STARTED] and after > 0.98 * before
+            # Were the energy quadratic, its least value along the last step would lie at this share of it.
+            kept = ti.math.clamp(before / (before - after), 0.1, 1.0) if curved else 1.0
+            if kept < _TRUSTED:
                 for node in range(u.shape[1]):
                     step = memory[member, LAST_STEP, node]
                     _add(u, member, node, (kept - 1) * step)
                     memory[member, LAST_STEP, node] = kept * step
             else:
-                if state[STARTED] and after > 0.98 * before:
+                if curved:
                     slot = state[PAIRS] % HISTORY
                     for node in range(u.shape[1]):
+                        step = memory[member, LAST_STEP, node]
                         change = gradient[member, node] - memory[member, LAST_GRADIENT, node]
-                        memory[member, slot, node] = memory[member, LAST_STEP, node]
-                        memory[member, HISTORY + slot, node] = change
+                        memory[member, slot, node], memory[member, HISTORY + slot, node] = step, change
+                        _add(u, member, node, (kept - 1) * step)
+                        _add(gradient, member, node, (kept - 1) * change)
                     scalars[member, slot] = 1 / (after - before)
                     state[PAIRS] += 1
+                for node in range(u.shape[1]):
+                    memory[member, DIRECTION, node] = gradient[member, node]
                 remembered = min(state[PAIRS], HISTORY)
                 for age in range(remembered):
                     slot = (state[PAIRS] - 1 - age) % HISTORY
                     share = scalars[member, slot] * _dot(memory, member, slot, DIRECTION)
                     scalars[member, HISTORY + slot] = share
                     _add_multiple(memory, member, DIRECTION, -share, HISTORY + slot)
-                _solve_at_rest(memory, work, member, frames, order, starts, columns, blocks)
+                _solve_at_rest(memory, work, member, order, starts, columns, blocks)
                 for index in range(remembered):
                     slot = (state[PAIRS] - remembered + index) % HISTORY
                     share = scalars[member, slot] * _dot(memory, member, HISTORY + slot, DIRECTION)

@@ -14,7 +14,8 @@ from facesim.physics.reduced import ReducedModel
 # Everything that the model depends on, besides the face itself.
 _SOURCES = {
     MESHES: "muscles.toml tissue.toml",
-    PACKAGE / "anatomy": "binding.py chart.py columns.py lattice.py muscles.py skeleton.py surfaces.py tissue.py",
+    PACKAGE / "anatomy": "binding.py chart.py columns.py lattice.py muscles.py obstacles.py skeleton.py surfaces.py"
+    " tissue.py",
     PACKAGE / "physics": "kernels.py sampling.py solver.py",
 }
 

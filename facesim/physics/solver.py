@@ -61,13 +61,13 @@ class Solver:
         lattice, tissue = self.face.lattice, self.face.tissue
         nodes, field = lattice.flat_nodes, lattice.bone_field
         spans = nodes[tissue.springs[:, 1]] - nodes[tissue.springs[:, 0]]
-        lengths, prestrain = np.linalg.norm(spans, axis=1), np.full(len(spans), tissue.prestrain)
+        lengths, prestrain = np.linalg.norm(spans, axis=1), tissue.prestrain
         slack, knee = lengths * (1 - prestrain), lengths * (1 + tissue.knee)
         springs = [spans, tissue.stiffness, slack, knee, tissue.stiffness * (tissue.stiffening - 1), prestrain]
         prisms = np.column_stack([lattice.volumes().T, tissue.bulk])
         ground = np.column_stack([field.at(lattice.nodes[-1]), tissue.adhesion, tissue.contact])
         facing = (lattice.facing[:, None] * SHEETS + np.arange(SHEETS)[:, None]).reshape(-1, 2)
-        contacts = np.column_stack([lattice.facing_gap, tissue.contact[lattice.facing].sum(axis=1) / SHEETS])
+        contacts = np.column_stack([lattice.facing_gap, tissue.contact[lattice.facing].sum(axis=1)])
 
         self._nodes = _upload(nodes, 1)
         self._elements = [_upload(a, 1) for a in (tissue.springs, np.column_stack(springs), lattice.triangles, prisms)]
@@ -135,7 +135,7 @@ class Solver:
         for _ in range(_MOST_ITERATIONS):
             self.iterations += 1
             self._update_gradient()
-            state = self._u, self._gradient, self._status, tolerance, *self._memory, self._frames
+            state = self._u, self._gradient, self._status, tolerance, *self._memory
             if not kernels.descend(self._serial, *state, *factors):
                 break
         return self._u.to_numpy()
@@ -146,8 +146,8 @@ class Solver:
         """Where the tissue comes to rest. It starts from `guess`, or as the skeleton would carry it."""
         if guess is None:
             frames = self._frames.to_numpy()
-            guess = self._rest @ frames[..., :3].swapaxes(2, 3) + frames[:, :, None, :, 3] - self._rest
-        return self._minimise(guess.reshape(self.batch, -1, 3), loads, np.inf, tolerance)
+            guess = self.face.lattice.carried(frames[..., :3], frames[..., 3])
+        return self._minimise(guess, loads, np.inf, tolerance)
 
     def step(
         self, u: np.ndarray, velocity: np.ndarray, loads: np.ndarray, dt: float, tolerance: float = STEP_TOLERANCE
@@ -157,8 +157,9 @@ class Solver:
         loads = loads.copy()
         loads[..., :3] += inertia * u + self._mass[:, None] / dt32 * velocity
         loads[..., 3:] += inertia
-        # Short steps need the same accuracy in velocity as usual ones.
-        moved = self._minimise(u + min(dt32, np.float32(0.05)) * velocity, loads, dt, tolerance * min(dt * 60, 1))
+        # Short steps need the same accuracy in velocity as usual ones, and no later step will soon mend a long one.
+        tolerance *= min(dt * 60, 1, max(0.04 / dt, 0.1))
+        moved = self._minimise(u + min(dt32, np.float32(0.05)) * velocity, loads, dt, tolerance)
         return moved, (moved - u) / dt32
 
     def without_overlap(self, u: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from facesim.anatomy.tissue import Tissue
 from facesim.archive import Arrays
 
 _BLOCK = 3 * SHEETS
+_NEGLIGIBLE = 0.04  # blocks of L under this norm are most of them, and save no iterations
 _SYMMETRIC = {"diag_pivot_thresh": 0, "options": {"SymmetricMode": True}}
 
 
@@ -74,9 +75,12 @@ def block_factors(lattice: Lattice, tissue: Tissue, inertia: np.ndarray) -> Arra
     blocks = lower.data @ inverses[lower.indices]
     blocks[diagonal] = inverses.swapaxes(1, 2) @ (inverses / factors.U.diagonal().reshape(-1, _BLOCK, 1))
     blocks[np.abs(blocks) < 1e-12] = 0  # subnormal numbers are slow
+    kept = np.linalg.norm(blocks, axis=(1, 2)) > _NEGLIGIBLE
+    kept[diagonal] = True
+    starts = np.concatenate([[0], np.cumsum(kept)[diagonal]])
     return {
         "order": order,
-        "starts": lower.indptr,
-        "columns": lower.indices,
-        "blocks": blocks.swapaxes(1, 2).reshape(-1, _BLOCK),
+        "starts": starts,
+        "columns": lower.indices[kept],
+        "blocks": blocks[kept].swapaxes(1, 2).reshape(-1, _BLOCK),
     }
