@@ -117,9 +117,8 @@ def run(data: Path) -> dict:
             found = np.array([hits(find(rgb, fold), points) for (rgb, points), fold in zip(small, folds, strict=True)])
             spent = (time.process_time() - start) / len(small)
             parts = ", ".join(f"{name} {share:.0%}" for name, share in zip(NAMES, found.mean(0), strict=True))
-            print(
-                f"  {method}, {side} px: neutral {found[::2].mean():.1%}, smiling {found[1::2].mean():.1%} ({parts}); {spent * 1000:.0f} ms a photo"
-            )
+            print(f"  {method}, {side} px: neutral {found[::2].mean():.1%}, smiling {found[1::2].mean():.1%}", end="")
+            print(f" ({parts}); {spent * 1000:.0f} ms a photo")
 
     shipped = portraits(taken, scenery)
     frames = [
@@ -131,7 +130,6 @@ def run(data: Path) -> dict:
     refused = sum(not by_edges(rgb, shipped) for rgb in frames)
     print(f"  edges, {len(found)} video frames of other people: {np.mean(found):.1%}, with {refused} refused")
     scenes = [rgb for pattern in ("walkers/*.mp4", "postures/*.mp4") for rgb in video_frames(data, pattern, 1)]
-    print(
-        f"  edges, scenes with no portrait refused: {sum(not by_edges(rgb, shipped) for rgb in scenes)} of {len(scenes)}"
-    )
+    refused = sum(not by_edges(rgb, shipped) for rgb in scenes)
+    print(f"  edges, scenes with no portrait refused: {refused} of {len(scenes)}")
     return {"portraits": shipped}

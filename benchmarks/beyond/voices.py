@@ -7,10 +7,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from facesim.beyond.prosody import prosody
-from facesim.beyond.voice import probability_active, read_sound
+from facesim.beyond.voice import IS_ACTIVE, probability_active, read_sound
 from facesim.formats.labels import read_labels
 
-IS_ACTIVE = {"smile": True, "surprise": True, "anger": True, "neutral": False, "sadness": False}
 PUBLISHED = ["rate", "level", "pitch"]
 OURS = ["rate", "high_energy", "energy_trend", "pitch", "pitch_range", "pitch_trend", "pitch_speed"]
 
@@ -44,17 +43,11 @@ def measured(data):
 def run(data: Path) -> dict:
     clips = measured(data)
     for title, names in (("rate, level and pitch", PUBLISHED), ("ours", OURS)):
-        right = {
-            row: (p > 0.5) == IS_ACTIVE[row.label]
-            for row, p in left_out(clips, names).items()
-            if row.label in IS_ACTIVE
-        }
-        actors = [
-            np.mean([ok for row, ok in right.items() if row.subject == one]) for one in {row.subject for row in right}
-        ]
-        print(
-            f"  {title}: {np.mean([*right.values()]):.1%} of {len(right)}; actors {min(actors):.0%} to {max(actors):.0%}"
-        )
+        heard = {row: chance for row, chance in left_out(clips, names).items() if row.label in IS_ACTIVE}
+        right = np.array([(chance > 0.5) == IS_ACTIVE[row.label] for row, chance in heard.items()])
+        actors = np.array([row.subject for row in heard])
+        each = [right[actors == actor].mean() for actor in set(actors)]
+        print(f"  {title}: {right.mean():.1%} of {len(right)}; actors {min(each):.0%} to {max(each):.0%}")
     learnt = rule(clips, OURS)
     calm = [probability_active(prosody(read_sound(clip)), learnt) < 0.5 for clip in (data / "speech").glob("*.mpg")]
     print(f"  unemotional English speech called passive: {sum(calm)} of {len(calm)}")

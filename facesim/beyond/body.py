@@ -30,6 +30,8 @@ class Sighting:
     """Empty if nobody is seen whole."""
     outline: np.ndarray
     """A line to draw [px], (point, 2)."""
+    sure: bool = False
+    """Whether this is beyond doubt a person."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class _Body:
     """Along the picture's axes, so y is down [m], (joint, 3)."""
     box: Box
     """Where to look next."""
+    presence: float
 
 
 def body_sightings(frames: Iterable[Frame]) -> Iterator[Sighting]:
@@ -48,7 +51,7 @@ def body_sightings(frames: Iterable[Frame]) -> Iterator[Sighting]:
         body = (last and _body_in(frame, last.box)) or _find_body(frame, _views(frame)[turn % 2 :: 2], last)
         last = body or last
         if body and _legs_in_view(body, frame):
-            yield Sighting(frame.time, _measures(body), body.pixels[_OUTLINE])
+            yield Sighting(frame.time, _measures(body), body.pixels[_OUTLINE], sure=body.presence > 0.97)
         else:
             yield Sighting(frame.time, {}, np.empty((0, 2)))
 
@@ -101,7 +104,7 @@ def _body_in(frame: Frame, box: Box, least_presence: float = 0.5) -> _Body | Non
     pixels = transform(box.to_picture(_PIXELS), joints.reshape(-1, 5)[:, :2])
     cosine, sine = np.cos(box.angle), np.sin(box.angle)
     metres = world.reshape(-1, 3) @ np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]])
-    return _Body(pixels, metres, _box(pixels[33], pixels[34]))
+    return _Body(pixels, metres, _box(pixels[33], pixels[34]), presence.item())
 
 
 def _box(hips: np.ndarray, above_head: np.ndarray) -> Box:

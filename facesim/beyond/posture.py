@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from facesim.beyond.body import Sighting, body_sightings
 from facesim.beyond.learnt import learnt
@@ -94,7 +95,8 @@ def sightings(source: PathLike | Footage, method: str) -> list[Sighting]:
         seen = list(body_sightings(thinned(frames(), RATE)))
     else:
         seen = silhouette_sightings(Footage(footage.name, frames), RATE)
-    if sum(bool(one.measures) for one in seen) < min(3, len(seen)):
+    # Lettering can pass for someone lying down, but not clearly for three looks on end.
+    if not sliding_window_view([one.sure for one in seen], min(3, len(seen))).all(axis=1).any():
         raise FacesimError(f"{footage.name}: nobody is seen from shoulders to knees; film the whole body")
     return [*seen, Sighting(ends[0], {}, np.empty((0, 2)))]
 

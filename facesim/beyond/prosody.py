@@ -13,6 +13,7 @@ FRAMES_A_SECOND = RATE // HOP
 LAGS = np.arange(RATE // 600, RATE // 65)  # samples in one period of a voice
 CANDIDATES = 5
 SPEECH_RANGE = 30.0  # dB below the loudest speech
+LEAST_DIPS = 15.0  # dB; speech falls by 20 or more between syllables, and most music by far less
 SILENCE = -45.0  # dB on the scale of `_analyse`; about -85 dB of full scale
 
 
@@ -53,10 +54,10 @@ def prosody(blocks: Iterable[np.ndarray]) -> Prosody | None:
     periodic = ndimage.binary_opening((strengths.max(1) > 0.5) & (level > SILENCE), np.ones(4))
     if not periodic.any():
         return None
-    room = np.percentile(level, 5) + 6  # mains hum is periodic too
-    audible = level > max(np.percentile(level[periodic], 95) - SPEECH_RANGE, room)
+    loudest, room = np.percentile(level[periodic], 95), np.percentile(level, 5) + 6  # mains hum is periodic too
+    audible = level > max(loudest - SPEECH_RANGE, room)
     voiced = ndimage.binary_opening(periodic & audible, np.ones(2))
-    if voiced.sum() < 0.15 * FRAMES_A_SECOND:
+    if voiced.sum() < 0.15 * FRAMES_A_SECOND or loudest - np.percentile(level, 10) < LEAST_DIPS:
         return None
     peaks = signal.find_peaks(ndimage.gaussian_filter1d(vowel, 1.5), prominence=3, distance=8, wlen=100)[0]
     syllables = int(ndimage.binary_dilation(voiced, iterations=2)[peaks].sum())

@@ -51,7 +51,7 @@ def _sightings(frames: Iterable[Frame], background: np.ndarray, rate: float) -> 
             continue
         face, skin = _face(image, person, skin)
         outline = max(cv2.findContours(person.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
-        yield Sighting(frame.time, _measures(person, face), outline[:, 0] * frame.size[1] / ROWS)
+        yield Sighting(frame.time, _measures(person, face), outline[:, 0] * frame.size[1] / ROWS, sure=True)
 
 
 def _colours(rgb: np.ndarray, columns: int) -> np.ndarray:

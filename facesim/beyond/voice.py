@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import av
 import numpy as np
@@ -14,6 +15,12 @@ from facesim.errors import FacesimError, FacesimWarning
 from facesim.files import PathLike, existing_file
 from facesim.vision.limits import check_length
 from facesim.vision.video import open_container
+
+if TYPE_CHECKING:
+    from facesim.recognition.model import Recognition
+
+IS_ACTIVE = {"smile": True, "surprise": True, "anger": True, "neutral": False, "sadness": False}
+_USUALLY_ACTIVE = 0.6  # among the clips that the rule was learnt from
 
 Rule = Mapping[str, Mapping[str, float]]
 """For each measure: its `centre` (which favours neither label), its `spread` and its `weight`."""
@@ -33,9 +40,27 @@ def voice(source: PathLike) -> Voice:
     path = existing_file(source)
     measures = prosody(read_sound(path))
     if measures is None:
-        raise FacesimError(f"{path}: no speech is heard in its sound; use a recording of a few spoken words")
+        raise FacesimError(f"{path}: no speech is heard in its sound; use a few spoken words, clear of noise and music")
     active = probability_active(measures, learnt("voice"))
     return Voice("active" if active > 0.5 else "passive", active, measures)
+
+
+def with_voice(recognition: "Recognition", source: PathLike) -> "Recognition":
+    """A clip's recognition, with its label and scores weighed by its speech. With no speech, a warning and no change."""
+    try:
+        return weighed(recognition, voice(source).active)
+    except FacesimError as error:
+        warnings.warn(f"{error} (the face alone was used)", FacesimWarning, stacklevel=2)
+        return recognition
+
+
+def weighed(recognition: "Recognition", active: float) -> "Recognition":
+    """Bayes' rule. Labels in neither class, such as fear, are not favoured. The episodes remain the face's own."""
+    gains = {True: active / _USUALLY_ACTIVE, False: (1 - active) / (1 - _USUALLY_ACTIVE), None: 1.0}
+    scores = {label: score * gains[IS_ACTIVE.get(label)] for label, score in recognition.scores.items()}
+    label = max(scores, key=scores.__getitem__)
+    scores = {name: round(score / max(scores[label], 1), 6) for name, score in scores.items()}
+    return replace(recognition, label=label, scores=scores)
 
 
 def probability_active(measures: Prosody, rule: Rule) -> float:

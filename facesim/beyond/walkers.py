@@ -36,12 +36,17 @@ class Pass:
 def find_passes(times: np.ndarray, images: np.ndarray) -> list[Pass]:
     """Whatever crosses grey images (frame, row, column), uint8, at a steady pace, in order of time."""
     passes: list[Pass] = []
+    left, top, width, height = cv2.boundingRect((images[::5].mean(0) > 20).view(np.uint8))  # less any black bars
+    if min(width, height) < 32:
+        return passes
+    images = images[:, top : top + height, left : left + width]
     for middle, speed in _stripes(times, *_stripe_points(times, images)):
         half = min(0.5 / abs(speed), LONGEST_PASS / 2)
         around = np.abs(times - middle) < half + 0.6
         masks = _moving_shapes(images[around])
         found = _follow(times[around], masks, (0.5 + speed * (times[around] - middle)) * images.shape[2])
         if found and not any(other.times[0] < found.times.mean() < other.times[-1] for other in passes):
+            found.to_picture[..., 2] += left, top
             passes.append(found)
     return sorted(passes, key=lambda one: one.times[0])
 
@@ -138,8 +143,11 @@ def _robust_line(times: np.ndarray, values: np.ndarray, degree: int = 1) -> np.n
     return fitted
 
 
-def _follow(times: np.ndarray, masks: np.ndarray, stripe: np.ndarray) -> Pass | None:
-    """Find the crown, soles and trunk near a stripe [px], (frame,), and cut the window around them."""
+def _extents(masks: np.ndarray, stripe: np.ndarray) -> np.ndarray:
+    """The frames that show a whole shape near a stripe [px] (frame,), with its crown, soles and trunk [px], (4, frame).
+
+    All else is wiped from those masks.
+    """
     rows, columns = masks.shape[1:]
     found = []
     for frame in np.flatnonzero((stripe > 0) & (stripe < columns)):
@@ -153,14 +161,21 @@ def _follow(times: np.ndarray, masks: np.ndarray, stripe: np.ndarray) -> Pass | 
             trunk = across[down < top + 0.45 * height].mean()
             if 0.22 * height < trunk < columns - 0.22 * height:
                 found.append((frame, top, top + height, trunk))
-    if len(found) < 10:
+    extents = np.reshape(found, (-1, 4)).T
+    heights = extents[2] - extents[1]
+    return extents[:, heights > 0.6 * np.percentile(heights, 70)] if found else extents
+
+
+def _follow(times: np.ndarray, masks: np.ndarray, stripe: np.ndarray) -> Pass | None:
+    """Cut a window around the shape near a stripe [px], (frame,)."""
+    frames, tops, bottoms, trunks = _extents(masks, stripe)
+    if len(frames) < 10:
         return None
-    frames, tops, bottoms, trunks = np.transpose(found)
     frames = frames.astype(int)
     times = times[frames]
     tops, bottoms, path = _robust_line(times, tops), _robust_line(times, bottoms), _robust_line(times, trunks, 3)
     scale = (bottoms - tops) / HEIGHT
-    if scale.min() * HEIGHT < rows / 5:
+    if scale.min() * HEIGHT < len(masks[0]) / 5 or np.ptp(path) < 1:
         return None
     to_picture = np.zeros((len(frames), 2, 3))
     to_picture[:, 0, 0], to_picture[:, 1, 1] = scale * np.sign(path[-1] - path[0]), scale

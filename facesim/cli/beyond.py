@@ -106,14 +106,15 @@ def voice(clips: Annotated[list[Path], Argument(help="Videos or sound files.")],
 
 def _label_each(files: list[Path], label: Callable[[Path], object], as_json: bool) -> None:
     """A file that cannot be used is reported, and does not stop the others."""
-    rows, errors = [], []
+    rows: list[dict[str, Any]] = []
     for file in progress(files, "Reading", len(files)):
         try:
             rows.append({"file": str(file), **vars(label(file))})
         except FacesimError as error:
-            errors.append(error)
-    if rows:
-        _print(rows, as_json, "{file}: {label}")
+            rows.append({"file": str(file), "label": None, "error": str(error)})
+    errors = [row["error"] for row in rows if "error" in row]
+    if len(errors) < len(rows):
+        _print([row for row in rows if as_json or "error" not in row], as_json, "{file}: {label}")
     for reason in errors:
         print(f"facesim: {reason}", file=sys.stderr)
     raise typer.Exit(1 if errors else 0)

@@ -67,6 +67,7 @@ def test_a_real_fall_from_a_chair(data, cli, tmp_path):
     assert result.stderr == "" and (tmp_path / "check.mp4").exists()
 
 
-def test_a_bust_gets_no_made_up_legs(data):
+@pytest.mark.parametrize("clip", ["smile.mp4", "no_face.mp4"])
+def test_neither_a_bust_nor_lettering_is_a_body(data, clip):
     with pytest.raises(facesim.FacesimError, match="shoulders to knees"):
-        facesim.posture(data / "clips" / "smile.mp4")
+        facesim.posture(data / "clips" / clip)

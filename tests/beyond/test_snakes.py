@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import facesim
+from facesim.facs import RECIPES
 from facesim.vision.snake import elastic, parametric, settle
 
 
@@ -25,7 +26,7 @@ def test_a_parametric_curve_stays_a_parabola_on_a_ragged_ravine():
 
 def test_snakes_follow_one_brow_of_a_render(face, tmp_path):
     rise = np.clip(np.arange(24) / 10 - 1, 0, 0.8)
-    track = facesim.Track({"time": np.arange(24) / 30, "AU02_left": rise})
+    track = facesim.Track.from_activations(np.arange(24) / 30, np.outer(rise, RECIPES["AU02_left"]))
     facesim.render(facesim.simulate(track, face, static=True), tmp_path / "brow.mp4")
     found = facesim.fit(tmp_path / "brow.mp4", measure="snakes", neutral="0:0.3")
     assert np.corrcoef(found["AU02_left"], rise)[0, 1] > 0.9

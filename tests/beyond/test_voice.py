@@ -6,6 +6,8 @@ import pytest
 
 import facesim
 from facesim.beyond.prosody import RATE, prosody
+from facesim.beyond.voice import with_voice
+from facesim.recognition.model import Recognition
 from facesim.rendering.video import open_video
 
 
@@ -45,6 +47,7 @@ def test_lively_speech_is_active_and_a_bad_file_stops_nothing(tmp_path, cli):
     result = cli("voice", lively, saved(tmp_path / "silent.wav", np.zeros(RATE)), flat, "--json")
     assert [(row["file"], row["label"]) for row in json.loads(result.stdout)] == [
         (str(lively), "active"),
+        (str(tmp_path / "silent.wav"), None),
         (str(flat), "passive"),
     ]
     assert result.returncode == 1
@@ -71,3 +74,16 @@ def test_a_clip_without_sound_is_refused(tmp_path):
 def test_real_anger_is_active_and_calm_is_passive(data):
     assert facesim.voice(data / "crema" / "1001_DFA_ANG_XX.flv").label == "active"
     assert facesim.voice(data / "speech" / "lrwp9a.mpg").label == "passive"
+
+
+def test_music_is_not_speech(data):
+    with pytest.raises(facesim.FacesimError, match="no speech"):
+        facesim.voice(data / "clips" / "no_face.mp4")
+
+
+def test_the_voice_settles_a_close_call_but_not_a_clear_one(tmp_path):
+    flat = saved(tmp_path / "flat.wav", speech(3, (120, 100), 0.3, 2.5))
+    close, clear = (Recognition("anger", {"anger": 0.6, "sadness": other}, []) for other in (0.5, 0.0))
+    assert (with_voice(close, flat).label, with_voice(clear, flat).label) == ("sadness", "anger")
+    with pytest.warns(UserWarning, match="the face alone"):
+        assert with_voice(close, saved(tmp_path / "silent.wav", np.zeros(RATE))) == close
