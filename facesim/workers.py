@@ -64,11 +64,11 @@ def _died(item: object) -> Outcome:
     return FacesimError(f"{item}: every worker that took it died; it may be damaged, or need more memory"), []
 
 
-def start_worker() -> Any:
+def start_worker(**environment: str) -> Any:
     """An executor of one single-threaded process, which ends when this one does."""
     import loky
 
-    pool = loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
+    pool = loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD | environment)
     if hasattr(signal, "pthread_sigmask"):  # inherited, so that Ctrl-C cannot break into the process while it starts
         resource_tracker.ensure_running()  # whose own start would lift the mask
         former = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})

@@ -81,6 +81,9 @@ def test_clips_of_one_name_never_share_a_track_even_across_runs(fitted):
     assert facesim.fit_many("d", "out").tracks == {Path("d/z.mp4"): Path("out/d_z.csv")}
     assert facesim.fit_many("a", "out").tracks == {Path("a/x.mp4"): Path("out/a_x.csv")}
     assert len(fitted) == 6
+    Path("out/b_X.csv").unlink()
+    Path("link").symlink_to("b")
+    assert facesim.fit_many(["a", "b", "c", "link"], "out").tracks == tracks
 
 
 def test_a_track_is_kept_only_while_it_its_clip_and_the_options_are_unchanged(fitted):

@@ -3,6 +3,7 @@
 import csv
 import io
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -67,6 +68,13 @@ def test_a_saved_track_comes_back_whole(tmp_path):
     assert_same(track, measured_track())
     track.save(tmp_path / "second.csv")
     assert (tmp_path / "second.csv").read_bytes() == (tmp_path / "first.csv").read_bytes()
+
+
+def test_a_track_of_the_first_release_still_opens():
+    track = read_track(Path(__file__).parent / "fixtures" / "track-0.1.csv")
+    assert track.time.tolist() == [0.0, 0.6667, 1.0]
+    assert track["zygomaticus_major_left"].tolist() == [0.0001, 0.4865, 0.8625]
+    assert track["head_yaw"].tolist() == [0.2285, 4.2775, -0.175]
 
 
 def test_a_track_needs_only_time_and_some_levels_and_muscles_win(saved):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from facesim.errors import FacesimError
 from facesim.files import whole_file
+from facesim.vision.clips import true_path
 
 NAME = ".facesim-journal"
 
@@ -51,10 +52,10 @@ class Journal:
         taken = {_key(name) for name in former.values()}
         names = {clip: former[source] for clip in clips if (source := self._relative(clip)) in former}
         length = 0
-        while unnamed := [clip for clip in clips if clip not in names]:
-            offers = {clip: _name(clip, length) for clip in unnamed}
+        while len(names) < len(clips):
+            offers = {clip: _name(clip, length) for clip in clips}  # the named too, so that resuming changes no name
             counts = Counter(map(_key, offers.values()))
-            names |= {clip: n for clip, n in offers.items() if counts[_key(n)] == 1 and _key(n) not in taken}
+            names = {clip: n for clip, n in offers.items() if counts[_key(n)] == 1 and _key(n) not in taken} | names
             taken |= set(counts)
             length += 1
         return [names[clip] for clip in clips]
@@ -86,7 +87,7 @@ class Journal:
             self.entries.setdefault(entry.name, []).append(entry)
 
     def _relative(self, clip: Path) -> str:
-        path = _absolute(clip)
+        path = true_path(clip)
         return os.path.relpath(path, self.folder.resolve()) if path.drive == self.folder.resolve().drive else str(path)
 
 
@@ -99,14 +100,9 @@ def remove_partials(outputs: Sequence[Path]) -> None:
                 path.unlink(missing_ok=True)
 
 
-def _absolute(clip: Path) -> Path:
-    """A link to a file keeps its own name."""
-    return clip.resolve() if clip.is_dir() else clip.parent.resolve() / clip.name
-
-
 def _name(clip: Path, length: int) -> str:
     """Ever longer names: `take`, `anna_take`, `anna_take.mp4`, `day1_anna_take`, and at last one with a digest."""
-    path = _absolute(clip)
+    path = true_path(clip)
     stem = path.name if clip.is_dir() else path.stem
     folders = path.parent.parts[1:]
     choices = [(stem,), (*folders[-1:], stem), (*folders[-1:], path.name), (*folders[-2:], stem), (*folders[-3:], stem)]

@@ -1,6 +1,5 @@
 """Which clips a list of files and folders holds."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -16,14 +15,19 @@ OVERLAY_ENDING = ".overlay.mp4"
 
 def find_clips(sources: Iterable[PathLike]) -> list[Path]:
     """The files named, and the videos, photos and folders of frames at any depth in the folders named; each once."""
-    found: dict[str, Path] = {}
+    found: dict[Path, Path] = {}
     for source in map(Path, sources):
         clips = list(_clips_in(source, set())) if source.is_dir() else [source]
         if not clips:
             raise FacesimError(f"{source}: the folder holds no videos or photos; check its name")
         for clip in clips:
-            found.setdefault(os.path.abspath(clip), clip)  # noqa: PTH100 (a link keeps its own name)
+            found.setdefault(true_path(clip), clip)
     return list(found.values())
+
+
+def true_path(clip: Path) -> Path:
+    """One spelling for all the ways to a clip. A link to a file keeps its own name."""
+    return clip.resolve() if clip.is_dir() else clip.parent.resolve() / clip.name
 
 
 def _clips_in(folder: Path, visited: set[Path]) -> Iterator[Path]:
