@@ -81,7 +81,7 @@ def people(folder: Path) -> None:
 
 def animation(folder: Path, fps: float = 16) -> None:
     """Three people go through three expressions each, never the same one at once."""
-    cast = {(24, 0, 0.85, 3): "surprise smile sadness", (25, 0.5, 0.3, 0): "smile anger surprise"}
+    cast = {(24, 0, 0.75, 3): "surprise smile sadness", (25, 0.5, 0.3, 0): "smile anger surprise"}
     cast[58, 1, 0.35, 6] = "disgust fear smile"
     course = time_course(0.2 + np.arange(round(1.75 * fps)) / fps)
     panels = []
@@ -89,7 +89,8 @@ def animation(folder: Path, fps: float = 16) -> None:
         activations = np.concatenate([np.outer(course, levels_of(name)) for name in names.split()])
         track = facesim.Track.from_activations(np.arange(len(activations)) / fps, activations)
         face = facesim.load_face(age=age, sex=sex, skin_tone=tone, identity=identity)
-        with Scene(face.head, (220, 290), oversampling=2) as scene:
+        with Scene(face.head, (216, 290), oversampling=2) as scene:
+            scene.plotter.camera.zoom(1.1)
             panels.append([])
             for pose in facesim.simulate(track, face).poses():
                 scene.show(pose.vertices)

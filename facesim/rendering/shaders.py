@@ -76,8 +76,8 @@ void main() {
     float grazing = pow(1.0 - clamp(dot(normal, eye), 0.0, 1.0), 3.0);
 
     vec3 open = mix(vec3(share.z * share.z), vec3(share.z), 0.3 + SCATTER * vec3(0.5, 0.2, 0.12));
-    vec3 light = vec3(0.80, 0.79, 0.77) * lambert(dot(normal, KEY), share.x)
-        + vec3(0.17, 0.185, 0.21) * lambert(dot(normal, FILL), share.y)
+    vec3 light = vec3(0.77, 0.76, 0.74) * lambert(dot(normal, KEY), share.x)
+        + vec3(0.155, 0.17, 0.195) * lambert(dot(normal, FILL), share.y)
         + vec3(0.19, 0.2, 0.215) * (1.0 + 0.2 * normal.y) * open;
     light = mix(light, vec3(min(1.0, 0.6 * share.x + 0.75 * share.z)) * (0.68 + 0.4 * share.z), FLATNESS);
     diffuse = light * tint * tint;

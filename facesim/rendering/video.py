@@ -89,14 +89,17 @@ class _GifEncoder(_Encoder):
 
     codec, pixel_format, ticks_per_second = "gif", "pal8", 100
     _SHORTEST = 2  # browsers slow down frames that last fewer ticks
+    _UNSEEN = 4  # a pixel that has changed by no more levels than this is left as it was
     _palette: Image.Image | None = None
 
     def convert(self, rgb: np.ndarray, tick: int) -> av.VideoFrame | None:
         if self._palette is None:
-            self._palette = _palette_for(rgb)
+            self._palette, self._shown = _palette_for(rgb), rgb
         elif tick < self.last_tick + self._SHORTEST:
             return None
-        indexed = Image.fromarray(rgb).quantize(palette=self._palette, dither=Image.Dither.NONE)
+        changed = np.abs(rgb.astype(np.int16) - self._shown).max(axis=2, keepdims=True) > self._UNSEEN
+        self._shown = np.where(changed, rgb, self._shown)
+        indexed = Image.fromarray(self._shown).quantize(palette=self._palette, dither=Image.Dither.NONE)
         colours = np.full((256, 4), 255, np.uint8)
         found = np.reshape(indexed.getpalette() or [], (-1, 3))
         colours[: len(found), 1:] = found
