@@ -41,4 +41,4 @@ def view(
     from facesim.anatomy.face import load_face
     from facesim.viewer.opening import view
 
-    view(what, load_face(face), web, port, video, output, neutral=neutral, mirrored=mirrored, face_id=face_id)
+    view(what, load_face(face), web, port, output, video, neutral, mirrored, face_id)

@@ -37,8 +37,9 @@ class Viewer:
         self.saver = Saver(folder, self._bare_picture)
         self._panel = panel.Panel(controls, self._take_over)
         self._timeline = timeline.Timeline(self.player, controls) if self.player else None
-        self._hand = Hand(self.stage, tissue, controls, self._panel.reveal)
+        self.hand = Hand(self.stage, tissue, controls, self._panel.reveal)
         self._pointer = np.array([-1.0, -1.0])
+        self._video: Box | None = None
         self._held: tuple[str, Region] | None = None
         self.pointed_at: str | None = None
         """The muscle or action unit under the pointer, on the face or in the panel."""
@@ -87,7 +88,7 @@ class Viewer:
         self.move(x, y)
         if self._held is None and (name := self._lit) and (button == LEFT or name == "stage"):
             if name == "stage":
-                self._hand.press(self._pointer, button)
+                self.hand.press(self._pointer, button)
             self._held = name, self.ui.regions[name]
             self.move(x, y)
 
@@ -96,7 +97,7 @@ class Viewer:
         if self._held:
             (name, region), self._held = self._held, None
             if name == "stage":
-                self._hand.release()
+                self.hand.release()
             elif region.click and region.box.holds(self._pointer):
                 region.click()
 
@@ -117,7 +118,7 @@ class Viewer:
         """Go on by `dt` seconds. Gives the whole picture, unless it is as it was."""
         self._stale |= bool(self.player and self.player.advance(dt)) or self.controls.goal is not None
         self.controls.glide(dt)
-        self._stale |= self.stage.simulate(self._hand.grab, dt)
+        self._stale |= self.stage.simulate(self.hand.grab, dt)
         self._lay_out()
         if self._stale:
             self.pointed_at = self._find_pointed_at()
@@ -134,7 +135,7 @@ class Viewer:
         top, below = 2 * toolbars.HEIGHT, timeline.HEIGHT if self.player else 0
         self._room = Box(panel.WIDTH, top, whole.width - panel.WIDTH, whole.height - top - below)
         self._video, stage = self._room.columns(2, 0) if take and take.picture else (None, self._room)
-        self._hand.box, self._hand.scale = stage, self._scale
+        self.hand.box, self.hand.scale = stage, self._scale
         self.stage.camera.size = self.ui.canvas.pixels(stage)[2:]
 
     @property
@@ -143,7 +144,7 @@ class Viewer:
 
     def _find_pointed_at(self) -> str | None:
         if self._lit == "stage":
-            return None if self._held else self._hand.muscle_at(self._pointer)
+            return None if self._held else self.hand.muscle_at(self._pointer)
         return self.ui.regions[self._lit].about if self._lit in self.ui.regions else None
 
     @property
@@ -161,7 +162,7 @@ class Viewer:
         return np.asarray(canvas.image.crop((left, top, left + width, top + height)))
 
     def _paint_room(self, canvas: Canvas) -> None:
-        canvas.picture(self._hand.box, self.stage.picture)
+        canvas.picture(self.hand.box, self.stage.picture)
         if self._video and self.player:
             captions.video(canvas, self._video, self.player.picture(canvas.pixels(self._video)[2:]))
         muscles = ACTIVATION if self.controls.layer is Layer.MUSCLE else None
@@ -172,7 +173,7 @@ class Viewer:
         ui, room, hand, bar = (
             Widgets(Canvas(self.size, self._scale), self._lit),
             self._room,
-            self._hand,
+            self.hand,
             toolbars.HEIGHT,
         )
         whole = ui.canvas.box
@@ -194,15 +195,15 @@ class Viewer:
             captions.hints(canvas, stage)
         if self.saver.notice:
             captions.notice(canvas, self._room, self.saver.notice, ALERT if self.saver.failed else ACCENT)
-        elif (self._hand.grab and not self.tissue.steps) or not (plain or self.stage.layers):
+        elif (self.hand.grab and not self.tissue.steps) or not (plain or self.stage.layers):
             captions.notice(canvas, stage, "The tissue solver is starting ...")
         elif self.player and self.player.lost:
             captions.notice(canvas, stage, "No face in view", DIM)
 
     def _paint_pointing(self, canvas: Canvas) -> None:
         if self._highlighted.any() and self.controls.layer is not Layer.MUSCLE:
-            captions.fibre_lines(canvas, self._hand.fibre_lines(self._highlighted))
-        if (ends := self._hand.tether) is not None:
+            captions.fibre_lines(canvas, self.hand.fibre_lines(self._highlighted))
+        if (ends := self.hand.tether) is not None:
             captions.tether(canvas, ends)
         if self._lit == "stage" and self.pointed_at:
             captions.muscle_label(canvas, self._pointer, self.pointed_at, self.controls.level(self.pointed_at))

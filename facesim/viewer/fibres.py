@@ -42,7 +42,9 @@ class Fibres:
         """Small muscles lie on top of broad ones, and both of a pair lie alike: from 0 to 1, (fibre,)."""
         lengths, pairs = np.linalg.norm(np.diff(paths, axis=1), axis=2).sum(axis=1), self.actuators // 2
         rank = np.bincount(pairs, half_widths.mean(axis=1) * lengths).argsort().argsort()
-        return 1 - rank[pairs] / len(rank)
+        _, firsts, muscles = np.unique(self.actuators, return_index=True, return_inverse=True)
+        within = np.arange(len(pairs)) - firsts[muscles]  # a muscle's own bundles cross too
+        return 1 - rank[pairs] / len(rank) + 0.02 * within
 
     def heights(self, activations: np.ndarray) -> np.ndarray:
         """The order in which fibres lie, in which a working muscle comes to the top, (fibre,)."""

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from facesim.anatomy.face import Face
@@ -13,14 +14,13 @@ from facesim.anatomy.lattice import SHEETS
 from facesim.anatomy.tables import MM
 from facesim.rendering.scene import Scene
 from facesim.rotations import head_rotation
-from facesim.viewer.controls import Colouring, Controls, Layer
+from facesim.viewer.controls import Controls, Layer
 from facesim.viewer.fibres import Fibres, strands
 from facesim.viewer.measures import ACTIVATION, SCALES, Measures
 from facesim.viewer.shading import Piece, Skin
-from facesim.viewer.skull import Skull
+from facesim.viewer.skull import CUT, Skull
 
 _SHEET = {Layer.SKIN: 0, Layer.FAT: 1, Layer.MUSCLE: 2, Layer.BONE: 3}
-_CUT = 0.84  # of the way from the middle of the tissue to its rim
 _FAT = np.array([1.0, 0.86, 0.5])
 _MARGIN = np.array([0.5, 0.22, 0.23])
 _POINTED_AT = np.array([0.4, 0.95, 0.84])
@@ -35,6 +35,7 @@ class Layers:
         self._scene, self._face, self._lattice, self._controls = scene, face, face.lattice, controls
         self.fibres, self.measures = Fibres(face), Measures(face.lattice)
         self._skin = Skin(scene, face.head)
+        self._skin_looks: tuple[object, ...] = ()
         self._shown: list[Piece] = []
         self._nodes = face.lattice.nodes
 
@@ -57,48 +58,58 @@ class Layers:
             self._show_sheet(self._fat, self._tint(_FAT))
         if layer is Layer.MUSCLE:
             self._show_muscles(pointed_at)
-            self._show_sheet(self._margins, self._tint(_MARGIN), lift=-0.6 * MM)
+            self._show_sheet(self._margins, self._tint(_MARGIN), -0.6 * MM, self._within_margins)
         if layer in (Layer.MUSCLE, Layer.BONE):
             self._show_bone()
         if self._controls.springs:
             self._show_sheet(self._springs, _SPRING, lift=(2.6 if layer is Layer.MUSCLE else 0.9) * MM)
 
-    def _put(self, piece: Piece, points: np.ndarray, normals: np.ndarray, tint: np.ndarray, x: np.ndarray) -> None:
-        """`x` is where the points are at rest [m]: what lies under the half of the skin that is left is not drawn."""
-        controls = self._controls
-        kept = x + MM if controls.half and controls.layer is not Layer.SKIN else np.ones(len(x))
-        normals = normals @ head_rotation(*controls.angles).T
-        piece.show(self._scene.posed(points, controls.angles), normals, tint, kept)
+    def _put(self, piece: Piece, points: np.ndarray, normals: np.ndarray, tint: np.ndarray, kept: np.ndarray) -> None:
+        angles = self._controls.angles
+        if angles.any():
+            points, normals = self._scene.posed(points, angles), normals @ head_rotation(*angles).T
+        piece.show(points, normals, tint, kept)
         piece.actor.VisibilityOn()
         self._shown.append(piece)
+
+    def _on_peeled_side(self, x: np.ndarray) -> np.ndarray:
+        """Below zero under the half of the skin that is left, through which fat and muscle might poke."""
+        return x + MM if self._controls.half and self._controls.layer is not Layer.SKIN else np.ones(len(x))
 
     def _tint(self, natural: np.ndarray) -> np.ndarray:
         """The chosen layer's colours, (column, 3)."""
         colouring, sheet = self._controls.colouring, _SHEET[self._controls.layer]
         return SCALES[colouring].colours(self.measures.of(colouring, sheet)) if colouring in SCALES else natural
 
-    def _show_sheet(self, piece: Piece, tint: np.ndarray, lift: float = 0.0) -> None:
+    def _show_sheet(self, piece: Piece, tint: np.ndarray, lift: float = 0.0, kept: ArrayLike = 1.0) -> None:
         nodes = self._nodes[_SHEET[self._controls.layer]]
         normals = vertex_normals(nodes, self._lattice.triangles)
-        self._put(piece, nodes + lift * normals, normals, tint, self._lattice.uv[:, 0])
+        self._put(
+            piece, nodes + lift * normals, normals, tint, np.minimum(kept, self._on_peeled_side(self._lattice.uv[:, 0]))
+        )
 
     def _show_skin(self) -> None:
-        controls, head = self._controls, self._face.head
-        if controls.layer is Layer.SKIN and controls.colouring is Colouring.NATURAL:
-            self._skin.restore()
-            return
+        controls, scale = self._controls, SCALES.get(self._controls.colouring)
+        if self._skin_looks != (looks := (controls.layer, controls.half, scale is None)):
+            self._skin_looks = looks
+            self._skin.wash(np.zeros((len(self._face.head.vertices), 4)))
+            if controls.layer is Layer.SKIN and scale is None:
+                self._skin.restore()
+            else:
+                self._cut_skin()
+        if scale:
+            values = self._face.binding.turns @ self.measures.of(controls.colouring, 0)
+            self._skin.wash(np.column_stack([scale.colours(values), self._washable]))
+
+    def _cut_skin(self) -> None:
+        layer, head = self._controls.layer, self._face.head
         x, teeth = head.vertices[:, 0], np.isin(head.parts, (Part.UPPER_TEETH, Part.LOWER_TEETH))
-        eyes = np.isin(head.parts, (Part.EYE_LEFT, Part.EYE_RIGHT))
-        kept = np.where(teeth | (controls.layer is Layer.SKIN), 1, self._kept)
-        kept[eyes] = -1 if controls.layer is Layer.BONE else 1
-        bared = teeth * (controls.layer is Layer.BONE) * 1.0
-        if controls.half:
+        kept = np.where(teeth | (layer is Layer.SKIN), 1, self._kept)
+        kept[np.isin(head.parts, (Part.EYE_LEFT, Part.EYE_RIGHT))] = -1 if layer is Layer.BONE else 1
+        bared = teeth * float(layer is Layer.BONE)
+        if self._controls.half:
             kept, bared = np.maximum(kept, -x), bared * fade(-6 * MM, 0, x)
-        wash = np.zeros((len(x), 4))
-        if scale := SCALES.get(controls.colouring):
-            wash[:, :3] = scale.colours(self._face.binding.turns @ self.measures.of(controls.colouring, 0))
-            wash[:, 3] = self._washable
-        self._skin.alter(kept, bared, wash)
+        self._skin.cut(kept, bared)
 
     def _show_bone(self) -> None:
         (skull, piece), effort = self._bone, self._controls.activations * self._face.strength
@@ -107,7 +118,7 @@ class Layers:
         points = skull.points + share * (skull.points @ rotation.T + translation - skull.points)
         normals = skull.normals + share * (skull.normals @ rotation.T - skull.normals)
         tint = np.array([1.0, 1.0, 1.0] if self._controls.layer is Layer.BONE else [0.9, 0.85, 0.85])
-        self._put(piece, points, normals, tint, skull.points[:, 0] + 20 * MM)
+        self._put(piece, points, normals, tint, self._on_peeled_side(skull.points[:, 0] + 20 * MM))
 
     def _show_muscles(self, pointed_at: np.ndarray) -> None:
         fibres, activations = self.fibres, self._controls.activations
@@ -117,8 +128,9 @@ class Layers:
         else:
             tint = ACTIVATION.colours(activations)[fibres.actuators].repeat(points, axis=0)
         tint += pointed_at[fibres.actuators].repeat(points)[:, None] * (_POINTED_AT - tint)
+        tint *= (0.92 + 0.33 * fibres.heights(activations).clip(0, 1)).repeat(points)[:, None]  # the deep lie in shade
         corners = fibres.ribbons(self.fibre_paths(), np.maximum(activations, pointed_at))
-        at_corners = (values.repeat(2, axis=0) for values in (1.15 * tint, fibres.rest[..., 0].ravel()))
+        at_corners = (values.repeat(2, axis=0) for values in (tint, self._on_peeled_side(fibres.rest[..., 0].ravel())))
         self._put(self._muscles, corners, fibres.corner_normals, *at_corners)
 
     @cached_property
@@ -126,7 +138,7 @@ class Layers:
         """For each vertex: how far it is beyond the cut, and how far under the bone if it is in the mouth [m]."""
         head, chart, surfaces = self._face.head, self._lattice.layout.chart, self._lattice.surfaces
         located = chart.locate(head.vertices)
-        beyond = np.maximum((chart.outwardness(located[:, :2]) - _CUT) * 0.11, located[:, 2] - 0.14 * chart.size)
+        beyond = np.maximum((chart.outwardness(located[:, :2]) - CUT) * 0.11, located[:, 2] - 0.14 * chart.size)
         in_mouth = (beyond < 0) & (head.vertices[:, 1] < head.landmarks[2, 1])
         return beyond, np.where(in_mouth, surfaces.sample(surfaces.bone, located[:, :2]) - located[:, 2], -0.02)
 
@@ -151,11 +163,17 @@ class Layers:
         return Piece(self._scene, self._lattice.triangles, (uv - uv.min(axis=0)) / np.ptp(uv, axis=0), _lobules())
 
     @cached_property
+    def _within_margins(self) -> np.ndarray:
+        """The lids and the lips have no bone behind their muscles, so their own tissue is drawn [m], (column,)."""
+        layout = self._lattice.layout
+        reaches = zip(layout.openings, np.array([9, 15, 15]) * MM * layout.chart.size, strict=True)
+        return np.max([reach - opening.distance(self._lattice.uv) for opening, reach in reaches], axis=0)
+
+    @cached_property
     def _margins(self) -> Piece:
-        """The lids and the lips, which have no bone behind their muscles."""
-        uv, triangles = self._lattice.uv, self._lattice.triangles
-        near = np.min([opening.distance(uv) for opening in self._lattice.layout.openings], axis=0) < 15 * MM
-        return Piece(self._scene, triangles[near[triangles].all(axis=1)], np.zeros_like(uv), _WHITE)
+        triangles = self._lattice.triangles
+        near = (self._within_margins[triangles] > 0).any(axis=1)
+        return Piece(self._scene, triangles[near], np.zeros_like(self._lattice.uv), _WHITE)
 
     @cached_property
     def _muscles(self) -> Piece:

@@ -4,8 +4,9 @@ import asyncio
 import os
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,9 +27,8 @@ from facesim.viewer.window import Window, require_display, window_plotter
 from facesim.vision.footage import VIDEO_SUFFIXES, Footage, open_footage
 
 if TYPE_CHECKING:
-    import pyvista as pv
-
     from facesim.physics.motion import Motion
+    from facesim.tracking.neutral import Neutral
     from facesim.viewer.app import Viewer
 
 _TRACK_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -41,46 +41,92 @@ def view(
     face: Face | None = None,
     web: bool = False,
     port: int = 0,
-    video: PathLike | None = None,
     output: PathLike = ".",
-    **fit_options: Any,
+    video: PathLike | None = None,
+    neutral: "Neutral | None" = None,
+    mirrored: bool = False,
+    face_id: int | None = None,
 ) -> asyncio.Task | None:
     """Pose a face by hand, or watch it play a track, a motion, a clip or a camera; an expression is its first pose.
 
     It returns when the window is closed. With `web`, it serves a page on this machine's `port` (by default, a free one)
     until Ctrl-C; in a notebook it shows that page and returns at once, with a task whose `cancel()` ends it.
-    `video` is shown beside a track. Poses, screenshots and recordings go to the folder `output`.
-    The other options are those of `fit`: `neutral`, `mirrored`, `face_id` and so on.
+    Poses, screenshots and recordings go to the folder `output`. `video` is shown beside a track.
+    `neutral`, `mirrored` and `face_id` are as for `fit`.
     """
-    if hasattr(what, "track") and hasattr(what, "face"):
-        what, face = what.track, face or what.face  # type: ignore[union-attr]
+    if isinstance(track := getattr(what, "track", None), Track):  # a Motion, whose class would load Taichi
+        what, face = track, face or getattr(what, "face", None)
+    controls, start_source = prepare(what, video, neutral, mirrored, face_id)
+    if Path(output) != Path():
+        check_output(Path(output, "pose.csv"))
+    if web:
+        require_server(port)
+    else:
+        require_display()
     with ExitStack() as stack:
-        viewer, plotter = stack.enter_context(opened(what, face, web, port, video, Path(output), **fit_options))
+        viewer = stack.enter_context(opened(face or load_face(), controls, start_source(), web, Path(output)))
         if web and _loop_is_running():
-            return _serve_in_notebook(Site(viewer, plotter), port, stack.pop_all())
-        with _until_interrupted(), threadpool_limits(1, "blas"):  # more threads would fight the drawing
+            return _serve_in_notebook(Site(viewer), port, stack.pop_all())
+        with threadpool_limits(1, "blas"):  # more threads would fight the drawing
             if web:
-                asyncio.run(_serve(viewer, plotter, port))
+                asyncio.run(_serve(viewer, port))
             else:
-                Window(viewer, plotter).run()
+                window = Window(viewer)
+                with _on_interrupt(window.close):
+                    window.run()
+    return None
+
+
+def prepare(
+    what: Any,
+    video: PathLike | None = None,
+    neutral: "Neutral | None" = None,
+    mirrored: bool = False,
+    face_id: int | None = None,
+) -> tuple[Controls, Callable[[], takes.Source | None]]:
+    """Read the input: the first pose, and the means to start what plays. Nothing slow is done yet."""
+    name, beside = "", None if video is None else open_footage(Path(video), mirrored)
+    if isinstance(what, str | os.PathLike) and Path(what).suffix.lower() in _TRACK_SUFFIXES:
+        name, what, beside = str(what), read_track(what), beside or _clip_beside(Path(what), mirrored)
+    if isinstance(what, Track):
+        take = takes.of_track(name or "the track", what, face_id)
+        if len(take.time) == 1 and not beside:  # a saved pose
+            return Controls(goal=take.activations[0], angles=take.angles[0, :3], gaze=take.angles[0, 3:]), lambda: None
+        return Controls(), partial(takes.playing, name, take, beside)
+    if beside:
+        raise FacesimError(f"{video}: a video goes beside a track; name the track too, or view the video by itself")
+    if isinstance(what, str) and not _names_footage(what):
+        return Controls(goal=levels_of(what)), lambda: None
+    if what is None or isinstance(what, Mapping):
+        return Controls(goal=facs.activations_of(what or {})), lambda: None
+    return Controls(), partial(takes.fitting, open_footage(what), neutral=neutral, mirrored=mirrored, face_id=face_id)
+
+
+def _names_footage(text: str) -> bool:
+    """Or else an expression, whose numbers may look like an ending: `jaw_open=0.4`."""
+    if "=" in text:
+        return os.path.exists(text)  # noqa: PTH110  (Path.exists raises for a long name)
+    return text.isdecimal() or "." in text or "/" in text or Path(text).is_dir()
+
+
+def _clip_beside(track: Path, mirrored: bool) -> Footage | None:
+    """The video that a track was named after, if it is there and can be read."""
+    with suppress(FacesimError, OSError):
+        for path in sorted(track.parent.iterdir()):
+            if path.stem == track.stem and path.suffix.lower() in VIDEO_SUFFIXES:
+                return open_footage(path, mirrored)
     return None
 
 
 @contextmanager
 def opened(
-    what: Any, face: Face | None, web: bool, port: int, video: PathLike | None, folder: Path, **fit_options: Any
-) -> Iterator[tuple["Viewer", "pv.Plotter"]]:
-    """The solver and the fit start first, so that they get on while VTK is loaded."""
-    controls = Controls()
-    if isinstance(what, Mapping) or (isinstance(what, str) and not _names_footage_or_track(what)):
-        controls.goal, what = levels_of(what) if isinstance(what, str) else facs.activations_of(what), None
-    if folder != Path():
-        check_output(folder / "pose.csv")
-    require_server(port) if web else require_display()
+    face: Face, controls: Controls, source: takes.Source | None = None, web: bool = False, folder: Path = Path()
+) -> Iterator["Viewer"]:
+    """The solver starts first, so that it gets on while VTK is loaded."""
     with ExitStack() as stack:
-        if source := _source(what, video, **fit_options):
+        if source:
             stack.callback(source.close)
-        tissue = LiveTissue(face or load_face())
+        tissue = LiveTissue(face)
         stack.callback(tissue.close)
         tissue.load_model()
 
@@ -92,30 +138,7 @@ def opened(
         stack.callback(viewer.saver.finish)
         if source:
             source.wait(_FIRST_FIT)
-        yield viewer, plotter
-
-
-def _names_footage_or_track(text: str) -> bool:
-    return text.isdecimal() or Path(text).suffix[1:2].isalpha() or "/" in text or os.path.exists(text)  # noqa: PTH110
-
-
-def _source(
-    what: Any, video: PathLike | None, face_id: int | None = None, mirrored: bool = False, **options: Any
-) -> takes.Source | None:
-    name = ""
-    if isinstance(what, str | os.PathLike) and Path(what).suffix.lower() in _TRACK_SUFFIXES:
-        name, what, video = str(what), read_track(what), video or _clip_beside(Path(what))
-    if isinstance(what, Track):
-        return takes.of_track(name, what, face_id, None if video is None else open_footage(Path(video), mirrored))
-    if video is not None:
-        raise FacesimError(f"{video}: a video goes beside a track; name the track too, or view the video by itself")
-    return None if what is None else takes.of_footage(open_footage(what), face_id, mirrored=mirrored, **options)
-
-
-def _clip_beside(track: Path) -> Path | None:
-    """The video that a track was named after."""
-    clips = (path for path in sorted(track.parent.iterdir()) if path.stem == track.stem)
-    return next((path for path in clips if path.suffix.lower() in VIDEO_SUFFIXES), None)
+        yield viewer
 
 
 def _loop_is_running() -> bool:
@@ -124,8 +147,11 @@ def _loop_is_running() -> bool:
     return False
 
 
-async def _serve(viewer: "Viewer", plotter: "pv.Plotter", port: int) -> None:
-    await Site(viewer, plotter).serve(port, announce_in_terminal)
+async def _serve(viewer: "Viewer", port: int) -> None:
+    serving = asyncio.create_task(Site(viewer).serve(port, announce_in_terminal))
+    stop = partial(serving.get_loop().call_soon_threadsafe, serving.cancel)
+    with _on_interrupt(stop), suppress(asyncio.CancelledError):
+        await serving
 
 
 def _serve_in_notebook(site: Site, port: int, resources: ExitStack) -> asyncio.Task:
@@ -137,10 +163,12 @@ def _serve_in_notebook(site: Site, port: int, resources: ExitStack) -> asyncio.T
 
 
 @contextmanager
-def _until_interrupted() -> Iterator[None]:
-    """Ctrl-C and `kill` end the viewer as closing its window does, so that a recording is kept."""
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
-        if threading.current_thread() is threading.main_thread():
-            before = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-            stack.callback(signal.signal, signal.SIGTERM, before)
+def _on_interrupt(stop: Callable[[], object]) -> Iterator[None]:
+    """Ctrl-C, `kill` and a lost terminal end the viewer between two frames, so that a recording is kept."""
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    with ExitStack() as stack:
+        for number in numbers if threading.current_thread() is threading.main_thread() else ():
+            if (before := signal.getsignal(number)) not in (signal.SIG_IGN, None):
+                signal.signal(number, lambda *_: stop())
+                stack.callback(signal.signal, number, before)
         yield

@@ -47,7 +47,7 @@ class Panel:
         for k, (name, activations) in enumerate(PRESETS.items()):
             place = Box(inner.x - 2, box.y + 34 + 34 * (k // 4), inner.width + 4, 29).columns(4, 5)[k % 4]
             ui.button(
-                title_of(name), place, partial(self._glide, activations), np.allclose(controls.intended, activations)
+                title_of(name), place, partial(self._glide, activations), np.array_equal(controls.intended, activations)
             )
         y = box.y + 122
         ui.canvas.fill(Box(box.x, y - 11, box.width, 1), LINE)

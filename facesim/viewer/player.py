@@ -62,7 +62,7 @@ class Player:
         self._posed, row = posed, take.row_at(self.time)
         rows = [row, min(row + 1, len(take.time) - 1)]
         start, end = take.time[rows]
-        activations, angles = take.activations[rows], np.nan_to_num(take.angles[rows])
+        activations, angles = take.activations[rows], take.angles[rows]
         if np.isfinite(activations[0]).all():
             glides = end > start and np.isfinite(activations).all() and np.abs(angles[1] - angles[0]).max() < 90
             share = np.clip((self.time - start) / (end - start), 0, 1) if glides else 0

@@ -6,10 +6,12 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkRenderingCore import vtkPolyDataMapper
 
 from facesim.anatomy.head import Head
-from facesim.rendering.materials import surfaces_of
+from facesim.rendering.materials import Surface, surfaces_of
 from facesim.rendering.scene import Scene
 from facesim.rendering.shadows import KEY
 
+_UNDERSIDE = 0.02  # [m]
+_CUT_ATTRIBUTES = {"wash": 4, "cut": 2}
 _HEADER = "//VTK::System::Dec\n"
 _LIGHT = f"""
 float lit(vec3 normal) {{
@@ -58,8 +60,7 @@ void main() {
     natural();
     vec3 colour = max(gl_FragData[0].rgb, texture(albedo, place).rgb * keptAndBared.y);
     colour = mix(colour, washed.rgb, washed.a);
-    colour = mix(vec3(0.93, 0.72, 0.62), colour, smoothstep(0.0004, 0.0008, keptAndBared.x));
-    gl_FragData[0].rgb = gl_FrontFacing || gl_FragData[0].a < 1.0 ? colour : vec3(0.3, 0.12, 0.12);
+    gl_FragData[0].rgb = mix(vec3(0.93, 0.72, 0.62), colour, smoothstep(0.0004, 0.0008, keptAndBared.x));
 }
 """
 
@@ -75,16 +76,16 @@ class Piece:
 
     def __init__(self, scene: Scene, cells: np.ndarray, places: np.ndarray, texture: np.ndarray) -> None:
         """Cells are triangles (cell, 3) or lines (cell, 2). Places (point, 2) are in the RGB texture, from 0 to 1."""
-        blank = np.zeros((len(places), 3), np.float32)
-        listed = {"faces" if cells.shape[1] == 3 else "lines": pv.CellArray.from_regular_cells(cells)}
-        self._mesh, mapper = pv.PolyData(blank.copy(), **listed), vtkPolyDataMapper()  # type: ignore[arg-type]
+        blank: np.ndarray = np.zeros((len(places), 3), np.float32)
+        self._mesh, mapper = pv.PolyData(), vtkPolyDataMapper()
+        self._mesh.points = blank.copy()
         mapper.SetInputData(self._mesh)
         mapper.ScalarVisibilityOff()
         mapper.SetVBOShiftScaleMethod(0)
         for name in ("direction", "tint", "places"):
             self._mesh.point_data.set_array(blank.copy(), name)
             mapper.MapDataArrayToVertexAttribute(name, name, 0, -1)
-        self._places = places
+        self._cells, self._places, self._kept = cells, places, np.zeros(0)
         image = pv.Texture(np.ascontiguousarray(texture[::-1]))
         image.interpolate = True
         self.actor = pv.Actor(mapper=mapper)
@@ -97,8 +98,11 @@ class Piece:
 
     def show(self, points: np.ndarray, normals: np.ndarray, tint: np.ndarray, kept: np.ndarray) -> None:
         """It is cut away where `kept` (point,) is below zero."""
-        places = np.column_stack([self._places, kept])
-        for name, values in ((None, points), ("direction", normals), ("tint", tint), ("places", places)):
+        if not np.array_equal(kept, self._kept):
+            self._kept, cells = kept, pv.CellArray.from_regular_cells(_left(self._cells, kept), deep=True)
+            (self._mesh.SetPolys if self._cells.shape[1] == 3 else self._mesh.SetLines)(cells)
+            _fill(self._mesh, "places", np.column_stack([self._places, kept]))
+        for name, values in ((None, points), ("direction", normals), ("tint", tint)):
             _fill(self._mesh, name, values)
 
 
@@ -106,42 +110,57 @@ class Skin:
     """The scene's head, which can be cut away and washed with colour. Left whole, it keeps its faster shaders."""
 
     def __init__(self, scene: Scene, head: Head) -> None:
-        self._parts = []
-        for actor, surface in zip(scene.actors, surfaces_of(head)[0], strict=True):
-            mapper, shaders = actor.GetMapper(), actor.GetShaderProperty()
-            mesh = pv.wrap(mapper.GetInput())
-            for name, width in (("wash", 4), ("cut", 2)):
-                mesh.point_data.set_array(np.zeros((len(surface.sources), width), np.float32), name)
-            own = shaders.GetVertexShaderCode(), shaders.GetFragmentShaderCode(), actor.prop.culling
-            self._parts.append((actor, mesh, surface, own))
+        self._parts = [_SkinPart(*pair) for pair in zip(scene.actors, surfaces_of(head)[0], strict=True)]
         self._altered = False
 
     def restore(self) -> None:
-        if self._altered:
-            self._altered = False
-            for actor, _, _, own in self._parts:
-                for name in ("wash", "cut"):
-                    actor.GetMapper().RemoveVertexAttributeMapping(name)
-                _dress(actor, *own)
+        for part in self._parts if self._altered else ():
+            part.restore()
+        self._altered = False
 
-    def alter(self, kept: np.ndarray, bared: np.ndarray, wash: np.ndarray) -> None:
-        """For each vertex: how far it is from being cut away [m], whether it is lit in spite of shadows, and RGBA."""
-        cut = np.column_stack([kept, bared])
-        for actor, mesh, surface, (vertex_code, fragment_code, culling) in self._parts:
-            _fill(mesh, "cut", cut[surface.sources])
-            _fill(mesh, "wash", wash[surface.sources])
-            actor.prop.culling = "none" if (cut[surface.sources, 0] < 0).any() else culling
-            if not self._altered:
-                for name in ("wash", "cut"):
-                    actor.GetMapper().MapDataArrayToVertexAttribute(name, name, 0, -1)
-                vertex_code, fragment_code = (
-                    code.replace("void main()", "void natural()") for code in (vertex_code, fragment_code)
-                )
-                _dress(actor, vertex_code + _LIGHT + _CUT_VERTEX, fragment_code + _CUT_FRAGMENT, actor.prop.culling)
+    def cut(self, kept: np.ndarray, bared: np.ndarray) -> None:
+        """For each vertex: how far it is from being cut away [m], and how far it is lit in spite of shadows."""
+        for part in self._parts:
+            part.cut(kept[part.surface.sources], bared[part.surface.sources])
         self._altered = True
 
+    def wash(self, colours: np.ndarray) -> None:
+        """RGBA (vertex, 4). It shows once the skin has been `cut`, if only by nothing."""
+        for part in self._parts:
+            _fill(part.mesh, "wash", colours[part.surface.sources])
 
-def _dress(actor: pv.Actor, vertex_code: str, fragment_code: str, culling: str) -> None:
-    actor.GetShaderProperty().SetVertexShaderCode(vertex_code)
-    actor.GetShaderProperty().SetFragmentShaderCode(fragment_code)
-    actor.prop.culling = culling
+
+class _SkinPart:
+    def __init__(self, actor: pv.Actor, surface: Surface) -> None:
+        self.surface, self._mapper, self._shaders = surface, actor.GetMapper(), actor.GetShaderProperty()
+        self.mesh = pv.wrap(self._mapper.GetInput())
+        for name, width in _CUT_ATTRIBUTES.items():
+            self.mesh.point_data.set_array(np.zeros((len(surface.sources), width), np.float32), name)
+        self._own = self._shaders.GetVertexShaderCode(), self._shaders.GetFragmentShaderCode()
+
+    def restore(self) -> None:
+        for name in _CUT_ATTRIBUTES:
+            self._mapper.RemoveVertexAttributeMapping(name)
+        self._dress(self.surface.triangles, *self._own)
+
+    def cut(self, kept: np.ndarray, bared: np.ndarray) -> None:
+        """Beside the cut the skin gets an underside, which could not be seen before."""
+        _fill(self.mesh, "cut", np.column_stack([kept, bared]))
+        for name in _CUT_ATTRIBUTES:
+            self._mapper.MapDataArrayToVertexAttribute(name, name, 0, -1)
+        triangles = _left(self.surface.triangles, kept)
+        underside = triangles[(kept[triangles] < _UNDERSIDE).any(axis=1) & (not self.surface.see_through), ::-1]
+        vertex_code, fragment_code = (code.replace("void main()", "void natural()") for code in self._own)
+        self._dress(
+            np.vstack([triangles, underside]), vertex_code + _LIGHT + _CUT_VERTEX, fragment_code + _CUT_FRAGMENT
+        )
+
+    def _dress(self, triangles: np.ndarray, vertex_code: str, fragment_code: str) -> None:
+        self.mesh.SetPolys(pv.CellArray.from_regular_cells(triangles, deep=True))
+        self._shaders.SetVertexShaderCode(vertex_code)
+        self._shaders.SetFragmentShaderCode(fragment_code)
+
+
+def _left(cells: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """The cells that are not wholly cut away. The shaders trim the others."""
+    return cells[(kept[cells] >= 0).any(axis=1)]

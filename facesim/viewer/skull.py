@@ -17,8 +17,11 @@ from facesim.anatomy.face import Face
 from facesim.anatomy.geometry import fade, vertex_normals
 from facesim.anatomy.tables import MM
 
+CUT = 0.84
+"""Where the skin is cut: this share of the way from the middle of the tissue to its rim."""
+
 _STRIDE = 3  # pixels of the chart, each 1 mm, to a cell of the mesh
-_IVORY, _FLESH = np.array([244, 234, 212]), np.array([84, 36, 40])
+_IVORY, _FLESH = np.array([244, 234, 212]), np.array([112, 52, 54])
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +46,18 @@ class Skull:
         hollow = fade(0, 12, sockets) * 15 + fade(0, 7, nose) * 10 + fade(0, 8, mouth) * _mouth_depth(face, uv)
         hollow = ndimage.gaussian_filter(hollow, 1.2)
         radii = _without_nose(surfaces.bone, nose) - MM * layout.chart.size * (hollow + 4 * fade(0, 8, throat))
+        outwardness = layout.chart.outwardness(uv)
+        wall = fade(CUT - 0.07, CUT + 0.01, outwardness) * (
+            surfaces.skin - 2 * MM - radii
+        )  # or one would see past the rim
+        radii += wall
 
         nodes = np.s_[::_STRIDE, (columns // 2) % _STRIDE :: _STRIDE]
         points = layout.chart.point(uv[nodes], radii[nodes]).reshape(-1, 3)
-        triangles = _grid_triangles(layout.chart.outwardness(uv[nodes]) < 1)
+        triangles = _grid_triangles(outwardness[nodes] < CUT + 0.08)
         below = face.lattice.skeleton.jaw_share[KDTree(face.lattice.uv).query(uv[nodes].reshape(-1, 2))[1]]
         places = (pixels[nodes].reshape(-1, 2) + 0.5) / (columns, rows)
-        opening = np.max([sockets, nose, mouth, throat], axis=0)
+        opening = np.max([sockets, nose, mouth, throat, wall / MM - 2], axis=0)
         return cls(points, vertex_normals(points, triangles), triangles, below, places, _painted(opening))
 
 
@@ -112,7 +120,7 @@ def _grid_triangles(used: np.ndarray) -> np.ndarray:
 def _painted(opening: np.ndarray) -> np.ndarray:
     """Ivory that darkens toward each edge, and flesh that darkens with depth, (row, column, 3), uint8."""
     inside = cv2.resize(opening.astype(np.float32), None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)[..., None]
-    grain = cv2.GaussianBlur(np.random.default_rng(0).normal(size=inside.shape), None, 4)[..., None]
+    grain = cv2.GaussianBlur(np.random.default_rng(0).normal(size=inside.shape), (0, 0), 4)[..., None]
     ivory = _IVORY * (1 - fade(-5, 0.5, inside) * np.array([0.16, 0.2, 0.26]) + 0.12 * grain)
-    flesh = _FLESH * (1 - 0.45 * fade(0, 9, inside))
+    flesh = _FLESH * (1 - 0.55 * fade(0, 12, inside))
     return (ivory + fade(-0.4, 0.6, inside) * (flesh - ivory)).clip(0, 255).astype(np.uint8)

@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any, Self
@@ -20,16 +20,17 @@ from facesim.vision.footage import Footage
 from facesim.vision.frame import Frame
 
 if TYPE_CHECKING:
-    from facesim.tracking.results import FrameFit
+    from facesim.tracking.results import FaceFit, FrameFit
 
-CAMERA_SECONDS = 10.0
+_CAMERA_SECONDS = 10.0
 _LONGEST_SIDE = 854  # of the pictures that are kept [px]
+_FOLLOWING = 0.04  # the share of the way to the face that a camera's crop goes in one frame
 _ANGLES = POSE_COLUMNS[:5]
 
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """One face's rows so far. A lost row is NaN."""
+    """One face's rows so far. A lost row's activations are NaN."""
 
     time: np.ndarray
     """[s], (row,)."""
@@ -47,7 +48,9 @@ class Take:
     @classmethod
     def of(cls, track: Track, end: float = -np.inf, **others: Any) -> Self:
         angles = np.column_stack([track.columns.get(name, np.zeros(len(track))) for name in _ANGLES])
-        return cls(track.time, track.activations, angles, (track.time[0], max(track.time[-1], end)), **others)
+        return cls(
+            track.time, track.activations, np.nan_to_num(angles), (track.time[0], max(track.time[-1], end)), **others
+        )
 
     def row_at(self, time: float) -> int:
         return max(int(np.searchsorted(self.time, time + 1e-4, "right")) - 1, 0)
@@ -97,30 +100,36 @@ class Source:
         self._thread.join(10)
 
 
-def of_track(name: str, track: Track, face_id: int | None, video: Footage | None = None) -> Source:
+def of_track(name: str, track: Track, face_id: int | None = None) -> Take:
     if not len(track):
-        raise FacesimError(f"{name}: the track has no rows; there is nothing to show")
-    track = track.one_face(face_id)
-    seen = np.isfinite(track.activations).all(axis=1)
+        raise FacesimError(f"{name}: it has no rows; there is nothing to show")
+    take = Take.of(track.one_face(face_id))
+    seen = np.isfinite(take.activations).all(axis=1)
     if not seen.any():
         raise FacesimError(f"{name}: the face is lost in every row; there is nothing to show")
-    facs.check_activations(track.activations[seen])
+    facs.check_activations(take.activations[seen])
+    return take
+
+
+def playing(name: str, take: Take, video: Footage | None = None) -> Source:
     if video is None:
-        return Source(name, Take.of(track))
+        return Source(name, take)
     film = _Film()
-    return Source(name, Take.of(track, picture=film.at), map(film.add, video))
+    return Source(name, replace(take, picture=film.at), map(film.add, video))
 
 
-def of_footage(footage: Footage, face_id: int | None, **options: Any) -> Source:
+def fitting(footage: Footage, **options: Any) -> Source:
+    """With the options of `fit`."""
     from facesim.physics.reduction import bundled_model
     from facesim.tracking.fitting import fit_frames
 
     bundled_model()  # if it has to be built, Taichi must do that in the main thread
-    fits = fit_frames(footage, face_id=face_id, **options)
-    return Source(footage.name, work=_follow(fits) if footage.live else _fit(fits, footage), live=footage.live)
+    fits = fit_frames(footage, **options)
+    work = _follow(fits) if footage.live else _fit(fits, footage, options.get("face_id"))
+    return Source(footage.name, work=work, live=footage.live)
 
 
-def _fit(fits: Iterator["FrameFit"], footage: Footage) -> Iterator[Take | None]:
+def _fit(fits: Iterator["FrameFit"], footage: Footage, face_id: int | None) -> Iterator[Take | None]:
     from facesim.tracking.neutral import no_face
     from facesim.tracking.results import TrackBuilder
 
@@ -129,8 +138,8 @@ def _fit(fits: Iterator["FrameFit"], footage: Footage) -> Iterator[Take | None]:
 
     def so_far(end: float) -> Take:
         track = builder.track().one_face()
-        corners = np.array(extents[track["face"][0]])
-        focus = np.concatenate([np.percentile(corners[:, 0], 2, axis=0), np.percentile(corners[:, 1], 98, axis=0)])
+        low, high = np.percentile(extents[track["face"][0]], [2, 98], axis=0)
+        focus = np.concatenate([low[:2], high[2:]])
         return Take.of(track, end, picture=film.at, focus=focus)
 
     for count, fit in enumerate(fits):
@@ -138,32 +147,43 @@ def _fit(fits: Iterator["FrameFit"], footage: Footage) -> Iterator[Take | None]:
         film.add(fit.frame)
         for face in fit.faces:
             if count % 10 == 0 or face.number not in extents:
-                points = face.landmarks() / fit.frame.size
-                extents[face.number].append(np.array([points.min(axis=0), points.max(axis=0)]))
+                extents[face.number].append(_extent(face, fit.frame))
         if count >= due and extents:
             due = round(1.2 * count) + 15  # ever more seldom, so that the copying grows no faster than the clip
             yield so_far((footage.count or 0) / footage.fps)
         else:
             yield None
     if not extents:
-        raise no_face(footage.name)
+        raise (
+            FacesimError(f"{footage.name}: there is no face {face_id}; faces count from 0")
+            if face_id
+            else no_face(footage.name)
+        )
     yield so_far(-np.inf)
 
 
 def _follow(fits: Iterator["FrameFit"]) -> Iterator[Take]:
     """The last seconds of a camera, for the face that was seen first of those in view."""
     recent: deque[tuple[float, np.ndarray, bytes]] = deque()
+    focus: np.ndarray | None = None
     for fit in fits:
         row = np.full(len(facs.ACTUATORS) + len(_ANGLES), np.nan)
         if fit.faces:
             row = np.concatenate([fit.faces[0].activations, fit.faces[0].angles, fit.faces[0].gaze])
+            extent = _extent(fit.faces[0], fit.frame)
+            focus = extent if focus is None else focus + _FOLLOWING * (extent - focus)
         recent.append((fit.time, row, _packed(fit.frame)))
-        while recent[0][0] < fit.time - CAMERA_SECONDS:
+        while recent[0][0] < fit.time - _CAMERA_SECONDS:
             recent.popleft()
         times, rows, pictures = zip(*recent, strict=True)
         activations, angles = np.split(np.array(rows), [len(facs.ACTUATORS)], axis=1)
-        span = (fit.time - CAMERA_SECONDS, fit.time)
-        yield Take(np.array(times), activations, angles, span, partial(_recent_picture, times, pictures))
+        span = (fit.time - _CAMERA_SECONDS, fit.time)
+        yield Take(np.array(times), activations, angles, span, partial(_recent_picture, times, pictures), focus)
+
+
+def _extent(face: "FaceFit", frame: Frame) -> np.ndarray:
+    points = face.landmarks() / frame.size
+    return np.concatenate([points.min(axis=0), points.max(axis=0)])
 
 
 def _recent_picture(times: tuple[float, ...], pictures: tuple[bytes, ...], time: float) -> np.ndarray | None:

@@ -12,7 +12,7 @@ from facesim.viewer.widgets import Region, Widgets
 
 HEIGHT = 226
 _BAR, _AXIS, _LANES, _NAMES = 48, 24, 5, 190
-_TICKS = np.array([0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600])  # [s]
+_TICKS = (0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800)  # [s]
 _MOST_RANKED_ROWS = 2000
 
 
@@ -62,8 +62,8 @@ class Timeline:
         player, y = self._player, box.centre[1]
         ui.button("play", Box(box.x, y - 15, 44, 30), player.toggle, True, "Play or pause (space)", label="")
         if player.playing:
-            for x in (16, 24):
-                ui.canvas.fill(Box(box.x + x, y - 6, 4, 12), PANEL, 1)
+            for across in (16, 24):
+                ui.canvas.fill(Box(box.x + across, y - 6, 4, 12), PANEL, 1)
         else:
             ui.canvas.lines([np.array([(17, -7), (29, 0), (17, 7)]) + (box.x, y)], PANEL, filled=True)
         if player.source.live:
@@ -157,7 +157,8 @@ def _plotted(take: Take, names: list[str], start: float, end: float, canvas: Can
 
 
 def _draw_axis(canvas: Canvas, start: float, end: float) -> None:
-    step = _TICKS[min(np.searchsorted(_TICKS, (end - start) * 70 / canvas.box.width), len(_TICKS) - 1)]
+    least = (end - start) * 70 / canvas.box.width
+    step = next((tick for tick in _TICKS if tick >= least), 3600 * np.ceil(least / 3600))
     for time in step * np.arange(np.ceil(max(start, 0) / step), end / step):
         x = (time - start) / (end - start) * canvas.box.width
         canvas.fill(Box(x, canvas.box.height - _AXIS, 1, 14), LINE)

@@ -5,7 +5,7 @@ answers at once while Taichi starts, and what is seen at rest or under a grab is
 """
 
 import os
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
@@ -27,20 +27,26 @@ Grab = tuple[int, np.ndarray]
 """A vertex, and where it is pulled to in the head frame [m]."""
 
 _STEPS = (1 / 60, 0.2)  # the shortest and the longest [s]
+_UNHURRIED = 0.18  # between steps while the muscles change, which the reduced model follows by itself [s]
+_LAST_STEP = 0.3  # how long closing waits for one [s]
 _CATCH_UP = 0.02  # time constant by which a new result of the solver is blended in [s]
-_STILL = 1e-5  # [m]
+_STILL = 2e-5  # [m]
+_MOST_QUIET_STEPS = 40  # with nothing changed; what still moves by then is the solver's own tolerance
 
 
 class LiveTissue:
     def __init__(self, face: Face) -> None:
         self.face, self.anatomy_ready, self.steps = face, False, 0
-        self._worker = start_worker()
+        self._worker = start_worker(LOKY_MAX_MEMORY_LEAK_SIZE="1e15")  # or loading Taichi could pass for a leak
         self._anatomy: Future = self._worker.submit(_lay_out, face)
         self._step: Future | None = None
         self.vertices = face.head.vertices.astype(np.float32)
         """In the head frame [m], (vertex, 3)."""
         self._effort = np.zeros(len(facs.ACTUATORS), np.float32)
-        self._gaze, self._asked, self._waited, self._settled = np.zeros(2), np.zeros(0), 0.0, False
+        self._gaze, self._waited = np.zeros(2), 0.0
+        self._asked: np.ndarray = np.zeros(0)
+        self._wanted: np.ndarray = np.zeros(0)
+        self._settled, self._quiet_steps = False, 0
         self._predicted = self._predicted_when_asked = self._solved = self._skin = self.vertices
         self._solved_nodes: np.ndarray | None = None
         self._residual = self._latest_residual = np.zeros_like(self.vertices)
@@ -52,7 +58,9 @@ class LiveTissue:
         self._model = replace(model, rest=model.rest[self._moving], basis=model.basis.take(self._moving, axis=1))
 
     def close(self) -> None:
-        self._worker.shutdown(kill_workers=True)
+        """A worker that is left to end by itself stores its compiled kernels, and starts faster the next time."""
+        _, busy = wait([self._anatomy, *([self._step] if self._step else [])], _LAST_STEP)
+        self._worker.shutdown(kill_workers=bool(busy))
 
     @property
     def still(self) -> bool:
@@ -105,7 +113,7 @@ class LiveTissue:
             vertices, self._solved_nodes = self._step.result()
         except BrokenExecutor as error:
             raise FacesimError("the tissue solver's process died; it may need more memory") from error
-        self._settled = np.abs(vertices - self._solved).max() < _STILL
+        self._settled = np.abs(vertices - self._solved).max() < _STILL or self._quiet_steps > _MOST_QUIET_STEPS
         self._solved, self._latest_residual = vertices, vertices - self._predicted_when_asked
         self._step, self.steps = None, self.steps + 1
 
@@ -114,7 +122,13 @@ class LiveTissue:
         if self._step is not None:
             return
         wanted = np.concatenate([activations, self._effort, grab[1] if grab else []])
-        if not (self._settled and np.array_equal(wanted, self._asked)):
+        unchanged, changing = np.array_equal(wanted, self._asked), not np.array_equal(wanted, self._wanted)
+        self._wanted = wanted
+        if changing and not grab and self._waited < _UNHURRIED:
+            self._settled = False
+            return
+        if not (self._settled and unchanged):
+            self._quiet_steps = (self._quiet_steps + 1) * unchanged
             self._step = self._worker.submit(_advance, activations.copy(), grab, float(np.clip(self._waited, *_STEPS)))
             self._asked, self._predicted_when_asked = wanted, self._predicted
         self._waited = 0.0
@@ -132,7 +146,7 @@ _worker_face: list[Face] = []
 def _lay_out(face: Face) -> Face:
     """In the worker: the face with its anatomy, which the viewer then need not lay out itself."""
     with suppress(AttributeError):  # Windows has no `nice`
-        os.nice(5)  # drawing comes first
+        os.nice(8)  # drawing comes first
     _worker_face.append(face)
     face.binding, face.fibres, face.face_region  # noqa: B018
     return face

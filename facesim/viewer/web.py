@@ -53,16 +53,16 @@ def hidden_plotter() -> "pv.Plotter":
 class Site:
     """Only a page that was opened with the secret in the address can connect: others on the machine see nothing."""
 
-    def __init__(self, viewer: "Viewer", plotter: "pv.Plotter") -> None:
+    def __init__(self, viewer: "Viewer") -> None:
         from trame.app import get_server
         from trame.ui.html import DivLayout
         from trame.widgets.html import Canvas
 
-        self._viewer, self._plotter, self._secret = viewer, plotter, secrets.token_hex(16)
+        self._viewer, self._plotter, self._secret = viewer, viewer.stage.scene.plotter, secrets.token_hex(16)
         self._number, self._jpeg, self._last = 0, b"", time.perf_counter()
         self._error: Exception | None = None
         self._resize(*viewer.size, 1)
-        self._server = server = get_server(f"facesim {id(self)}", client_type="vue3")
+        self._server = server = get_server(f"facesim-{secrets.token_hex(4)}", client_type="vue3")
         # trame would read the process's own arguments and TRAME_ARGS, where a --host could open it to the network.
         arguments = ["--host", LOOPBACK, "--authKey", self._secret, "--timeout", "0", "--server"]
         server.cli.parse_known_args = partial(server.cli.parse_known_args, arguments)

@@ -4,9 +4,9 @@ import ctypes
 import os
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from facesim.viewer.app import Viewer
 
 _SHORTEST_FRAME = 1 / 60  # [s]
+_KIND_OF_WINDOW = "VTK_DEFAULT_OPENGL_WINDOW"
 _INSTEAD = "add --web to use a browser instead, or write a picture with `facesim render`"
 
 
@@ -43,18 +44,20 @@ def require_display() -> None:
 def window_plotter() -> "pv.Plotter":
     import pyvista as pv
 
-    # An earlier render may have chosen VTK's offscreen window for this process.
-    with patch.dict(
-        os.environ, {"VTK_DEFAULT_OPENGL_WINDOW": "vtkXOpenGLRenderWindow"} if sys.platform == "linux" else {}
-    ):
+    offscreen = os.environ.pop(_KIND_OF_WINDOW, None)  # an earlier render may have chosen it for this process
+    try:
         return pv.Plotter(off_screen=False, notebook=False, lighting="none")
+    finally:
+        os.environ.update({_KIND_OF_WINDOW: offscreen} if offscreen else {})
 
 
 class Window:
-    def __init__(self, viewer: "Viewer", plotter: "pv.Plotter") -> None:
+    def __init__(self, viewer: "Viewer") -> None:
+        plotter = viewer.stage.scene.plotter
         assert plotter.render_window is not None and plotter.iren is not None
-        self._viewer, self._window, self._input = viewer, plotter.render_window, plotter.iren.interactor
-        self._open, self._exposed = True, False
+        self.viewer, self._window, self._input = viewer, plotter.render_window, plotter.iren.interactor
+        self._open, self._exposed, self._last = True, False, time.perf_counter()
+        self._queue: list[Callable[[], object]] = []
         screen = np.array(self._window.GetScreenSize())
         self._density = max(round(2 * screen[1] / 1080) / 2, 1)
         size = np.minimum(self._density * np.array(viewer.size), screen - [0, 60 * self._density]).astype(int)
@@ -69,21 +72,23 @@ class Window:
 
     def _listen(self) -> None:
         """Input is only noted here, since VTK would swallow an error that is raised in its callback."""
-        viewer, self._queue = self._viewer, []
-        pointing: dict[str, Any] = {"MouseMove": viewer.move}
+        viewer = self.viewer
+        pointing: dict[str, Any] = {"MouseMove": viewer.move, "Leave": viewer.move}
         pointing |= {"MouseWheelForward": partial(viewer.wheel, notches=1)}
         pointing |= {"MouseWheelBackward": partial(viewer.wheel, notches=-1)}
         for button, name in enumerate(("Left", "Middle", "Right")):
             pointing[f"{name}ButtonPress"] = pointing[f"{name}ButtonDoubleClick"] = partial(viewer.press, button=button)
             pointing[f"{name}ButtonRelease"] = viewer.release
-        observers = {name: partial(self._note_pointer, action) for name, action in pointing.items()}
-        observers |= {"KeyPress": partial(self._note_key), "Exit": partial(self._note, "_open", False)}
-        observers |= {"Render": partial(self._note, "_exposed", True)}
+        observers: dict[str, Any] = {name: partial(self._note_pointer, action) for name, action in pointing.items()}
+        observers |= {"KeyPress": self._note_key, "Exit": self.close, "Render": self._note_exposure}
         for name, observer in observers.items():
             self._input.AddObserver(f"{name}Event", observer)
 
-    def _note(self, name: str, value: bool, *_: object) -> None:
-        setattr(self, name, value)
+    def close(self, *_: object) -> None:
+        self._open = False
+
+    def _note_exposure(self, *_: object) -> None:
+        self._exposed = True
 
     def _note_pointer(self, action: Any, *_: object) -> None:
         x, y = self._input.GetEventPosition()
@@ -93,23 +98,25 @@ class Window:
         key = (self._input.GetKeySym() or "").lower()
         self._open &= key != "q"
         if not (self._input.GetControlKey() or self._input.GetAltKey()):
-            self._queue.append(partial(self._viewer.key, key))
+            self._queue.append(partial(self.viewer.key, key))
 
     def run(self) -> None:
         """Until the window is closed."""
-        viewer, last = self._viewer, time.perf_counter()
         while self._open and not self._input.GetDone():
-            if self._window.GetSize() != viewer.size:
-                viewer.resize(self._window.GetSize(), self._density)
-            now = time.perf_counter()
-            if picture := viewer.tick(now - last) or (self._exposed and viewer.ui.canvas.image):
-                self._present(picture)
-            last = now
-            if not viewer.stage.refining:
-                time.sleep(max(now + _SHORTEST_FRAME - time.perf_counter(), 0))
-            self._input.ProcessEvents()
-            while self._queue:
-                self._queue.pop(0)()
+            self.step()
+
+    def step(self) -> None:
+        """Show one frame, and take the input that came meanwhile."""
+        viewer, before, self._last = self.viewer, self._last, time.perf_counter()
+        if self._window.GetSize() != viewer.size:
+            viewer.resize(self._window.GetSize(), self._density)
+        if viewer.tick(self._last - before) or self._exposed:
+            self._present(viewer.ui.canvas.image)
+        if not viewer.stage.refining:
+            time.sleep(max(self._last + _SHORTEST_FRAME - time.perf_counter(), 0))
+        self._input.ProcessEvents()
+        while self._queue:
+            self._queue.pop(0)()
 
     def _present(self, picture: "Image.Image") -> None:
         from vtkmodules.util.numpy_support import numpy_to_vtk
