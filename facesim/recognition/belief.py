@@ -37,6 +37,7 @@ RULES = {
 _KNOTS = table_of(["- -0 -0 0 0 0+ 0+ +"])[0]
 _ENDS = np.array(list(DISTANCES.values()))
 _NEUTRAL_SHARE = 0.2  # of the extremes, where no example is neutral
+_USUAL_INTENSITY = 0.4
 _TRUST = 0.9  # so that one stray distance weakens a label, but does not rule it out
 
 
@@ -71,7 +72,7 @@ class Belief(Method):
 
     @classmethod
     def built_in(cls) -> Self:
-        changes = distance_changes(prototypes()[1])
+        changes = distance_changes(_USUAL_INTENSITY * prototypes()[1])
         return cls(np.array(list(RULES)), table_of(RULES.values()), _thresholds(changes, changes[:0]))
 
     @classmethod

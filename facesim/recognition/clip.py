@@ -9,12 +9,9 @@ import numpy as np
 
 from facesim import facs
 from facesim.errors import FacesimError
+from facesim.recognition import actions
+from facesim.recognition.signals import held
 from facesim.track import Track
-
-CHANNELS = facs.MUSCLE_PAIRS + facs.JAW
-"""The actuators, with left and right as one."""
-POOLING = np.stack([facs.RECIPES[name] / facs.RECIPES[name].sum() for name in CHANNELS], axis=1)
-"""`activations @ POOLING` is the mean of both sides, (actuator, channel)."""
 
 _LONGEST_GAP = 0.5  # [s]; the face may have done anything in a longer one
 
@@ -49,6 +46,11 @@ class Clip:
         """[s], (frame,)."""
         return self.track.time
 
+    @property
+    def duration(self) -> float:
+        """[s]."""
+        return float(self.time[-1] - self.time[0])
+
     @cached_property
     def activations(self) -> np.ndarray:
         """(frame, actuator)."""
@@ -78,3 +80,18 @@ class Clip:
         """The runs of frames between the times when the face was lost."""
         cuts = np.flatnonzero(np.diff(self.time) > max(_LONGEST_GAP, 3 * self.interval)) + 1
         return list(map(slice, [0, *cuts], [*cuts, len(self)]))
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """Of the actions, (frame, action)."""
+        return actions.action_levels(self.activations)
+
+    @cached_property
+    def held(self) -> np.ndarray:
+        """The part of each level that lasts, (frame, action)."""
+        return np.concatenate([held(self.levels[rows], self.frames_in(actions.HOLD)) for rows in self.stretches])
+
+    @cached_property
+    def talking(self) -> np.ndarray:
+        """From 0 to 1, (frame,)."""
+        return np.concatenate([actions.talking(self.levels[rows], self.frames_in) for rows in self.stretches])

@@ -1,19 +1,21 @@
 """Where in a clip something is expressed: movements that are held, as blinks and syllables are not."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from facesim.recognition.clip import CHANNELS, POOLING, Clip
-from facesim.recognition.signals import held, runs
+from facesim.recognition.actions import HOLD, SPOKEN, TELLING
+from facesim.recognition.clip import Clip
+from facesim.recognition.signals import highest
 
-LEAST_STRENGTH = 0.25
+LEAST_STRENGTH = 0.18
 SAMPLES = 10
 """An episode's time is normalised to so many samples."""
 
-_HOLD = 0.3  # [s]
-_EDGE = 0.2
-_WEIGHTS = np.array([0.0 if name == "orbicularis_oculi_palpebral" else 1.0 for name in CHANNELS])
+_FOOT, _RELEASED = 0.15, 0.3  # of the apex's strength: where an episode starts and ends, and where its release does
+_VALLEY = 0.5  # a dip to this share of the lesser apex parts two episodes
+_ALIKE = 0.7  # the cosine between two apexes, below which they are different expressions
 
 
 @dataclass(frozen=True)
@@ -42,26 +44,59 @@ class Span:
         return self.samples(clip)[SAMPLES // 2 - 2 : SAMPLES // 2 + 1]
 
 
-def held_levels(clip: Clip) -> np.ndarray:
-    return held(clip.activations @ POOLING, clip.frames_in(_HOLD))
-
-
-def strength_of(clip: Clip) -> np.ndarray:
-    return np.linalg.norm(held_levels(clip) * _WEIGHTS, axis=1)
+def expressed(clip: Clip) -> np.ndarray:
+    """How far each action is held beyond what speech explains, weighted by how telling it is, (frame, action)."""
+    return TELLING * np.maximum(clip.held - clip.talking[:, None] * SPOKEN, 0)
 
 
 def find_spans(clip: Clip, least: float = LEAST_STRENGTH) -> list[Span]:
-    strength = strength_of(clip)
-    spans = [_span(strength, run) for run in runs(strength > 0.6 * least)]
-    return [span for span in spans if span.strength > least]
+    """The episodes that are stronger than `least`, in order."""
+    shown = expressed(clip)
+    strength = np.linalg.norm(shown, axis=1)
+    spans = []
+    for stretch in clip.stretches:
+        apexes = _apexes(shown, strength, stretch, least, clip.frames_in(HOLD))
+        cuts = [_boundary(shown, strength, first, second) for first, second in pairwise(apexes)]
+        limits = zip(apexes, [stretch.start, *cuts], [*cuts, stretch.stop], strict=bool(apexes))
+        spans += [_span(strength, apex, slice(start, stop)) for apex, start, stop in limits]
+    return spans
 
 
 def main_span(clip: Clip) -> Span:
     """The clip's strongest episode, however faint."""
-    return _span(strength_of(clip), slice(0, len(clip)))
+    strength = np.linalg.norm(expressed(clip), axis=1)
+    return _span(strength, int(strength.argmax()), slice(0, len(clip)))
 
 
-def _span(strength: np.ndarray, run: slice) -> Span:
-    part = strength[run]
-    top, lasting = np.flatnonzero(part >= 0.98 * part.max()), np.flatnonzero(part >= _EDGE * part.max())
-    return Span(run.start, run.start + top[len(top) // 2], run.start + lasting[-1], run.stop - 1, float(part.max()))
+def _apexes(shown: np.ndarray, strength: np.ndarray, rows: slice, least: float, width: int) -> list[int]:
+    """The strongest frame of each episode. The next one begins after a deep dip, or with another expression."""
+    part = strength[rows]
+    summits = rows.start + np.flatnonzero((part > least) & (part >= highest(part, width) - 1e-6))
+    apexes = summits[:1].tolist()
+    for previous, summit in pairwise(summits.tolist()):
+        apex = apexes[-1]
+        parted = strength[previous:summit].min() < _VALLEY * min(strength[apex], strength[summit])
+        if parted or shown[apex] @ shown[summit] < _ALIKE * strength[apex] * strength[summit]:
+            apexes.append(summit)
+        elif strength[summit] > strength[apex]:
+            apexes[-1] = summit
+    return apexes
+
+
+def _boundary(shown: np.ndarray, strength: np.ndarray, first: int, second: int) -> int:
+    """The first frame that belongs to the second of two apexes: where the face is least like either."""
+    ends = [first, second]
+    likeness = shown[first + 1 : second + 1] @ shown[ends].T / strength[ends] ** 2
+    return first + 1 + int(likeness.max(axis=1).argmin())
+
+
+def _span(strength: np.ndarray, apex: int, limits: slice) -> Span:
+    """The episode around an apex, which is moved to the middle of its plateau."""
+    shares = strength[limits] / max(strength[apex], 1e-9)
+
+    def extent(share: float) -> tuple[int, int]:
+        low = limits.start + np.flatnonzero(shares < share * shares[apex - limits.start])
+        return int(low[low < apex].max(initial=limits.start - 1)) + 1, int(low[low > apex].min(initial=limits.stop)) - 1
+
+    start, end = extent(_FOOT)
+    return Span(start, sum(extent(0.95)) // 2, extent(_RELEASED)[1], end, float(strength[apex]))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from facesim.vision.frame import Frame
 
 METHODS = ("dynamics", "peak", "energy", "rules", "belief", "shape")
-DEFAULT = "peak"
+DEFAULT = "dynamics"
 NEUTRAL = "neutral"
 
 VARIANTS: dict[str, list[dict[str, float]]] = {

@@ -1,7 +1,7 @@
 """A Model: one method with its templates. It names a clip's episodes, and is saved as a `.model` file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -17,6 +17,8 @@ from facesim.recognition.episodes import LEAST_STRENGTH, Span, main_span
 from facesim.recognition.method import NEUTRAL, Example, Method, Verdict, method_named
 
 _VERSION = 1
+_LONGEST, _MARGIN = 10.0, 0.4  # [s]; of a longer example, only the strongest episode is learnt, with this margin
+_FAINTEST = 0.05  # a strength that noise may reach
 
 
 class Episode(NamedTuple):
@@ -45,16 +47,31 @@ class Model:
     method: Method
     least: float = LEAST_STRENGTH
     """The strength below which nothing is said to happen."""
+    longest: float = -1.0
+    """A clip of up to so many seconds is like those that were trained on, and gets one label as they did."""
 
     @classmethod
     def train(cls, name: str, examples: Sequence[Example]) -> Self:
-        """The threshold falls to where the faint examples lie, since a user's labels may be for subtle movements."""
-        strengths = [example.span.strength for example in examples if example.label != NEUTRAL]
-        least = min(LEAST_STRENGTH, 0.5 * float(np.quantile(strengths or [1], 0.1)))
-        return cls(name, method_named(name).train(examples), least)
+        """The threshold falls below the faintest example, since a user's labels may be for subtle movements."""
+        examples = [
+            e if e.clip.duration <= _LONGEST else replace(e, clip=_excerpt(e.clip, e.span)[0]) for e in examples
+        ]
+        faintest = min((example.span.strength for example in examples if example.label != NEUTRAL), default=0)
+        least = min(LEAST_STRENGTH, 0.5 * faintest) if faintest > 2 * _FAINTEST else 0.0
+        longest = 1.5 * max(example.clip.duration for example in examples)
+        return cls(name, method_named(name).train(examples), least, longest)
+
+    def _judged(self, clip: Clip) -> list[tuple[Span, Verdict]]:
+        spans = self.method.spans(clip, max(self.least, _FAINTEST))
+        if clip.duration <= self.longest:
+            spans = sorted(spans, key=lambda span: span.strength)[-1:] or [main_span(clip)] * (self.least == 0)
+        return [(span, self._verdict(clip, span)) for span in spans]
+
+    def _verdict(self, clip: Clip, span: Span) -> Verdict:
+        return self.method.judge(*(_excerpt(clip, span) if 0 <= self.longest < clip.duration else (clip, span)))
 
     def recognise(self, clip: Clip) -> Recognition:
-        judged = [(span, self.method.judge(clip, span)) for span in self.method.spans(clip, self.least)]
+        judged = self._judged(clip)
         shown = [(span, verdict) for span, verdict in judged if verdict.label != NEUTRAL]
         episodes = [Episode(v.label, *clip.time[[s.start, s.apex, s.end]].tolist()) for s, v in shown]
         _, verdict = max(shown or judged or [self._nothing(clip)], key=_importance)
@@ -65,11 +82,21 @@ class Model:
         """Neutral wins, and the other scores show which way the face leant, and how near it came to an episode."""
         span = main_span(clip)
         nearness = span.strength / (span.strength + self.least + 1e-9)
-        leaning = {label: min(nearness, 0.499) * score for label, score in self.method.judge(clip, span).scores.items()}
+        leaning = {label: min(nearness, 0.499) * score for label, score in self._verdict(clip, span).scores.items()}
         return span, Verdict(leaning | {NEUTRAL: max(1 - nearness, 0.5)})
 
     def save(self, path: PathLike) -> None:
-        save_arrays(path, "model", _VERSION, {"method": self.name, "least": self.least, **vars(self.method)})
+        save_arrays(
+            path, "model", _VERSION, {"method": self.name, "limits": [self.least, self.longest], **vars(self.method)}
+        )
+
+
+def _excerpt(clip: Clip, span: Span) -> tuple[Clip, Span]:
+    """An episode as a clip of its own, and where it lies in that."""
+    margin = clip.frames_in(_MARGIN)
+    first = max(span.start - margin, 0)
+    part = replace(clip.rows(slice(first, span.end + margin + 1)), company=())
+    return part, Span(span.start - first, span.apex - first, span.released - first, span.end - first, span.strength)
 
 
 def _importance(judged: tuple[Span, Verdict]) -> tuple[bool, float]:
@@ -85,12 +112,12 @@ def load_model(path: PathLike) -> Model:
     """A model that `train` saved. The file holds arrays only, and nothing in it is run."""
     arrays = load_arrays(path, "model", _VERSION)[1]
     try:
-        name, least = str(arrays.pop("method")), float(arrays.pop("least"))
-        model = Model(name, method_named(name)(**arrays), least)
+        name, limits = str(arrays.pop("method")), arrays.pop("limits").tolist()
+        model = Model(name, method_named(name)(**arrays), *limits)
         trial = Clip.of(as_track("smile"))  # arrays of the wrong shape or kind show when they are used
         with np.errstate(all="ignore"):
             scores = model.method.judge(trial, main_span(trial)).scores
-        if not np.isfinite([least, *scores.values()]).all() or not all(isinstance(label, str) for label in scores):
+        if not np.isfinite([*limits, *scores.values()]).all() or not all(isinstance(label, str) for label in scores):
             raise ValueError
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise FacesimError(f"{path}: the model is damaged; train it again") from error

@@ -31,7 +31,7 @@ REGIONS = {
 """The landmarks around each feature, and its model."""
 
 _PIXELS = 160  # of the upright crop, one to a millimetre
-_HEAD = [117, 346, 151, 2]  # the cheeks, forehead and nose, which move least
+_HEAD = [*contours.OVAL[:11], 2, *contours.OVAL[-10:]]
 _MARGIN = 3  # [mm]
 _SCHEDULE = ((0, 20.0), (0, 12.0), (1, 10.0), (1, 6.0))  # blur level and the norm's scale [grey], as both are lowered
 _BLURS = (2.0, 0.7)
@@ -58,6 +58,11 @@ class Window:
         high = np.clip(points.max(axis=0) + _MARGIN, low + 6, size - 2).astype(int)
         self.centre = (low + high) / 2
         self.pixels = np.mgrid[low[1] : high[1] + 1 : stride, low[0] : high[0] + 1 : stride][::-1].reshape(2, -1)
+
+    def keep(self, mask: np.ndarray) -> None:
+        """Only those pixels that an image (row, column) marks, if there are any."""
+        if (kept := mask[self.pixels[1], self.pixels[0]] > 0).any():
+            self.pixels = self.pixels[:, kept]
 
     def basis(self, pixels: np.ndarray) -> np.ndarray:
         return flow_basis(*(pixels - self.centre[:, None]).astype(np.float32))
@@ -101,6 +106,18 @@ def upright_crop(landmarks: np.ndarray, pixels: int = _PIXELS) -> np.ndarray:
     return similarity(landmarks[195], 0.16 * scale, np.arctan2(across[1], across[0]), pixels)
 
 
+def _head_window(points: np.ndarray) -> Window:
+    """The face above the mouth, without the features: they and the jaw do not move as the head does."""
+    mask, corners = np.zeros((_PIXELS, _PIXELS), np.uint8), points.round().astype(np.int32)
+    cv2.fillConvexPoly(mask, cv2.convexHull(corners[_HEAD]), (1,))
+    for members, _ in REGIONS.values():
+        low, high = corners[members].min(axis=0) - 2 * _MARGIN, corners[members].max(axis=0) + 2 * _MARGIN
+        cv2.rectangle(mask, low.tolist(), high.tolist(), (0,), cv2.FILLED)
+    window = Window(points[_HEAD], 3)
+    window.keep(mask)
+    return window
+
+
 class RegionWatcher:
     """Each feature's motion since the frame before, with the head's planar motion taken out."""
 
@@ -114,7 +131,7 @@ class RegionWatcher:
         motions = np.zeros((len(REGIONS), len(PARAMETERS)))
         if self._last and self._last[0] == frame.index - 1:
             _, crop, first, points = self._last
-            second, head = blurred(frame.grey_crop(crop, _PIXELS)), Window(points[_HEAD], 3)
+            second, head = blurred(frame.grey_crop(crop, _PIXELS)), _head_window(points)
             planar = fit_motion(first, second, head, PLANAR)
             for row, (members, model) in enumerate(REGIONS.values()):
                 window = Window(points[members], 2)

@@ -35,16 +35,17 @@ RULES = (
     ("surprise", "+ -0 . . + - -0 . ."),
     ("sadness", "0+ + + . -0 . . . -"),
     ("fear", "0+ 0+ + . + . 0+ . ."),
-    ("disgust", "- . . . . . . + ."),
+    ("disgust", "-0 . - . + - . . ."),
     ("brow_raise", "+ -0 . . 0 0 0 . 0"),
 )
 
 _NAMES = [f"{region} {parameter}" for region in REGIONS for parameter in PARAMETERS]
 _GAUGES = np.array([[terms.get(name, 0) / least for terms, least in PREDICATES.values()] for name in _NAMES])
 _LASTING = np.array([name != "eyes open" for name in PREDICATES])  # a blink begins nothing
-_SMOOTHING, _SHORTEST_APEX = 0.17, 0.1  # [s]
+_SMOOTHING, _SHORTEST_APEX = 0.17, 0.15  # [s]
 _LEAST_RATE = 2.0  # thresholds a second
 _LEAST_CHANGE = 1.8  # thresholds
+_LESSER = 0.25  # of the largest change: a smaller one is taken for its side effect
 _LEAST_FIT = 0.05
 
 
@@ -63,6 +64,7 @@ def _movements(steps: np.ndarray, interval: float) -> Iterator[slice]:
 def _beginning(clip: Clip, span: Span) -> np.ndarray:
     """How far each predicate holds or its opposite does, from the start to the apex: (predicate, state)."""
     change = _steps(clip.rows(slice(span.start, span.apex + 1)))[1:].sum(axis=0)
+    change /= max(1, _LESSER * np.abs(change).max())
     less, more = (0.5 + 0.5 * np.tanh(1.5 * (sign * change - 1)) for sign in (-1, 1))
     return np.stack([less, 1 - less - more, more], axis=1)
 

@@ -1,7 +1,6 @@
 """Learn a model from labelled clips, and measure methods on people whom they have not seen."""
 
 from collections.abc import Sequence
-
 from typing import Any
 
 import numpy as np

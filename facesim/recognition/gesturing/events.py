@@ -1,7 +1,8 @@
 """From the motion of the head, lids and mouth to timed gestures. Both methods share this."""
 
+from bisect import bisect
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,13 +11,16 @@ import numpy as np
 from facesim.recognition.signals import runs
 
 _LONGEST_SWING, _LONGEST_STOP = 0.65, 0.25  # [s]
-_LONGEST_BLINK, _SLEEP = 0.5, 1.5  # [s] with the lids more than half closed
+_SINGLE_NOD, _TURN = 8.0, 20.0  # [degrees]
+_LONGEST_BLINK, _SLEEP = 0.6, 1.4  # [s] with the lids down
 _SHORTEST_YAWN = 1.0  # [s] with the mouth wide open
 _FOOT = 0.2  # an event lasts while its signal is above this share of what sets it off
 
 _MEMORY = 60.0  # [s]
 # What each sign adds to the evidence of drowsiness, and the most that its kind can add. It takes 1 in all.
 _SIGNS = {"closure": (0.5, 1.0), "yawn": (0.34, 1.0), "turn": (0.1, 0.5)}
+
+_Peak = tuple[float, float, float]
 
 
 class Gesture(NamedTuple):
@@ -33,13 +37,16 @@ class Swing(NamedTuple):
     start: float
     end: float
     vertical: bool
-    large: bool
+    size: float
+    """[degrees]."""
 
 
 @dataclass(frozen=True)
 class Signals:
     time: np.ndarray
     """[s], (frame,)."""
+    blink: np.ndarray
+    """Above 1 where both lids have dropped from where they were, (frame,)."""
     closure: np.ndarray
     """Above 1 where both eyes are more than half closed, (frame,)."""
     gape: np.ndarray
@@ -49,23 +56,27 @@ class Signals:
 
 
 def gestures_in(signals: Signals) -> list[Gesture]:
-    """The gestures, and two mere signs of drowsiness: a long `closure` of the eyes, and a `turn` of the head."""
+    """The gestures, and the signs of drowsiness: a long `closure` of the eyes, a longer `sleep`, and a head's `turn`."""
     time = signals.time
-    gapes = list(_peaks(time, signals.gape))
-    found = [Gesture("yawn", start, end) for start, end, lasts in gapes if lasts >= _SHORTEST_YAWN]
-    yawning = np.zeros(len(time), bool)  # eyes close in a yawn as a part of it
-    for _, start, end in found:
-        yawning[np.searchsorted(time, start) : np.searchsorted(time, end)] = True
-    for start, end, lasts in _peaks(time, signals.closure):
-        if not yawning[np.searchsorted(time, (start + end) / 2)]:
-            found.append(Gesture("blink" if lasts <= _LONGEST_BLINK else "closure", start, end))
-            found += [Gesture("drowsy", start, end)] * (lasts >= _SLEEP)
+    found = [Gesture("yawn", start, end) for start, end, lasts in _peaks(time, signals.gape) if lasts >= _SHORTEST_YAWN]
+    # Eyes close in a yawn as a part of it, and a long closure is no blink.
+    for start, end, lasts in _apart(_peaks(time, signals.closure), found):
+        if lasts > _LONGEST_BLINK:
+            found.append(Gesture("sleep" if lasts >= _SLEEP else "closure", start, end))
+    blinks = _apart(_peaks(time, signals.blink), found)
+    found += [Gesture("blink", start, end) for start, end, lasts in blinks if lasts <= _LONGEST_BLINK]
     for vertical in (True, False):
         found += _head_gestures([swing for swing in signals.swings if swing.vertical == vertical])
     return found
 
 
-def _peaks(time: np.ndarray, signal: np.ndarray) -> Iterator[tuple[float, float, float]]:
+def _apart(peaks: Iterable[_Peak], others: list[Gesture]) -> list[_Peak]:
+    """The peaks whose middles lie in none of the other gestures."""
+    starts, ends = sorted(other.start for other in others), sorted(other.end for other in others)
+    return [peak for peak in peaks if bisect(starts, middle := (peak[0] + peak[1]) / 2) == bisect(ends, middle)]
+
+
+def _peaks(time: np.ndarray, signal: np.ndarray) -> Iterator[_Peak]:
     """The start and end [s] of each peak that passes 1, and how long it stays that high."""
     interval = float(np.median(np.diff(time)))
     for run in runs(signal > 0.7):  # a lower level to leave by, so that noise does not split a peak
@@ -84,22 +95,22 @@ def _head_gestures(swings: list[Swing]) -> Iterator[Gesture]:
     chains: list[list[Swing]] = []
     for swing in swings:
         if swing.end - swing.start > _LONGEST_SWING:
-            yield from [Gesture("turn", swing.start, swing.end)] * swing.large
+            yield from [Gesture("turn", swing.start, swing.end)] * (swing.size > _TURN)
         elif chains and swing.start - chains[-1][-1].end <= _LONGEST_STOP:
             chains[-1].append(swing)
         else:
             chains.append([swing])
     for chain in chains:
-        large = sum(swing.large for swing in chain)
-        if len(chain) >= 3 or (large == 2 and chain[0].vertical):
+        sizes = [swing.size for swing in chain]
+        if len(chain) >= 3 or (len(chain) == 2 and chain[0].vertical and min(sizes) > _SINGLE_NOD):
             yield Gesture("nod" if chain[0].vertical else "shake", chain[0].start, chain[-1].end)
-        elif large:
+        elif max(sizes) > _TURN:
             yield Gesture("turn", chain[0].start, chain[-1].end)
 
 
 def drowsiness(found: list[Gesture]) -> list[Gesture]:
     """The times through which signs of drowsiness came thick enough."""
-    spells = [gesture for gesture in found if gesture.gesture == "drowsy"]
+    spells = [Gesture("drowsy", start, end) for name, start, end in found if name == "sleep"]
     recent: deque[Gesture] = deque()
     for sign in sorted((gesture for gesture in found if gesture.gesture in _SIGNS), key=lambda sign: sign.end):
         recent.append(sign)

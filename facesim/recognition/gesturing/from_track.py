@@ -12,22 +12,23 @@ from facesim.recognition.signals import held, runs, smoothed
 
 WATCHER = None
 
-_LEAST_SWING, _LARGE_SWING = 3.5, 10.0  # [degrees]
+_LEAST_SWING = 3.0  # [degrees]
 _BRISK = 60.0  # [degrees/s]
-_LOWERED, _HALF_CLOSED, _WIDE_OPEN = 0.4, 0.45, 0.4
+_DROP, _HALF_CLOSED, _WIDE_OPEN = 0.22, 0.55, 0.45
 _LIDS = [facs.INDEX[f"orbicularis_oculi_palpebral_{side}"] for side in facs.SIDES]
 
 
 def signals(clip: Clip) -> Signals:
     lids = clip.activations[:, _LIDS]
-    closure = np.minimum(lids.mean(axis=1), 2 * lids.min(axis=1))  # a wink is no blink
+    closure = np.minimum(lids.mean(axis=1), 3 * lids.min(axis=1))  # a wink is no blink
     # Lids that are lowered for long, as in reading, are the level from which a blink starts.
-    lowered = np.minimum(held(closure, clip.frames_in(2.0)), _LOWERED)
+    lowered = held(closure, clip.frames_in(1.0))
     angles = np.unwrap([clip.column("head_yaw"), clip.column("head_pitch")], period=360).T
     angles = smoothed(angles, clip.frames_in(0.1))
     return Signals(
         clip.time,
-        (closure - lowered) / (1 - lowered) / _HALF_CLOSED,
+        (closure - lowered) / _DROP,
+        closure / _HALF_CLOSED,
         clip.track["jaw_open"] / _WIDE_OPEN,
         [swing for axis in (0, 1) for swing in _swings(clip.time, angles, axis)],
     )
@@ -58,4 +59,4 @@ def _swings(time: np.ndarray, angles: np.ndarray, axis: int) -> Iterator[Swing]:
             change = np.abs(part[run.stop] - part[run.start])
             if change[axis] > max(0.8 * _LEAST_SWING, change[1 - axis]):
                 start, end = time[[first + run.start, first + run.stop]].tolist()
-                yield Swing(start, end, vertical=axis == 1, large=bool(change[axis] > _LARGE_SWING))
+                yield Swing(start, end, vertical=axis == 1, size=float(change[axis]))

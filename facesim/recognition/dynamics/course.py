@@ -1,0 +1,85 @@
+"""A clip's course in numbers: where the muscles hold the features, how far and how fast they move them, and the head.
+
+The muscles are read through the model, as the millimetres by which they move the features. So muscles that act
+alike count alike, and those that oppose each other share one signed measure. Saved models depend on this order.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from facesim.recognition.clip import Clip
+from facesim.recognition.episodes import expressed
+from facesim.recognition.landmarks import COUNT, landmark_model
+from facesim.recognition.signals import smoothed
+
+_X, _Y = 0, 1
+# Along an axis, the mean of some landmarks less that of others.
+SHAPE = {
+    "inner brows": (_Y, (107, 336), ()),
+    "outer brows": (_Y, (63, 293, 105, 334), ()),
+    "between brows": (_X, (336,), (107,)),
+    "upper lids": (_Y, (160, 158, 385, 387), ()),
+    "lower lids": (_Y, (153, 144, 373, 380), ()),
+    "nose width": (_X, (327,), (98,)),
+    "nose wings": (_Y, (98, 327), ()),
+    "mouth width": (_X, (291,), (61,)),
+    "corners": (_Y, (61, 291), ()),
+    "mouth curve": (_Y, (61, 291), (13, 14)),
+    "upper lip": (_Y, (13, 82, 312), ()),
+    "between lips": (_Y, (13,), (14,)),
+    "lip thickness": (_Y, (0, 14), (13, 17)),
+    "chin": (_Y, (152,), ()),
+}
+ASYMMETRY = {
+    "brows": (_Y, (334,), (105,)),
+    "lids": (_Y, (385, 387), (160, 158)),
+    "corners": (_Y, (291,), (61,)),
+    "mouth": (_X, (61, 291), ()),
+    "chin": (_X, (152,), ()),
+}
+_POSE = ("head_pitch", "gaze_pitch", "head_z", "head_yaw", "head_roll", "gaze_yaw", "head_x", "head_y")
+_UPRIGHT, _SIDEWAYS = slice(0, 3), slice(3, 6)
+
+# The least spread of each feature that a model may count on, in the order of `course_of`.
+FLOORS = np.repeat([0.2, 0.15, 2.0, 0.15, 0.3, 2.0], [len(SHAPE), 2 * len(SHAPE), 3, 2 * len(_POSE), len(ASYMMETRY), 3])
+SIDED = np.arange(len(FLOORS)) >= len(FLOORS) - len(ASYMMETRY) - 3
+"""The features that a mirror would reverse."""
+
+_EMPHASIS = 1.0  # a frame counts twice as much at this strength
+
+
+@cache
+def _rulers() -> np.ndarray:
+    """What each term of the model adds to each measure [mm], (term, measure)."""
+    rulers = np.zeros((COUNT, 3, len(SHAPE) + len(ASYMMETRY)))
+    for column, (axis, more, less) in enumerate([*SHAPE.values(), *ASYMMETRY.values()]):
+        rulers[list(more), axis, column] = 1000 / len(more)
+        rulers[list(less), axis, column] = -1000 / max(len(less), 1)
+    return np.tensordot(landmark_model().basis, rulers, 2)
+
+
+def course_of(clip: Clip, activations: np.ndarray | None = None) -> np.ndarray:
+    """(feature,), with the clip's own activations or with others (frame, actuator). Doubtful frames count less."""
+    measures = landmark_model().terms(clip.activations if activations is None else activations) @ _rulers()
+    shape, asymmetry = np.split(measures, [len(SHAPE)], axis=1)
+    pose = np.stack([clip.column(name) for name in _POSE], axis=1)
+    trust = 1 / (clip.sd.mean(axis=1) + 0.01) ** 2
+    emphasis = trust * (1 + (np.linalg.norm(expressed(clip), axis=1) / _EMPHASIS) ** 2)
+    return np.concatenate(
+        [
+            np.average(shape, 0, emphasis),
+            *_liveliness(clip, shape, trust, 0.1, 0.5),
+            np.average(pose[:, _UPRIGHT], 0, trust),
+            *_liveliness(clip, pose, trust, 0.3, 1.0),
+            np.average(asymmetry, 0, emphasis),
+            np.average(pose[:, _SIDEWAYS], 0, trust),
+        ]
+    )
+
+
+def _liveliness(clip: Clip, values: np.ndarray, trust: np.ndarray, near: float, slow: float) -> list[np.ndarray]:
+    """The logarithms of the spread and of the speed of values (frame, k), which level off below `near` and `slow`."""
+    spread = np.sqrt(np.average((values - np.average(values, 0, trust)) ** 2, 0, trust))
+    steps = np.abs(np.diff(smoothed(values, clip.frames_in(0.11)), axis=0, prepend=values[:1]))
+    return [np.log(spread + near), np.log(np.average(steps, 0, trust) / clip.interval + slow)]

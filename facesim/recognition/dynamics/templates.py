@@ -1,0 +1,82 @@
+"""The built-in templates of `dynamics`: how likely the held actions are under each expression, at any intensity."""
+
+import numpy as np
+
+from facesim.evidence import UNKNOWN
+from facesim.recognition.actions import ACTIONS, SHARES, SPOKEN, TELLING, action_sd
+from facesim.recognition.clip import Clip
+from facesim.recognition.episodes import Span
+
+# The ways to make each expression, after the EMFACS prototypes: the actions that it needs, and their usual levels.
+NEEDS: dict[str, list[dict[str, float]]] = {
+    "smile": [{"corners up": 1}],
+    "surprise": [{"inner brow up": 0.7, "outer brow up": 0.9, "jaw drop": 0.7}, {"outer brow up": 1, "jaw drop": 0.6}],
+    "anger": [{"brow down": 1, "lips pressed": 0.6}, {"brow down": 1}],
+    "disgust": [{"nose wrinkle": 1, "upper lip up": 0.5}, {"nose wrinkle": 1}, {"upper lip up": 1}],
+    "brow_raise": [{"inner brow up": 0.8, "outer brow up": 1}, {"outer brow up": 1}],
+    "sadness": [
+        {"inner brow up": 0.7, "corners down": 0.8},
+        {"inner brow up": 0.9, "brow down": 0.6},
+        {"brow down": 0.6, "corners down": 0.9},
+        {"corners down": 1},
+    ],
+    "fear": [
+        {"inner brow up": 0.8, "stretch": 0.8},
+        {"inner brow up": 0.9, "outer brow up": 0.5, "brow down": 0.5, "lid up": 0.8},
+    ],
+}
+# The actions that may come with it or not, and about how far.
+ALLOWS = {
+    "smile": {"squint": 0.6, "stretch": 0.7, "upper lip up": 0.6, "lower lip down": 0.4, "jaw drop": 0.6}
+    | {"nose wrinkle": 0.3, "lips pressed": 0.3},
+    "surprise": {"inner brow up": 0.4, "lid up": 0.7, "pucker": 0.3, "lower lip down": 0.2},
+    "anger": {"lid up": 0.5, "squint": 0.6, "lips pressed": 0.5, "nose wrinkle": 0.15, "pucker": 0.2},
+    "disgust": {"brow down": 0.5, "squint": 0.5, "corners down": 0.5, "lips pressed": 0.4}
+    | {"lower lip down": 0.4, "stretch": 0.2, "jaw drop": 0.2},
+    "brow_raise": {"inner brow up": 0.4, "lid up": 0.7},
+    "sadness": {"inner brow up": 0.3, "brow down": 0.5, "lips pressed": 0.5, "squint": 0.2},
+    "fear": {"outer brow up": 0.5, "brow down": 0.5, "lid up": 0.7, "squint": 0.2, "corners down": 0.5}
+    | {"lower lip down": 0.4, "jaw drop": 0.5},
+}
+
+_INTENSITIES = np.geomspace(0.15, 1.2, 9)
+_NOISE = 0.03  # of a level, besides the track's own uncertainty
+_VARIATION = 0.45  # of a needed action's logarithm, from person to person
+_CROSSTALK = 0.03  # into any action, as a share of the intensity
+_STRAY, _STRAY_LEVEL = 0.04, 0.3  # the chance of an action that does not belong, and its usual share of the intensity
+_UNKNOWN_ODDS, _UNKNOWN_SHARE = 0.02, 0.2  # before anything is seen; and the share of the actions that it uses
+
+_LABELS = np.array([label for label, ways in NEEDS.items() for _ in ways])
+_NEEDED = np.array([[way.get(name, 0.0) for name in ACTIONS] for ways in NEEDS.values() for way in ways])
+_ALLOWED = np.array([[ALLOWS[label].get(name, 0.0) for name in ACTIONS] for label in _LABELS])
+
+
+def _maybe(levels: np.ndarray, noise: np.ndarray, chance: np.ndarray | float, usual: np.ndarray | float) -> np.ndarray:
+    """The density of a level that is mere noise or, by some chance, an action of about a usual size."""
+    quiet = np.exp(-0.5 * (levels / noise) ** 2) * np.sqrt(2 / np.pi) / noise
+    return (1 - chance) * quiet + chance * np.exp(-levels / (usual + noise)) / (usual + noise)
+
+
+def _surely(levels: np.ndarray, noise: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """The density of a level that lies within some factor of the usual one."""
+    ratio = np.log((levels + noise) / (usual + noise)) / _VARIATION
+    return np.exp(-0.5 * ratio**2) / (np.sqrt(2 * np.pi) * _VARIATION * (levels + noise))
+
+
+def match(clip: Clip, span: Span) -> tuple[dict[str, float], np.ndarray]:
+    """Each label's probability, and each actuator's evidence (actuator,) for the best template over a face at rest."""
+    rows = span.height(clip)
+    levels, sd = clip.held[rows].mean(axis=0), action_sd(clip.sd[rows]).mean(axis=0)
+    noise = np.sqrt(_NOISE**2 + (0.5 * sd) ** 2 + (0.7 * clip.talking[rows].mean() * SPOKEN) ** 2)
+    gains = _INTENSITIES[:, None, None]
+    chances, usual = np.where(_ALLOWED > 0, 0.5, _STRAY), gains * np.where(_ALLOWED > 0, _ALLOWED, _STRAY_LEVEL)
+    optional = _maybe(levels, np.hypot(noise, _CROSSTALK * gains), chances, usual)
+    densities = np.where(_NEEDED > 0, _surely(levels, noise / 2, gains * _NEEDED), optional)  # (gain, template, action)
+    likelihoods = densities.prod(axis=2)
+    odds = {label: float(likelihoods[:, label == _LABELS].mean()) for label in NEEDS}
+    odds[UNKNOWN] = _UNKNOWN_ODDS * float(_maybe(levels, noise, _UNKNOWN_SHARE, 0.5).prod())
+    best = np.unravel_index(likelihoods.argmax(), likelihoods.shape)
+    evidence = np.log(densities[best] + 1e-30) - np.log(_maybe(levels, noise, _STRAY, _STRAY_LEVEL))
+    parts = clip.activations[rows].mean(axis=0)[:, None] * SHARES
+    scores = {label: odd / sum(odds.values()) for label, odd in odds.items()}
+    return scores, parts / (parts.sum(axis=0) + 1e-9) @ (np.maximum(evidence, 0) * TELLING * np.sqrt(levels))
