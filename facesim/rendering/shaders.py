@@ -89,7 +89,7 @@ void main() {
 #endif
 #ifdef WRINKLES
     vec3 squeezed = smoothstep(vec3(0.01), vec3(0.15, 0.19, 0.15), compression);
-    creasing = AT_REST * vec3(0.45, 0.55, 0.7) + squeezed * (0.8 + 0.2 * AT_REST);
+    creasing = AT_REST * vec3(0.45, 0.55, 0.7) + squeezed * mix(vec3(0.8, 0.62, 0.8), vec3(1.0), AT_REST);
     wrinklePlace = places.zw;
 #endif
 }

@@ -110,7 +110,7 @@ def _brow_cover(person: Person, random: np.random.Generator) -> np.ndarray:
         top, bottom = (
             texel_of(landmarks[list(line[side])[::-1]]) for line in (contours.BROW_TOP, contours.BROW_BOTTOM)
         )
-        along = random.beta(1.15, 1.35, int(480 + 360 * bushy))
+        along = random.beta(1.3, 1.45, int(480 + 360 * bushy))
         across = np.clip(random.normal(0, 0.5, len(along)), -1.2, 1.2)
         spine = 0.42 * top + 0.58 * bottom
         heading = curve_through(spine, along + 0.01) - curve_through(spine, along)
@@ -120,7 +120,7 @@ def _brow_cover(person: Person, random: np.random.Generator) -> np.ndarray:
             across * half_width + 8 + 3 * bushy - 7 * along**3, [0, 1]
         )
         # Hairs stand up at the brow's head; farther out they lie down and lean towards its middle.
-        rise = 1.2 * fade(0.22, -0.05, along) + 0.2 + 0.3 * across + random.normal(0, 0.11, len(along))
+        rise = 0.75 * fade(0.25, -0.05, along) + 0.2 + 0.3 * across + random.normal(0, 0.11, len(along))
         for root, ahead, angle, length in zip(roots, heading, rise, random.uniform(5, 9, len(along)), strict=True):
             angles = angle - np.array([0, 0.15, 0.35])
             steps = length * (np.outer(np.cos(angles), ahead) - np.outer(np.sin(angles), [0, 1]))
