@@ -54,6 +54,7 @@ def recognize(
         Method | None, Option(help="Use this method's built-in templates.", show_default="dynamics")
     ] = None,
     model: _Model = None,
+    voice: Annotated[bool, Option("--voice", help="Also weigh the labels by how the speech sounds.")] = False,
     as_json: _Json = False,
     jobs: _Jobs = None,
     neutral: _Neutral = None,
@@ -70,6 +71,10 @@ def recognize(
     files = find_inputs(sources)
     options: dict[str, Any] = {"neutral": neutral, "mirrored": mirrored, "fov": fov, "face_id": face_id}
     results = list(zip(files, recognize_each(files, method and str(method), model, jobs, **options), strict=True))
+    if voice:
+        from facesim.beyond.voice import with_voice
+
+        results = [(file, r if isinstance(r, FacesimError) else with_voice(r, file)) for file, r in results]
     errors = [result for _, result in results if isinstance(result, FacesimError)]
     if as_json and len(errors) < len(results):
         print(json.dumps([{"file": str(file), **_as_object(result)} for file, result in results], indent=1))

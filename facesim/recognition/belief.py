@@ -1,4 +1,4 @@
-"""Hammal, Couvreur, Caplier and Rombaut: five distances, states with doubt, and the orthogonal sum of their evidence."""
+"""Hammal, Couvreur, Caplier and Rombaut: five distances, states with doubt, and their evidence's orthogonal sum."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -20,6 +20,8 @@ OUTLINE = [
 ]
 """The 66 points of a constrained local model."""
 
+_BLOCK = 2000  # rows
+
 
 @cache
 def landmark_model() -> "ReducedModel":
@@ -31,8 +33,13 @@ def landmark_model() -> "ReducedModel":
 
 def model_motion(activations: np.ndarray, points: list[int] | slice = slice(None)) -> np.ndarray:
     """How far activations (..., actuator) move landmarks from rest [mm], (..., point, 3)."""
-    model = landmark_model()
-    return 1000 * np.tensordot(model.terms(activations), model.basis[:, points], 1)
+    return through_model(activations, 1000 * landmark_model().basis[:, points])
+
+
+def through_model(activations: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    """The sum of the effects (term, ...) of the model's terms at activations (..., actuator), in little memory."""
+    blocks = np.array_split(activations, len(activations) // _BLOCK + 1)
+    return np.concatenate([np.tensordot(landmark_model().terms(block), effects, 1) for block in blocks])
 
 
 class LandmarkWatcher:

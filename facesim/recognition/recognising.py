@@ -34,8 +34,7 @@ def recognize(
     if isinstance(source, Track):
         chosen = _chosen(method, model)
         clip = clip_of_track(source, options.get("face_id"), options.get("neutral"))
-        company = _company(chosen, options.get("neutral"))
-        others = _read(chosen, company, 1, options).values() if company else ()
+        others = _read(chosen, _company(chosen, options.get("neutral")), 1, options).values()
         return chosen.recognise(in_company(clip, [other for other in others if isinstance(other, Clip)]))
     [result] = recognize_each([source], method, model, jobs=1, **options)
     if isinstance(result, FacesimError):
@@ -71,8 +70,9 @@ def _company(model: Model, neutral: object) -> list[Path]:
     """The person's clips that the neutral face names, if the model has a use for them."""
     if not model.method.keeps_company:
         return []
-    is_folder = isinstance(neutral, str | os.PathLike) and Path(neutral).is_dir()
-    paths = find_inputs(neutral if isinstance(neutral, list | tuple) else [neutral] * is_folder)
+    if isinstance(neutral, str | os.PathLike) and Path(neutral).is_dir():
+        neutral = [neutral]
+    paths = find_inputs(neutral) if isinstance(neutral, list | tuple) else []
     return paths[:: len(paths) // (MOST_COMPANY + 1) + 1]
 
 

@@ -95,7 +95,7 @@ def fit_motion(
 
 
 def upright_crop(landmarks: np.ndarray, pixels: int = _PIXELS) -> np.ndarray:
-    """The map (3, 3) to the picture from a 160 mm square in which a face with landmarks [px] (478, 2) stands upright."""
+    """The map (3, 3) to the picture from a 160 mm square in which a face's landmarks [px] (478, 2) are upright."""
     from facesim.vision.frame import similarity
 
     across, down = landmarks[263] - landmarks[33], landmarks[2] - landmarks[151]

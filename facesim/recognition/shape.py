@@ -38,6 +38,14 @@ def _machines(shapes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return -machines if len(machines) == 1 else machines  # scikit-learn turns the sign for two classes
 
 
+def _votes(machines: np.ndarray, shape: np.ndarray, labels: int) -> np.ndarray:
+    """The share of its duels that each label wins, (label,)."""
+    margins = machines @ np.append(shape, 1)
+    wins = 0.99 * (margins > 0) + 0.005 * (1 + np.tanh(margins))  # the margins only break ties
+    first, second = np.array(list(combinations(range(labels), 2))).T
+    return np.bincount(np.append(first, second), np.append(wins, 1 - wins)) / (labels - 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Shape(Method):
     labels: np.ndarray
@@ -75,8 +83,5 @@ class Shape(Method):
         shape, machines = _shapes(clip, span.samples(clip)), self.from_neutral
         if self.keeps_company and len(clip.company) >= _LEAST_COMPANY:
             shape, machines = shape - _personal_mean(clip), self.from_mean
-        margins = machines @ np.append(shape, 1)
-        wins = 0.99 * (margins > 0) + 0.005 * (1 + np.tanh(margins))  # the margins only break ties
-        first, second = np.array(list(combinations(range(len(self.labels)), 2))).T
-        votes = np.bincount(np.append(first, second), np.append(wins, 1 - wins)) / (len(self.labels) - 1)
+        votes = _votes(machines, shape, len(self.labels))
         return Verdict(dict(zip(self.labels.tolist(), votes.tolist(), strict=True)) | {UNKNOWN: 0.0})

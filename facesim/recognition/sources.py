@@ -39,7 +39,7 @@ def find_inputs(sources: Iterable[PathLike]) -> list[Path]:
 
 
 def _inside(folder: Path) -> list[Path]:
-    from facesim.tracking.many import find_clips
+    from facesim.vision.clips import find_clips
 
     try:
         return find_clips([folder])
@@ -82,7 +82,9 @@ class Reading:
         def watch(frame_fit: "FrameFit") -> None:
             for face in frame_fit.faces:
                 for watcher in watchers[face.number]:
-                    seen[face.number, type(watcher).__name__].append(np.float32(watcher.see(frame_fit.frame, face)))
+                    seen[face.number, type(watcher).__name__].append(
+                        watcher.see(frame_fit.frame, face).astype(np.float32)
+                    )
 
         clip = Clip.of(fit(self.source, on_frame=watch if kinds else None, **self.options))
         number = clip.track["face"][0]

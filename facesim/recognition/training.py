@@ -80,7 +80,7 @@ def evaluate(
 def left_out(method: str, examples: Sequence[Example]) -> list[Recognition]:
     """Each example as recognised by a model that was trained without its subject."""
     folds = np.unique([example.subject for example in examples], return_inverse=True)[1] % MOST_FOLDS
-    results = {}
+    results: dict[int, Recognition] = {}
     for fold in np.unique(folds):
         others = [example for example, own in zip(examples, folds, strict=True) if own != fold]
         if len({example.label for example in others}) < 2:
@@ -89,7 +89,7 @@ def left_out(method: str, examples: Sequence[Example]) -> list[Recognition]:
                 "give each label for at least two subjects"
             )
         model = Model.train(method, others)
-        results |= {int(index): model.recognise(examples[index].clip) for index in np.flatnonzero(folds == fold)}
+        results |= {index: model.recognise(e.clip) for index, e in enumerate(examples) if folds[index] == fold}
     return [results[index] for index in range(len(examples))]
 
 

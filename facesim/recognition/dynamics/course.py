@@ -10,7 +10,7 @@ import numpy as np
 
 from facesim.recognition.clip import Clip
 from facesim.recognition.episodes import expressed
-from facesim.recognition.landmarks import COUNT, landmark_model
+from facesim.recognition.landmarks import COUNT, landmark_model, through_model
 from facesim.recognition.signals import smoothed
 
 _X, _Y = 0, 1
@@ -61,7 +61,7 @@ def _rulers() -> np.ndarray:
 
 def course_of(clip: Clip, activations: np.ndarray | None = None) -> np.ndarray:
     """(feature,), with the clip's own activations or with others (frame, actuator). Doubtful frames count less."""
-    measures = landmark_model().terms(clip.activations if activations is None else activations) @ _rulers()
+    measures = through_model(clip.activations if activations is None else activations, _rulers())
     shape, asymmetry = np.split(measures, [len(SHAPE)], axis=1)
     pose = np.stack([clip.column(name) for name in _POSE], axis=1)
     trust = 1 / (clip.sd.mean(axis=1) + 0.01) ** 2

@@ -56,7 +56,7 @@ class Signals:
 
 
 def gestures_in(signals: Signals) -> list[Gesture]:
-    """The gestures, and the signs of drowsiness: a long `closure` of the eyes, a longer `sleep`, and a head's `turn`."""
+    """The gestures, and the signs of drowsiness: a long `closure` of the eyes, a longer `sleep`, a head's `turn`."""
     time = signals.time
     found = [Gesture("yawn", start, end) for start, end, lasts in _peaks(time, signals.gape) if lasts >= _SHORTEST_YAWN]
     # Eyes close in a yawn as a part of it, and a long closure is no blink.

@@ -85,4 +85,5 @@ def _swings(time: np.ndarray, sideways: np.ndarray, upright: np.ndarray) -> Iter
             part = slice(first, last + 1)
             size = _DEGREES * float(np.trapezoid(speed[part], time[part]))
             if size > _LEAST_SWING:
-                yield Swing(*time[[first, last]].tolist(), bool(upright[part].sum() > sideways[part].sum()), size)
+                vertical = bool(upright[part].sum() > sideways[part].sum())
+                yield Swing(float(time[first]), float(time[last]), vertical, size)
