@@ -66,6 +66,9 @@ class Estimator:
         self._slopes_at = np.full(_COUNT, np.inf)
         self.misfit = np.zeros(len(points), np.float32)
         """How far the last fit left each point from where it was seen, squared, in standard deviations."""
+        self.information = np.zeros(_COUNT)
+        """What the last observation alone said of each actuator [1/activation²]."""
+        self._noise = 1.0  # the variance of the errors, beside what was expected of them
         self.residual = 0.0
         """The root of the weighted mean of those distances' squares [m]."""
 
@@ -86,6 +89,7 @@ class Estimator:
         state = start
         for done in range(1, rounds + 3):
             information, evidence, roots = self._linearise(state, shape.take(self._points, 1), camera, observation)
+            self.information = information.diagonal()[MUSCLES].copy()
             self._add_priors(information, evidence, state, gaze)
             free = kalman.update(prior, information, evidence)
             state, before = kalman.likeliest_within(free, _LOW, _HIGH, state), state
@@ -101,7 +105,7 @@ class Estimator:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`JᵀWJ` and `JᵀW(error + J state)`, and the roots of W before outliers were discounted."""
         roots = self._weight_roots(state, points, camera, observation)
-        robust = roots / np.sqrt(1 + self.misfit * T.robust)
+        robust = roots / np.sqrt((1 + self.misfit * T.robust) * self._noise)
         self._slopes[POSE] = pose_slopes(state, points)
         self._refresh_muscle_slopes(state[MUSCLES])
         jacobian = np.einsum("rcp,scp->srp", _whiten(robust, camera.slopes(state, points)), self._slopes)
@@ -153,6 +157,8 @@ class Estimator:
     def _note_misfit(self, roots: np.ndarray, error: np.ndarray) -> None:
         whitened = _whiten(roots, error)
         self.misfit = whitened[0] ** 2 + whitened[1] ** 2
+        typical = float(np.minimum(self.misfit, 4).sum()) / (np.count_nonzero(roots[0] > 1e-5) + 1)
+        self._noise = min(max(typical / T.n0, T.nlo), T.nhi)
         self.residual = math.sqrt(2 * self.misfit.sum() / (np.vdot(roots, roots) + 1e-12))
 
 

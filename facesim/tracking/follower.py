@@ -35,6 +35,9 @@ class Step:
     partial: bool
     residual: float
     """[m]."""
+    information: np.ndarray
+    """The precision with which each actuator would be measured if it were the only one, (actuator,)."""
+    blur: float
 
 
 def fit_landmarks(person: Person, camera: Camera, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -96,7 +99,8 @@ class Follower:
         self._belief, self._time = belief, frame.time
         self._fitted = self.camera.project(belief.mean, self._shape)
         outside = (abs(observation.positions - self.camera.centre) > self.camera.centre).any(axis=0).mean() > 0.12
-        return Step(belief, motion, bool(outside or observation.hidden.any()), self._estimator.residual)
+        partial = bool(outside or observation.hidden.any())
+        return Step(belief, motion, partial, self._estimator.residual, self._estimator.information, observation.blur)
 
     def _sight(self, frame: Frame, state: np.ndarray, looking: bool = True) -> Sight:
         predicted = self.camera.project(state, self._shape)

@@ -9,12 +9,17 @@ from facesim.tracking._t import T
 
 _EVERYDAY = (
     *("frontalis_medial", "frontalis_lateral", "corrugator", "procerus", "depressor_supercilii"),
-    *("zygomaticus_major", "depressor_anguli_oris", "incisivus_labii"),
+    *("zygomaticus_major", "depressor_anguli_oris", "incisivus_labii", "orbicularis_oculi_orbital", "mentalis"),
 )
 _PLAIN_TO_SEE = ("orbicularis_oculi_palpebral", "levator_palpebrae", "jaw_open")
 _COMMON = (
-    *("orbicularis_oculi_orbital", "orbicularis_oculi_preseptal", "levator_labii_superioris_alaeque_nasi"),
-    *("levator_labii_superioris", "risorius", "platysma", "depressor_labii_inferioris", "mentalis"),
+    *(
+        "buccinator",
+        "orbicularis_oris_peripheral",
+        "orbicularis_oculi_preseptal",
+        "levator_labii_superioris_alaeque_nasi",
+    ),
+    *("levator_labii_superioris", "risorius", "platysma", "depressor_labii_inferioris"),
 )
 _TOGETHER = ("AU04", "AU20", "AU22")
 """Action units whose muscles seldom act alone."""

@@ -22,11 +22,13 @@ class Lids:
         landmarks = landmarks.copy()
         for side in SIDES:
             openness, contrast = _gap(landmarks, side) / self._resting[side], _iris_contrast(frame, landmarks, side)
+            if _foreshortening(landmarks, side) < 0.72:
+                continue
             if openness > 0.87:
                 self._open_contrast[side] = 0.7 * self._open_contrast.get(side, contrast) + 0.3 * contrast
             elif self._open_contrast.get(side, 0) > 0.15:
                 visible = max(contrast / self._open_contrast[side] - _SHUT_CONTRAST, 0) / (1 - _SHUT_CONTRAST)
-                lowering = min((0.87 - openness) / 0.15, 1) * max(1 - visible / (openness + 1e-6), 0)
+                lowering = min((0.87 - openness) / 0.15, 1) * max(1 - visible**0.7 / (openness + 1e-6), 0)
                 upper, lower = list(UPPER_LID[side]), list(LOWER_LID[side])
                 landmarks[upper] += lowering * (landmarks[lower] - landmarks[upper])
         return landmarks
@@ -36,6 +38,11 @@ def _gap(landmarks: np.ndarray, side: str) -> float:
     """Between the lids, as a share of the distance between the eyes' outer corners."""
     gap = landmarks[UPPER_LID[side][4], :2] - landmarks[LOWER_LID[side][4], :2]
     return max(float(np.hypot(*gap) / np.linalg.norm(landmarks[33] - landmarks[263])), 1e-3)
+
+
+def _foreshortening(landmarks: np.ndarray, side: str) -> float:
+    along = landmarks[UPPER_LID[side][0]] - landmarks[UPPER_LID[side][-1]]
+    return float(np.hypot(*along[:2]) / (np.linalg.norm(along) + 1e-6))
 
 
 def _iris_contrast(frame: Frame, landmarks: np.ndarray, side: str) -> float:

@@ -44,6 +44,8 @@ class Observation:
     """The xx, xy and yy entries of each one's inverse covariance [1/px²], (3, point). It may be singular."""
     hidden: np.ndarray = field(default_factory=lambda: np.zeros(len(AREAS), bool))
     """Which of the chart's AREAS are covered, (area,)."""
+    blur: float = 1.0
+    """How many times wider the picture's edges are than a sharp one's."""
     changed: bool = False
     """The picture no longer resembles the last one, as after a cut: it may show someone else."""
 

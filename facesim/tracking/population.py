@@ -10,7 +10,7 @@ from facesim import facs
 from facesim.anatomy.bundled import bundled_head
 from facesim.physics.reduced import ReducedModel
 from facesim.tracking._t import T
-from facesim.tracking.chart import EYE_CORNERS
+from facesim.tracking.chart import EYE_CORNERS, GUIDES, chart
 
 ZONES = ("brows", "lids", "mouth")
 """The parts of a face that come to rest independently."""
@@ -36,21 +36,22 @@ class Proportion:
 
 # Means and spreads are what benchmarks/resting_faces.py prints.
 PROPORTIONS = {
-    "inner brow height": Proportion("brows", _Y, (133, 362), (55, 285, 107, 336), 19.9, 2.8, 0),
-    "outer brow height": Proportion("brows", _Y, (33, 263), (53, 283, 63, 293), 19.8, 2.6, 1),
-    "between brows": Proportion("brows", _X, (55, 107), (285, 336), 29.0, 1.5, -1),
+    "brow slope": Proportion("brows", _Y, (53, 283, 63, 293), (55, 285, 107, 336), -2.0, 1.2, 0),
+    "outer brow height": Proportion("brows", _Y, (33, 263), (53, 283, 63, 293), 20.0, 2.7, 1),
+    "between brows": Proportion("brows", _X, (55, 107), (285, 336), 28.8, 1.5, -1),
     "upper lid height": Proportion("lids", _Y, (33, 133, 263, 362), (159, 386), 6.0, 0.8, -1),
     "lower lid height": Proportion("lids", _Y, (33, 133, 263, 362), (145, 374), -3.9, 0.6, 1),
-    "mouth width": Proportion("mouth", _X, (61,), (291,), 50.9, 3.1, 1),
-    "corner height": Proportion("mouth", _Y, (13, 0), (61, 291), -4.4, 1.4, 0),
-    "between lips": Proportion("mouth", _Y, (14, 87, 317), (13, 82, 312), 0.1, 0.8, 1),
+    "mouth width": Proportion("mouth", _X, (61,), (291,), 50.9, 3.0, 1),
+    "corner height": Proportion("mouth", _Y, (13, 0), (61, 291), -4.5, 1.4, 0),
+    "between lips": Proportion("mouth", _Y, (14, 87, 317), (13, 82, 312), 0.2, 0.8, 1),
     "lip thickness": Proportion("mouth", _Y, (17, 13), (14, 0), 8.6, 1.9, 0),
-    "nose to corners": Proportion("mouth", _Y, (61, 291), (2,), 24.1, 2.3, -1),
-    "nose to chin": Proportion("mouth", _Y, (175,), (2,), 66.6, 4.4, 1),
-    "nose width": Proportion("mouth", _X, (129,), (358,), 42.7, 2.0, 1),
-    "eyes to nose wings": Proportion("mouth", _Y, (129, 358), (133, 362), 37.5, 1.8, -1),
+    "nose to corners": Proportion("mouth", _Y, (61, 291), (2,), 24.3, 2.5, -1),
+    "lips to chin": Proportion("mouth", _Y, (175,), (13,), 43.6, 3.2, 1),
+    "nose width": Proportion("mouth", _X, (129,), (358,), 42.6, 1.9, 1),
+    "eyes to nose wings": Proportion("mouth", _Y, (129, 358), (133, 362), 37.1, 1.8, -1),
 }
 _MEANS, _SPREADS, _USUALLY = np.array([(p.mean, p.spread, p.usually) for p in PROPORTIONS.values()]).T
+_SPREADS *= 1.15  # video is less kind than a studio photo, and other people vary more
 _IN_ZONE = np.array([[p.zone == zone for p in PROPORTIONS.values()] for zone in ZONES], float)
 
 # The movements that can be told from a face's own build in a single picture, and the evidence [nats] that each needs.
@@ -107,7 +108,7 @@ def restfulness(shapes: np.ndarray, doubt: np.ndarray, noise: float) -> np.ndarr
 def held_expression(shape: np.ndarray, model: ReducedModel) -> np.ndarray:
     """The activations (actuator,) that turn a likely resting face into landmarks (478, 3), by a model of them.
 
-    Only movements for which the evidence is clear are counted, and they are taken to be symmetric.
+    Only movements for which the evidence is clear are counted.
     """
     recipes = np.array([facs.RECIPES[name] for name in _HELD])
     effects = (proportions_of(model.positions(recipes / 2) - model.rest) * 2 / _SPREADS).T
@@ -124,4 +125,15 @@ def held_expression(shape: np.ndarray, model: ReducedModel) -> np.ndarray:
     costs, levels = zip(*map(explain, sets), strict=True)
     shares = np.exp(1.5 * (min(costs) - np.array(costs)))
     held = sum(share * level @ recipes[members] for share, level, members in zip(shares, levels, sets, strict=True))
-    return np.clip(held / shares.sum(), 0, 1)
+    return _with_sides(held / shares.sum(), shape, model)
+
+
+def _with_sides(held: np.ndarray, shape: np.ndarray, model: ReducedModel) -> np.ndarray:
+    """Share out between the sides what is evidently lifted or shut. Any other asymmetry is the resting face's own."""
+    lopsided = (shape - shape[chart().twins] * [-1, 1, 1])[GUIDES, :2].ravel() / 2
+    for unit in ("AU12", "AU01", "AU02", "AU45"):
+        left, right = (facs.RECIPES[f"{unit}_{side}"] for side in facs.SIDES)
+        effect = np.tensordot(left - right, model.basis[: len(left), GUIDES, :2], 1).ravel()
+        lean, level = effect @ lopsided / (effect @ effect), held @ left
+        held = held + (left - right) * np.sign(lean) * np.clip(2 * (abs(lean) - 0.08), 0, min(abs(lean), level))
+    return np.clip(held, 0, 1)

@@ -18,6 +18,7 @@ BOX_PIXELS = 200  # across a face's box, at the reference's resolution
 _USED = 152  # of those pixels; the rest is margin
 _LEAST_MATCH = np.array([0.15 if "cheek" in area else 0.42 if area == "mouth" else 0.55 for area in AREAS])
 """Cheeks have little detail of their own, and expressions change that of the cheeks and the mouth most."""
+_SHARP = 0.85  # the sharpness of a face in focus
 _MOUTH = list(AREAS).index("mouth")
 
 
@@ -149,6 +150,7 @@ class FlowAndLandmarks:
             np.hstack([self.guides, self.nodes[:, self._chosen]]),
             precision * visible[chart().areas[self.points]],
             hidden,
+            blur=max(_SHARP / (self.registration.sharpness + 0.01), 1),
             changed=overall < 0.6 * last and last > 0.5,
         )
 

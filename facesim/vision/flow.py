@@ -91,6 +91,8 @@ class Registration:
     """The xx, xy and yy entries of each node's inverse covariance [1/px²], (3, row, column)."""
     moments: np.ndarray
     """Around each node: the energy of the reference's detail, that of the frame's, and their product, (3, row, column)."""
+    sharpness: float
+    """The share of the frame's detail that is at the finest scale."""
     image: np.ndarray
     """The frame as warped to the reference."""
 
@@ -112,6 +114,7 @@ class Reference:
             _pooling(len(mask) // CELL, 1, 0.8, 0.03, cut),
             _pooling(mask.shape[1] // CELL, 1, 0.8, 0.03).T.copy(),
         )
+        self._interior = cv2.erode(mask, np.ones((5, 5))).astype(np.uint8)
         self._textured = np.minimum(self.fine.energy / self.fine.energy.mean(), 1)
 
     def smoothed(self, field: np.ndarray, trust: np.ndarray) -> np.ndarray:
@@ -139,7 +142,10 @@ class Reference:
                 break
             image = sample(grey, nodes)
         moments = np.stack([self.fine.energy, *self.fine.pool(np.stack([contrast, self.fine.image]) * contrast)])
-        return Registration(nodes, self._precision(moments, axes), moments, image)
+        sharpness = cv2.norm(cv2.Laplacian(contrast, -1), mask=self._interior) / (
+            cv2.norm(contrast, mask=self._interior) + 1e-6
+        )
+        return Registration(nodes, self._precision(moments, axes), moments, sharpness, image)
 
     def _precision(self, moments: np.ndarray, axes: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         """The reference's gradients over the error that is left, turned from the grid's axes to the picture's."""
