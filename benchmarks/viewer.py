@@ -75,24 +75,28 @@ def come_to_rest(window: Window) -> None:
         window.step()
 
 
-def main() -> None:
-    with screen():
-        opening_time()  # this one fills the caches
-        print(f"{'opening':32}{np.median([opening_time() for _ in range(3)]):5.1f} s")
-        with opened(load_face(), Controls()) as viewer, threadpool_limits(1, "blas"):
-            window = Window(viewer)
+def frame_rates() -> None:
+    with opened(load_face(), Controls()) as viewer, threadpool_limits(1, "blas"):
+        window = Window(viewer)
+        come_to_rest(window)
+        slider = viewer.ui.regions["AU12"].box
+        ends = np.array([(slider.x + 12, slider.centre[1]), (slider.right - 12, slider.centre[1])])
+        for layer, colouring in (Layer.SKIN, "Natural"), (Layer.SKIN, "Strain"), (Layer.MUSCLE, "Natural"):
+            viewer.controls.layer, viewer.controls.colouring = layer, Colouring(colouring)
             come_to_rest(window)
-            slider = viewer.ui.regions["AU06"].box
-            ends = np.array([(slider.x + 12, slider.centre[1]), (slider.right - 12, slider.centre[1])])
-            for layer, colouring in (Layer.SKIN, "Natural"), (Layer.SKIN, "Strain"), (Layer.MUSCLE, "Natural"):
-                viewer.controls.layer, viewer.controls.colouring = layer, Colouring(colouring)
-                come_to_rest(window)
-                print(f"{f'slider, {layer}, {colouring}'.lower():32}{drag(window, *ends)}")
-            viewer.controls.layer = Layer.SKIN
-            come_to_rest(window)
-            cheek = viewer.hand.seen_at(viewer.tissue.face.head.landmarks[[425]])[0]
-            print(f"{'pulling the cheek':32}{drag(window, cheek, cheek + (50, -20))}")
+            print(f"{f'slider, {layer}, {colouring}'.lower():32}{drag(window, *ends)}")
+        viewer.controls.layer = Layer.SKIN
+        viewer.key("r")
+        come_to_rest(window)
+        cheek = viewer.hand.seen_at(viewer.tissue.face.head.landmarks[[425]])[0]
+        print(f"{'pulling the cheek':32}{drag(window, cheek, cheek + (50, -20))}")
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] == ["frames"]:
+        frame_rates()
+    else:
+        with screen():
+            opening_time()  # this one fills the caches
+            print(f"{'opening':32}{np.median([opening_time() for _ in range(3)]):5.1f} s", flush=True)
+            subprocess.run([sys.executable, __file__, "frames"], check=True)  # VTK must end before its screen does

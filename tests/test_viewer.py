@@ -1,10 +1,11 @@
 """The Viewer with no screen: input goes in as a window or a page would give it, and pictures come out."""
 
 import runpy
-from dataclasses import replace
+import time
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -239,9 +240,22 @@ def test_a_track_plays_pauses_and_scrubs_beside_its_video(viewer, tmp_path):
     playing.stage.scene.close()
 
 
+class Camera:
+    def __init__(self, number):
+        self.frames = list(smile_frames())
+
+    def read(self):
+        time.sleep(1 / 30)
+        return (True, self.frames.pop(0)[..., ::-1]) if self.frames else (False, None)
+
+    def release(self):
+        pass
+
+
 @pytest.mark.parametrize("live", [False, True], ids=["clip", "camera"])
-def test_the_face_follows_footage(live):
-    controls, start = prepare(replace(footage_of(smile_frames(), FPS), live=live))
+def test_the_face_follows_footage(live, monkeypatch):
+    monkeypatch.setattr(cv2, "VideoCapture", Camera)
+    controls, start = prepare("0" if live else footage_of(smile_frames(), FPS))
     player = Player(source := start(), controls)
     until(lambda: not source.working, 0.05)
     player.advance(0)

@@ -17,8 +17,8 @@ import facesim
 from facesim.viewer.canvas import ACCENT, PANEL
 
 # Places in the picture at its usual size.
-SLIDER_START, SLIDER_END = (26, 354), (330, 354)  # AU04, the brow lowerer
-FILLED = (200, 354)
+SLIDER_START, SLIDER_END = (26, 335), (330, 335)  # AU04, the brow lowerer
+FILLED = (200, 335)
 SAVE_POSE = (1010, 26)
 BROWS, CHIN = (660, 340, 960, 400), (760, 670, 860, 710)
 

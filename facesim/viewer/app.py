@@ -126,8 +126,8 @@ class Viewer:
         self._stale |= self.saver.advance(dt)
         if not self._stale:
             return None
-        self._stale = False
         self._paint()
+        self._stale = self._lit != self.ui.lit  # the list has scrolled under the pointer
         return self.ui.canvas.image
 
     def _lay_out(self) -> None:

@@ -45,9 +45,9 @@ SCALES = {
     Colouring.ENERGY: Scale(
         "Motion energy: recent travel",
         0,
-        0.016,
+        0.024,
         (_CLAY, (253, 224, 150), (250, 160, 70), (218, 70, 60), (130, 20, 80)),
-        ("0", "8", "16 mm"),
+        ("0", "12", "24 mm"),
     ),
 }
 ACTIVATION = Scale(

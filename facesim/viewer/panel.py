@@ -12,7 +12,7 @@ from facesim.viewer.controls import GAZE_RANGE, GROUPS, PRESETS, Controls, Listi
 from facesim.viewer.widgets import Region, Widgets
 
 WIDTH = 344
-_MARGIN, _ROW, _HEADING, _FOOT = 18, 40, 30, 118
+_MARGIN, _ROW, _HEADING, _FOOT = 18, 34, 28, 118
 
 
 class Panel:
@@ -68,8 +68,8 @@ class Panel:
             if name in facs.RECIPES:
                 self._draw_slider(ui, name, row)
             else:
-                width = ui.canvas.text(row.x, row.y + 17, name.upper(), FAINT, 11, bold=True)
-                ui.canvas.fill(Box(row.x + width + 8, row.y + 17, row.width - width - 8, 1), LINE)
+                width = ui.canvas.text(row.x, row.y + 15, name.upper(), FAINT, 11, bold=True)
+                ui.canvas.fill(Box(row.x + width + 8, row.y + 15, row.width - width - 8, 1), LINE)
         if height > box.height:
             thumb = Box(box.right - 8, box.y + self._scroll / height * box.height, 4, box.height**2 / height)
             ui.canvas.fill(thumb, DIM if ui.lit == "scroll" else HOVERED, 2)
@@ -82,7 +82,7 @@ class Panel:
         names = [name] if self._controls.linked else sides_of(name)
         levels = [self._controls.level(one) for one in names]
         colours = [SIDE_COLOURS[side] for side in facs.SIDES[::-1]] if len(names) == 2 else [ACCENT]
-        x, y, right = row.x + 2, row.y + 12, row.right - 2
+        x, y, right = row.x + 2, row.y + 10, row.right - 2
         for level, colour in zip(levels[::-1], colours[::-1], strict=True):
             ui.canvas.text(right, y, f"{level:.2f}", colour if level >= 0.005 else FAINT, 12, align=1)
             right -= 33

@@ -10,7 +10,7 @@ from facesim.rendering.materials import Surface, surfaces_of
 from facesim.rendering.scene import Scene
 from facesim.rendering.shadows import KEY
 
-_UNDERSIDE = 0.02  # [m]
+_UNDERSIDE = 0.035  # [m]
 _CUT_ATTRIBUTES = {"wash": 4, "cut": 2}
 _HEADER = "//VTK::System::Dec\n"
 _LIGHT = f"""
@@ -44,23 +44,26 @@ _CUT_VERTEX = """
 in vec4 wash;
 in vec2 cut;
 out vec4 washed;
-out vec2 keptAndBared;
+out vec3 bared;
+out float kept;
 void main() {
     natural();
     float light = lit(normalize(direction + 1e-9));
     washed = vec4(wash.rgb * light, wash.a);
-    keptAndBared = vec2(cut.x, cut.y * light);
+    bared = cut.y * light * tint;
+    kept = cut.x;
 }
 """
 _CUT_FRAGMENT = """
 in vec4 washed;
-in vec2 keptAndBared;
+in vec3 bared;
+in float kept;
 void main() {
-    if (keptAndBared.x < 0.0) discard;
+    if (kept < 0.0) discard;
     natural();
-    vec3 colour = max(gl_FragData[0].rgb, texture(albedo, place).rgb * keptAndBared.y);
+    vec3 colour = max(gl_FragData[0].rgb, texture(albedo, place).rgb * bared);
     colour = mix(colour, washed.rgb, washed.a);
-    gl_FragData[0].rgb = mix(vec3(0.93, 0.72, 0.62), colour, smoothstep(0.0004, 0.0008, keptAndBared.x));
+    gl_FragData[0].rgb = mix(vec3(0.93, 0.72, 0.62), colour, smoothstep(0.0004, 0.0008, kept));
 }
 """
 

@@ -47,17 +47,16 @@ class Skull:
         hollow = ndimage.gaussian_filter(hollow, 1.2)
         radii = _without_nose(surfaces.bone, nose) - MM * layout.chart.size * (hollow + 4 * fade(0, 8, throat))
         outwardness = layout.chart.outwardness(uv)
-        wall = fade(CUT - 0.07, CUT + 0.01, outwardness) * (
-            surfaces.skin - 2 * MM - radii
-        )  # or one would see past the rim
+        wall = fade(CUT - 0.07, CUT + 0.01, outwardness) * (surfaces.skin - MM - radii)  # or one would see past the rim
         radii += wall
 
         nodes = np.s_[::_STRIDE, (columns // 2) % _STRIDE :: _STRIDE]
         points = layout.chart.point(uv[nodes], radii[nodes]).reshape(-1, 3)
-        triangles = _grid_triangles(outwardness[nodes] < CUT + 0.08)
+        triangles = _grid_triangles(outwardness[nodes] < CUT + 0.05)
         below = face.lattice.skeleton.jaw_share[KDTree(face.lattice.uv).query(uv[nodes].reshape(-1, 2))[1]]
         places = (pixels[nodes].reshape(-1, 2) + 0.5) / (columns, rows)
-        opening = np.max([sockets, nose, mouth, throat, wall / MM - 2], axis=0)
+        rim = np.minimum(wall / MM - 2, 200 * (outwardness - CUT + 0.06))
+        opening = np.max([sockets, nose, mouth, throat, rim], axis=0)
         return cls(points, vertex_normals(points, triangles), triangles, below, places, _painted(opening))
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _CAMERA_SECONDS = 10.0
 _LONGEST_SIDE = 854  # of the pictures that are kept [px]
+_MOST_PICTURES = 20_000  # of a longer clip, only some frames are kept
 _FOLLOWING = 0.04  # the share of the way to the face that a camera's crop goes in one frame
 _ANGLES = POSE_COLUMNS[:5]
 
@@ -114,7 +115,7 @@ def of_track(name: str, track: Track, face_id: int | None = None) -> Take:
 def playing(name: str, take: Take, video: Footage | None = None) -> Source:
     if video is None:
         return Source(name, take)
-    film = _Film()
+    film = _Film(video)
     return Source(name, replace(take, picture=film.at), map(film.add, video))
 
 
@@ -133,7 +134,7 @@ def _fit(fits: Iterator["FrameFit"], footage: Footage, face_id: int | None) -> I
     from facesim.tracking.neutral import no_face
     from facesim.tracking.results import TrackBuilder
 
-    builder, film, due = TrackBuilder(), _Film(), 15
+    builder, film, due = TrackBuilder(), _Film(footage), 15
     extents: dict[int, list[np.ndarray]] = defaultdict(list)
 
     def so_far(end: float) -> Take:
@@ -198,17 +199,18 @@ def _packed(frame: Frame) -> bytes:
     shrink = min(_LONGEST_SIDE / max(frame.size), 1)
     size = [max(round(side * shrink), 1) for side in frame.size]
     small = cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA if shrink < 0.4 else cv2.INTER_LINEAR)
-    return cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
 def _unpacked(jpeg: bytes) -> np.ndarray | None:
-    return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
+    return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
 
 
 class _Film:
     """A video's pictures in a nameless temporary file: any of them is at hand at once, and memory stays flat."""
 
-    def __init__(self) -> None:
+    def __init__(self, footage: Footage) -> None:
+        self._stride = (footage.count or 0) // _MOST_PICTURES + 1
         self._file, self._lock = TemporaryFile(), threading.Lock()  # noqa: SIM115
         self._times, self._offsets = array("d"), array("q", [0])
 
@@ -216,6 +218,8 @@ class _Film:
         self._file.close()
 
     def add(self, frame: Frame) -> None:
+        if frame.index % self._stride:
+            return
         jpeg = _packed(frame)
         with self._lock:
             self._file.seek(self._offsets[-1])

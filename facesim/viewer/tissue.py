@@ -5,6 +5,7 @@ answers at once while Taichi starts, and what is seen at rest or under a grab is
 """
 
 import os
+import threading
 from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +18,7 @@ from scipy import sparse
 from facesim import facs
 from facesim.anatomy.face import Face
 from facesim.errors import FacesimError
+from facesim.physics.reduced import ReducedModel
 from facesim.physics.reduction import reduced_model
 from facesim.workers import start_worker
 
@@ -29,6 +31,7 @@ Grab = tuple[int, np.ndarray]
 _STEPS = (1 / 60, 0.2)  # the shortest and the longest [s]
 _UNHURRIED = 0.18  # between steps while the muscles change, which the reduced model follows by itself [s]
 _LAST_STEP = 0.3  # how long closing waits for one [s]
+_MOST_REDUCED_VERTICES = 100_000  # a larger head's reduced model takes gigabytes, so the solver alone moves it
 _CATCH_UP = 0.02  # time constant by which a new result of the solver is blended in [s]
 _STILL = 2e-5  # [m]
 _MOST_QUIET_STEPS = 40  # with nothing changed; what still moves by then is the solver's own tolerance
@@ -40,6 +43,7 @@ class LiveTissue:
         self._worker = start_worker(LOKY_MAX_MEMORY_LEAK_SIZE="1e15")  # or loading Taichi could pass for a leak
         self._anatomy: Future = self._worker.submit(_lay_out, face)
         self._step: Future | None = None
+        self._model: ReducedModel | None = None
         self.vertices = face.head.vertices.astype(np.float32)
         """In the head frame [m], (vertex, 3)."""
         self._effort = np.zeros(len(facs.ACTUATORS), np.float32)
@@ -53,6 +57,8 @@ class LiveTissue:
 
     def load_model(self) -> None:
         """Call it once before `advance`. It is apart so that the worker can start first."""
+        if len(self.vertices) > _MOST_REDUCED_VERTICES:
+            return
         model = reduced_model(replace(self.face, strength=np.ones(len(facs.ACTUATORS))))
         self._moving = np.flatnonzero(model.basis[: len(facs.ACTUATORS)].any(axis=(0, 2)))
         self._model = replace(model, rest=model.rest[self._moving], basis=model.basis.take(self._moving, axis=1))
@@ -61,6 +67,9 @@ class LiveTissue:
         """A worker that is left to end by itself stores its compiled kernels, and starts faster the next time."""
         _, busy = wait([self._anatomy, *([self._step] if self._step else [])], _LAST_STEP)
         self._worker.shutdown(kill_workers=bool(busy))
+        for thread in threading.enumerate():
+            if thread.name == "QueueFeederThread":  # it frees loky's locks; cut off by our exit, loky warns of a leak
+                thread.join(_LAST_STEP)
 
     @property
     def still(self) -> bool:
@@ -90,7 +99,7 @@ class LiveTissue:
 
     def _predict(self, effort: np.ndarray, dt: float) -> bool:
         effort = effort.astype(np.float32)
-        if np.array_equal(effort, self._effort):
+        if self._model is None or np.array_equal(effort, self._effort):
             return False
         lagging = (self._effort - effort) * np.float32(np.exp(-dt / self._model.lag))
         self._effort = effort + lagging * (np.abs(lagging) > 1e-3)
@@ -124,7 +133,7 @@ class LiveTissue:
         wanted = np.concatenate([activations, self._effort, grab[1] if grab else []])
         unchanged, changing = np.array_equal(wanted, self._asked), not np.array_equal(wanted, self._wanted)
         self._wanted = wanted
-        if changing and not grab and self._waited < _UNHURRIED:
+        if self._model and changing and not grab and self._waited < _UNHURRIED:
             self._settled = False
             return
         if not (self._settled and unchanged):
@@ -146,7 +155,7 @@ _worker_face: list[Face] = []
 def _lay_out(face: Face) -> Face:
     """In the worker: the face with its anatomy, which the viewer then need not lay out itself."""
     with suppress(AttributeError):  # Windows has no `nice`
-        os.nice(8)  # drawing comes first
+        os.nice(3)  # drawing comes first
     _worker_face.append(face)
     face.binding, face.fibres, face.face_region  # noqa: B018
     return face

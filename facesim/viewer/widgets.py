@@ -9,7 +9,7 @@ import numpy as np
 
 from facesim.viewer.canvas import ACCENT, DIM, HOVERED, LINE, PANEL, RAISED, TEXT, Box, Canvas, Colour
 
-_KNOB = 6
+_KNOB = 5
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Widgets:
 
     def slider(self, name: str, box: Box, level: float, colour: Colour, change: Callable[[float], object]) -> None:
         """From 0 to 1, along the foot of a box that takes the pointer anywhere."""
-        rail = Box(box.x + _KNOB, box.bottom - 12, box.width - 2 * _KNOB, 4)
+        rail = Box(box.x + _KNOB, box.bottom - 11, box.width - 2 * _KNOB, 4)
         self.canvas.fill(rail.inset(-_KNOB / 2, 0), HOVERED if self.lit == name else LINE, 2)
         if level >= 0.005:
             self.canvas.fill(Box(rail.x - _KNOB / 2, rail.y, level * rail.width + _KNOB / 2, rail.height), colour, 2)
@@ -97,7 +97,7 @@ class Widgets:
         ):
             self.canvas.fill(line, (68, 74, 87))
         x, y = field[:2] + place.clip(0, 1) * field[2:]
-        self.canvas.disc(x, y, _KNOB + 1, ACCENT)
+        self.canvas.disc(x, y, _KNOB + 2, ACCENT)
 
         def drag(point: np.ndarray) -> None:
             share, rest = field.share(point), np.array([0.5, home])
