@@ -9,6 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
+from facesim.anatomy import contours
 from facesim.anatomy.head import Head, Part
 from facesim.anatomy.raster import Raster, rasterise
 from facesim.export.arrays import store, streamed
@@ -38,7 +39,8 @@ def open_truth(
     )
     solid = _solid(head)
     corners, weights = landmark_anchors(head)
-    landmarks, visible, before = [], [], []
+    landmarks, visible = [], []
+    before: list[tuple[Raster, np.ndarray]] = []
 
     def record(pose: "Pose", points: np.ndarray) -> None:
         raster = rasterise(points, solid, shape)
@@ -79,11 +81,22 @@ def landmark_anchors(head: Head) -> tuple[np.ndarray, np.ndarray]:
     a, b, c = head.vertices[head.triangles.T]
     usable = np.isin(head.parts[head.triangles[:, 0]], (Part.SKIN, Part.EYE_LEFT, Part.EYE_RIGHT))
     triangles = head.triangles[usable & (np.linalg.norm(np.cross(b - a, c - a), axis=1) > 1e-12)]
-    near = triangles[KDTree(head.vertices[triangles].mean(axis=1)).query(head.landmarks, 32)[1]]
-    marks, corners = np.repeat(head.landmarks, 32, axis=0) * 1e3, head.vertices[near].reshape(-1, 3, 3) * 1e3
+    landmarks = _with_lips_apart(head.landmarks)
+    near = triangles[KDTree(head.vertices[triangles].mean(axis=1)).query(landmarks, 32)[1]]
+    marks, corners = np.repeat(landmarks, 32, axis=0) * 1e3, head.vertices[near].reshape(-1, 3, 3) * 1e3
     nearest = closest_point(corners, marks)  # in millimetres, for its tolerances
     best = 32 * np.arange(len(near)) + np.linalg.norm(nearest - marks, axis=1).reshape(-1, 32).argmin(axis=1)
     return near.reshape(-1, 3)[best], points_to_barycentric(corners[best], nearest[best])
+
+
+def _with_lips_apart(landmarks: np.ndarray) -> np.ndarray:
+    """Where the lips share a point, move each one's landmark a little onto its own lip."""
+    upper, lower = (list(lip[1:-1]) for lip in (contours.UPPER_LIP_INNER, contours.LOWER_LIP_INNER))
+    shared = np.linalg.norm(landmarks[upper] - landmarks[lower], axis=1, keepdims=True) < 2e-5
+    apart = landmarks.copy()
+    apart[upper] += shared * (0, 5e-4, 2e-4)
+    apart[lower] += shared * (0, -5e-4, 2e-4)
+    return apart
 
 
 def _in_sight(points: np.ndarray, raster: Raster, nearness: np.ndarray) -> np.ndarray:

@@ -71,7 +71,7 @@ def _from_zero(indices: np.ndarray, text: str, keyword: str, sizes: np.ndarray) 
 
 def _materials(text: str, path: Path, triangle_counts: np.ndarray) -> dict[str, np.ndarray]:
     """The material of each triangle and a texture for each material, or nothing if all are plain colours."""
-    defined = {}  # by name: a material's statements, and the library that they are in
+    defined: dict[str, tuple[str, Path]] = {}  # by name: a material's statements, and the library that they are in
     for library in filter(None, (file_beside(path, name) for name in dict.fromkeys(_statements(text, "mtllib")))):
         blocks = re.split(r"(?m)^[ \t]*newmtl[ \t]+", library.read_text(encoding="utf-8-sig", errors="replace"))[1:]
         defined |= {block.partition("\n")[0].strip(): (block, library) for block in blocks}

@@ -47,10 +47,11 @@ def _elements(header: str, body: bytes) -> dict[str, _Columns]:
     is_text = "format ascii" in header
     if is_text:  # the same layout, with every value a double
         body = np.fromstring(body, sep=" ").astype("<f8").tobytes()
-    order = ">" if "binary_big_endian" in header else "<"
 
     def dtype(name: str) -> np.dtype:
-        return np.dtype("f8" if is_text else _TYPES.get(name, name)).newbyteorder(order)
+        return np.dtype("f8" if is_text else _TYPES.get(name, name)).newbyteorder(
+            ">" if "big_endian" in header else "<"
+        )
 
     elements, start = {}, 0
     for block in re.split(r"(?m)^element\s+", header)[1:]:

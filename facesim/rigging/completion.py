@@ -31,11 +31,11 @@ def completed(head: Head, template: Head) -> Head:
             head = _joined(head, template, part_of == part, head.eye_centres[side] + head.eye_radii[side] * spokes)
     if _is_sealed(head):
         return head
-    ring, side = (
+    ring, lip = (
         np.pad(values, (0, len(template.vertices) - len(values)), constant_values=1)
         for values in (layout().lip_ring, layout().lip_side)
     )
-    fitted = _mouth_fitted(head, template, side)
+    fitted = _mouth_fitted(head, template, lip)
     if not np.isin(head.parts, _TEETH).any() and _has_room(head, fitted, template):
         head = _joined(head, template, np.isin(part_of, _TEETH), fitted)
     if not _has_lining(head):

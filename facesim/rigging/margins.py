@@ -119,7 +119,8 @@ def _carved_lids(relief: Relief, guess: np.ndarray) -> np.ndarray:
     """Lids that are shut, or of one piece with the eye, show only faint grooves: each arch is bent to follow them."""
     shut = (guess[0] - guess[1])[:, 1].max() < 0.004
     margins, arch = np.empty_like(guess), np.sin(np.linspace(0, np.pi, guess.shape[1]))
-    for lid, (x, y, _) in enumerate(np.moveaxis([guess.mean(axis=0)] * 2 if shut else guess, 2, 1)):
+    for lid in (0, 1):
+        x, y, _ = (guess.mean(axis=0) if shut else guess[lid]).T
         grooves = np.array([relief.crease(*place, 0.0015 if shut else 0.0008)[1] for place in zip(x, y, strict=True)])
         heights = grooves if shut else y + arch * np.median((grooves - y)[2:-2])
         margins[lid] = [relief.crease(*place, 0.0001) for place in zip(x, heights, strict=True)]

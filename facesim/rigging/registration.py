@@ -53,8 +53,8 @@ def _face_samples(template: np.ndarray, model: View) -> np.ndarray:
     region = cv2.fillPoly(np.zeros((model.pixels,) * 2, np.uint8), [places[list(contours.OVAL)]], 1, shift=4)
     eyes = [places[contours.loop(contours.UPPER_LID[side], contours.LOWER_LID[side])] for side in contours.UPPER_LID]
     region = cv2.erode(cv2.fillPoly(region, eyes, 0, shift=4), np.ones((5, 5), np.uint8))
-    region &= region[:, ::-1] & (model.raster.triangle >= 0)
-    left = model.surface[::3, model.pixels // 2 + 1 :: 3][region[::3, model.pixels // 2 + 1 :: 3] > 0]
+    grid = np.s_[::3, model.pixels // 2 + 1 :: 3]
+    left = model.surface[grid][(region[grid] > 0) & (model.raster.triangle[grid] >= 0)]
     return np.vstack([left, left * (-1, 1, 1)])
 
 
@@ -79,7 +79,7 @@ def _normals_at(view: View, points: np.ndarray, blur: float) -> tuple[np.ndarray
     """The blurred normals' x and y (point, 2), and how they change along x and y [1/m], (point, 2, 2)."""
     per_metre = view.to_pixels[0, 0]
     image = cv2.GaussianBlur(view.facing[..., :2], (0, 0), blur * per_metre)
-    image -= 0.9 * cv2.GaussianBlur(image, (0, 0), 0.008 * per_metre)  # broad slopes differ between people
+    image = image - 0.9 * cv2.GaussianBlur(image, (0, 0), 0.008 * per_metre)  # broad slopes differ between people
     down, across = np.gradient(image * per_metre, axis=(0, 1))
     rows_columns = moved(points, view.to_pixels)[:, 1::-1].T
     layers = np.moveaxis(np.dstack([image, across, -down]), -1, 0)
