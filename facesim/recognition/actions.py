@@ -20,18 +20,18 @@ class Action:
 
 
 ACTIONS = {
-    "inner brow up": Action({"frontalis_medial": 1}, spoken=0.1),
-    "outer brow up": Action({"frontalis_lateral": 1}, spoken=0.1),
-    "brow down": Action({"corrugator": 0.6, "procerus": 0.4, "depressor_supercilii": 0.3}, spoken=0.05),
+    "inner brow up": Action({"frontalis_medial": 1}, 1.2, 0.15),
+    "outer brow up": Action({"frontalis_lateral": 1}, spoken=0.15),
+    "brow down": Action({"corrugator": 0.6, "procerus": 0.4, "depressor_supercilii": 0.3}, spoken=0.1),
     "lid up": Action({"levator_palpebrae": 1}, 0.4, 0.1),
     "squint": Action({"orbicularis_oculi_preseptal": 0.6, "orbicularis_oculi_orbital": 0.8}, 0.5, 0.1),
     "nose wrinkle": Action({"levator_labii_superioris_alaeque_nasi": 1}, spoken=0.1),
     "upper lip up": Action(
-        {"levator_labii_superioris": 1, "zygomaticus_minor": 0.6, "orbicularis_oris_superficial_upper": 0.4}, 0.5, 0.4
+        {"levator_labii_superioris": 1, "zygomaticus_minor": 0.6, "orbicularis_oris_superficial_upper": 0.4}, 0.5, 0.5
     ),
     "corners up": Action({"zygomaticus_major": 1, "levator_anguli_oris": 0.5, "zygomaticus_minor": 0.3}, 1.3, 0.15),
     "stretch": Action({"risorius": 0.8, "platysma": 0.4, "buccinator": 0.5}, 0.5, 0.4),
-    "corners down": Action({"depressor_anguli_oris": 1}, spoken=0.25),
+    "corners down": Action({"depressor_anguli_oris": 1}, 1.2, 0.25),
     "lips pressed": Action(
         {"orbicularis_oris_marginal": 0.6, "orbicularis_oris_peripheral": 0.7, "mentalis": 0.6}
         | {"orbicularis_oris_deep_upper": 0.3, "orbicularis_oris_deep_lower": 0.3},
@@ -40,7 +40,7 @@ ACTIONS = {
     ),
     "lower lip down": Action({"depressor_labii_inferioris": 1, "orbicularis_oris_superficial_lower": 0.4}, 0.4, 0.4),
     "pucker": Action({"incisivus_labii": 1}, 0.5, 0.5),
-    "jaw drop": Action({"jaw_open": 1.5}, 0.6, 0.5),
+    "jaw drop": Action({"jaw_open": 1.5}, 0.6, 0.6),
 }
 SHARES = np.array(
     [sum(share * facs.RECIPES[m] for m, share in action.muscles.items()) for action in ACTIONS.values()]
@@ -48,7 +48,7 @@ SHARES = np.array(
 """What each actuator adds to each action of its own side, (actuator, action)."""
 TELLING, SPOKEN = np.array([(action.telling, action.spoken) for action in ACTIONS.values()]).T
 
-HOLD = 0.3
+HOLD, HOLD_IN_SPEECH = 0.3, 0.6
 """An expression is held for this long at least [s]; a blink or a syllable is not."""
 
 _BY_SIDE = np.array([[not name.endswith(other) for name in facs.ACTUATORS] for other in facs.SIDES])[..., None] * SHARES

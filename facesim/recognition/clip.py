@@ -88,8 +88,12 @@ class Clip:
 
     @cached_property
     def held(self) -> np.ndarray:
-        """The part of each level that lasts, (frame, action)."""
-        return np.concatenate([held(self.levels[rows], self.frames_in(actions.HOLD)) for rows in self.stretches])
+        """The part of each level that lasts, (frame, action). In speech it must last longer."""
+        brief, long = (
+            np.concatenate([held(self.levels[rows], self.frames_in(seconds)) for rows in self.stretches])
+            for seconds in (actions.HOLD, actions.HOLD_IN_SPEECH)
+        )
+        return brief + self.talking[:, None] * (long - brief)
 
     @cached_property
     def talking(self) -> np.ndarray:

@@ -9,11 +9,12 @@ from facesim.recognition.actions import HOLD, SPOKEN, TELLING
 from facesim.recognition.clip import Clip
 from facesim.recognition.signals import highest
 
-LEAST_STRENGTH = 0.18
+LEAST_STRENGTH = 0.16
 SAMPLES = 10
 """An episode's time is normalised to so many samples."""
 
 _FOOT, _RELEASED = 0.15, 0.3  # of the apex's strength: where an episode starts and ends, and where its release does
+_DOUBT_IN_SPEECH = 0.25
 _VALLEY = 0.5  # a dip to this share of the lesser apex parts two episodes
 _ALIKE = 0.7  # the cosine between two apexes, below which they are different expressions
 
@@ -46,7 +47,8 @@ class Span:
 
 def expressed(clip: Clip) -> np.ndarray:
     """How far each action is held beyond what speech explains, weighted by how telling it is, (frame, action)."""
-    return TELLING * np.maximum(clip.held - clip.talking[:, None] * SPOKEN, 0)
+    talking = clip.talking[:, None]
+    return TELLING * (1 - _DOUBT_IN_SPEECH * talking) * np.maximum(clip.held - talking * SPOKEN, 0)
 
 
 def find_spans(clip: Clip, least: float = LEAST_STRENGTH) -> list[Span]:

@@ -109,12 +109,9 @@ def clip_of_track(track: Track, face_id: int | None, neutral: object) -> Clip:
 
 def read_all(readings: Sequence[Reading], jobs: int | None = None) -> list[Clip | FacesimError]:
     """Each reading's clip or error, in order."""
-    if len(readings) == 1 or all(is_track(reading.source) for reading in readings):
-        jobs = 1  # starting processes would take longer
-    results = run_all(Reading.run, readings, jobs)
-    counted = (
-        results if len(readings) == 1 else progress(results, f"Reading {len(readings)} clips", len(readings), True)
-    )
+    slow = len(readings) > 1 and not all(is_track(reading.source) for reading in readings)
+    results = run_all(Reading.run, readings, jobs if slow else 1)  # or starting processes would take longer
+    counted = progress(results, f"Reading {len(readings)} clips", len(readings), slow) if len(readings) > 1 else results
     by_reading = {id(reading): result for reading, result in counted}
     return [by_reading[id(reading)] for reading in readings]
 

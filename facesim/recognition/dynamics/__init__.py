@@ -26,7 +26,6 @@ _LEAST_CROWD = 6
 _UNEVEN = 0.25  # the share of a subject's clips whose labels may differ from the usual mix
 _VARIETY = (0.45, 0.7)  # of the subjects': below it a person's clips are too alike to be used, and above they fully are
 _STRANGE = 4.0  # spreads from the nearest label's shape
-_CAUTION = 2.0  # discriminants from few examples are too sure
 
 _courses: WeakKeyDictionary[object, np.ndarray] = WeakKeyDictionary()  # each track's, for every fold and companion
 
@@ -49,6 +48,8 @@ class Dynamics(Method):
     """Those for a clip among the person's others. Empty unless the subjects had much the same mix of labels."""
     habit: np.ndarray
     """The spread of each feature among a subject's clips, (feature,)."""
+    whiten: np.ndarray
+    """Into the space in which a person's clips are compared, (feature, axis)."""
     mix: np.ndarray
     """A subject's number of clips of each label, (label,)."""
     variety: np.ndarray
@@ -60,7 +61,7 @@ class Dynamics(Method):
 
     @classmethod
     def built_in(cls) -> Self:
-        return cls(*[np.zeros(0)] * 7)
+        return cls(*[np.zeros(0)] * 8)
 
     @classmethod
     def train(cls, examples: Sequence[Example]) -> Self:
@@ -73,13 +74,16 @@ class Dynamics(Method):
         mixes = learning.group_means(np.eye(len(names))[labels], subjects)
         uneven = np.abs(mixes - mixes.mean(axis=0)).sum(axis=1).mean() / 2
         if len(crowds) < 2 or min(map(len, crowds)) < _LEAST_CROWD or uneven > _UNEVEN:
-            return cls(names, shapes, alone, *[np.zeros(0)] * 4)
+            return cls(names, shapes, alone, *[np.zeros(0)] * 5)
         habit = np.maximum(np.sqrt(np.mean([crowd.var(axis=0) for crowd in crowds], axis=0)), FLOORS)
         for subject, crowd in enumerate(crowds):
-            features[subjects == subject] = learning.personal(crowd, habit, crowd)
+            features[subjects == subject] = learning.personal(crowd, habit)
+        whiten = learning.whitening(features, np.unique(subjects * len(names) + labels, return_inverse=True)[1])
+        for subject in range(len(crowds)):
+            features[subjects == subject] = learning.pooled(features[subjects == subject], whiten, len(names))
         together = learning.discriminants(features, labels, FLOORS / habit)
         variety = np.median([learning.variety_of(crowd, alone) for crowd in crowds])
-        return cls(names, shapes, alone, together, habit, np.bincount(labels) / len(crowds), np.array(variety))
+        return cls(names, shapes, alone, together, habit, whiten, np.bincount(labels) / len(crowds), np.array(variety))
 
     def judge(self, clip: Clip, span: Span) -> Verdict:
         if not len(self.labels):
@@ -88,15 +92,14 @@ class Dynamics(Method):
         own, crowd = _course(clip), np.array([_course(one) for one in (clip, *clip.company)])
         logits, slopes = learning.logits(self.alone, own), self.alone[:, :-1]
         if share := self._reliance_on(crowd):
-            features = learning.personal(crowd, self.habit, crowd)
-            joint = learning.jointly(learning.logits(self.together, features), features, self.mix)[0]
-            scales = learning.personal(crowd.mean(axis=0) + 1, self.habit, crowd)
+            features = learning.pooled(learning.personal(crowd, self.habit), self.whiten, len(self.labels))
+            joint = learning.evened(learning.logits(self.together, features), self.mix)[0]
             logits = share * joint + (1 - share) * logits
-            slopes = share * self.together[:, :-1] * scales + (1 - share) * slopes
+            slopes = share * self.together[:, :-1] / learning.personal_scales(crowd, self.habit) + (1 - share) * slopes
         means, spreads = self.shapes
         distance = np.sqrt((((own[: len(SHAPE)] - means) / spreads) ** 2).mean(axis=1).min())
         strange = float(1 - 1 / (1 + (distance / _STRANGE) ** 8))
-        chances = (1 - strange) * learning.softmax(logits / _CAUTION)
+        chances = (1 - strange) * learning.softmax(logits)
         scores = dict(zip(self.labels.tolist(), chances.tolist(), strict=True))
         scores[UNKNOWN] = scores.get(UNKNOWN, 0) + strange
         best = int(logits.argmax())

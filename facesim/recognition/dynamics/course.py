@@ -42,7 +42,7 @@ _POSE = ("head_pitch", "gaze_pitch", "head_z", "head_yaw", "head_roll", "gaze_ya
 _UPRIGHT, _SIDEWAYS = slice(0, 3), slice(3, 6)
 
 # The least spread of each feature that a model may count on, in the order of `course_of`.
-FLOORS = np.repeat([0.2, 0.15, 2.0, 0.15, 0.3, 2.0], [len(SHAPE), 2 * len(SHAPE), 3, 2 * len(_POSE), len(ASYMMETRY), 3])
+FLOORS = np.repeat([0.2, 0.15, 2.0, 0.15, 0.3, 2.0], [len(SHAPE), 2 * len(SHAPE), 3, 3 * len(_POSE), len(ASYMMETRY), 3])
 SIDED = np.arange(len(FLOORS)) >= len(FLOORS) - len(ASYMMETRY) - 3
 """The features that a mirror would reverse."""
 
@@ -69,7 +69,7 @@ def course_of(clip: Clip, activations: np.ndarray | None = None) -> np.ndarray:
     return np.concatenate(
         [
             np.average(shape, 0, emphasis),
-            *_liveliness(clip, shape, trust, 0.1, 0.5),
+            *_liveliness(clip, shape, trust, 0.1, 0.5)[:2],  # the mouth's quickest movement is always a syllable
             np.average(pose[:, _UPRIGHT], 0, trust),
             *_liveliness(clip, pose, trust, 0.3, 1.0),
             np.average(asymmetry, 0, emphasis),
@@ -79,7 +79,11 @@ def course_of(clip: Clip, activations: np.ndarray | None = None) -> np.ndarray:
 
 
 def _liveliness(clip: Clip, values: np.ndarray, trust: np.ndarray, near: float, slow: float) -> list[np.ndarray]:
-    """The logarithms of the spread and of the speed of values (frame, k), which level off below `near` and `slow`."""
+    """Logarithms for values (frame, k): of their spread, their mean speed, and their top speed over that.
+
+    The last is high for a start, and low for swaying. They level off below a spread of `near` and a speed of `slow`.
+    """
     spread = np.sqrt(np.average((values - np.average(values, 0, trust)) ** 2, 0, trust))
     steps = np.abs(np.diff(smoothed(values, clip.frames_in(0.11)), axis=0, prepend=values[:1]))
-    return [np.log(spread + near), np.log(np.average(steps, 0, trust) / clip.interval + slow)]
+    mean, top = (np.log(step / clip.interval + slow) for step in (np.average(steps, 0, trust), steps.max(axis=0)))
+    return [np.log(spread + near), mean, top - mean]

@@ -6,6 +6,7 @@ from facesim.recognition.dynamics.course import SIDED
 
 _SHRINKAGE = 0.5  # of the correlations between features
 _LEAST_SPREAD = 0.25  # within a label, as a share of that over all labels
+_CAUTION = 2.0  # discriminants from few examples are too sure
 _OWN_SCALE = 0.8  # how far a person's own spread replaces the usual one
 _AGREEMENT, _SHARPNESS = 0.8, 8.0  # how far a clip heeds those like it, when there are many; and how alike they must be
 _EVENNESS = 0.7  # 1 would force the usual mix of labels on a person
@@ -40,12 +41,7 @@ def discriminants(features: np.ndarray, labels: np.ndarray, floors: np.ndarray) 
 
 def logits(machine: np.ndarray, features: np.ndarray) -> np.ndarray:
     """(..., label) for features (..., feature)."""
-    return features @ machine[:, :-1].T + machine[:, -1]
-
-
-def personal(features: np.ndarray, habit: np.ndarray, crowd: np.ndarray) -> np.ndarray:
-    """Features (..., feature) in the terms of one person's clips (clip, feature): from their mean, by their spread."""
-    return (features - crowd.mean(axis=0)) / np.sqrt(_OWN_SCALE * crowd.var(axis=0) + (1 - _OWN_SCALE) * habit**2)
+    return (features @ machine[:, :-1].T + machine[:, -1]) / _CAUTION
 
 
 def variety_of(crowd: np.ndarray, alone: np.ndarray) -> float:
@@ -53,17 +49,42 @@ def variety_of(crowd: np.ndarray, alone: np.ndarray) -> float:
     return float(logits(alone, crowd).var(axis=0, ddof=1).mean() ** 0.5)
 
 
-def jointly(scores: np.ndarray, features: np.ndarray, mix: np.ndarray) -> np.ndarray:
-    """One person's logits (clip, label), judged together by their `personal` features and the usual mix (label,).
+def personal_scales(crowd: np.ndarray, habit: np.ndarray) -> np.ndarray:
+    """(feature,): the spread of one person's clips (clip, feature), drawn towards the usual one."""
+    return np.sqrt(_OWN_SCALE * crowd.var(axis=0) + (1 - _OWN_SCALE) * habit**2)
 
-    A person repeats their own way of making a label, so clips that are alike share their evidence. Then a label that
-    would take far more than its usual share of the clips is taken to be partly this person's manner.
+
+def personal(crowd: np.ndarray, habit: np.ndarray) -> np.ndarray:
+    """One person's clips (clip, feature) from their own mean, in units of their own spread."""
+    return (crowd - crowd.mean(axis=0)) / personal_scales(crowd, habit)
+
+
+def whitening(features: np.ndarray, repeats: np.ndarray) -> np.ndarray:
+    """The map (feature, axis) that evens out how features (example, feature) vary among `repeats` of one thing."""
+    errors = features - group_means(features, repeats)[repeats]
+    covariance = errors[:, ~SIDED].T @ errors[:, ~SIDED] / len(errors)
+    spreads = np.maximum(np.diag(covariance), _LEAST_SPREAD**2)
+    covariance *= 1 - _SHRINKAGE
+    np.fill_diagonal(covariance, spreads)
+    return np.eye(len(SIDED))[:, ~SIDED] @ np.linalg.cholesky(np.linalg.inv(covariance))
+
+
+def pooled(features: np.ndarray, whiten: np.ndarray, label_count: int) -> np.ndarray:
+    """One person's `personal` features (clip, feature), each averaged with those that are most like it.
+
+    People repeat their own way of making a label, so this helps as far as there are more clips than labels.
     """
-    directions = features[:, ~SIDED] / (np.linalg.norm(features[:, ~SIDED], axis=1, keepdims=True) + 1e-9)
+    directions = features @ whiten
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-9
     likeness = directions @ directions.T
     np.fill_diagonal(likeness, -np.inf)
-    heed = _AGREEMENT * max(1 - len(mix) / len(scores), 0)
-    scores = (1 - heed) * np.linalg.solve(np.eye(len(scores)) - heed * softmax(_SHARPNESS * likeness), scores)
+    heed = _AGREEMENT * max(1 - label_count / len(features), 0)
+    shared = (1 - heed) * np.linalg.solve(np.eye(len(features)) - heed * softmax(_SHARPNESS * likeness), features)
+    return np.where(SIDED, features, shared)
+
+
+def evened(scores: np.ndarray, mix: np.ndarray) -> np.ndarray:
+    """One person's logits (clip, label). A label that takes more than its usual share is partly the person's manner."""
     manner = np.zeros(len(mix))
     for _ in range(30):
         manner = _EVENNESS * (manner + np.log((softmax(scores - manner).mean(axis=0) + 1e-3) * mix.sum() / mix))
