@@ -1,5 +1,6 @@
 """The command line. It parses and prints; a command imports the library only when it runs."""
 
+import logging
 import sys
 import warnings
 from typing import Annotated
@@ -38,6 +39,7 @@ def _options(
 
 def main() -> None:
     show_progress()
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it complains of a read-only home
     warnings.simplefilter("ignore")
     warnings.simplefilter("always", FacesimWarning)
     warnings.showwarning = lambda message, *_, **__: print(f"facesim: warning: {message}", file=sys.stderr)
