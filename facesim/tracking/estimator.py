@@ -80,14 +80,13 @@ class Estimator:
         camera: Camera,
         observation: Observation,
         gaze: tuple[np.ndarray, float] | None = None,
-        rounds: int = 1,
     ) -> tuple[Gaussian, np.ndarray]:
         """The belief after an observation, and its shape, searched for from the state `start`, which has `shape`.
 
         `gaze` is a measured yaw and pitch, and their standard deviation [rad]. A long move takes extra rounds.
         """
         state = start
-        for done in range(1, rounds + 3):
+        for _ in range(3):
             information, evidence, roots = self._linearise(state, shape.take(self._points, 1), camera, observation)
             self.information = information.diagonal()[MUSCLES].copy()
             self._add_priors(information, evidence, state, gaze)
@@ -96,7 +95,7 @@ class Estimator:
             shape = self._person.shape(state[MUSCLES])
             self._note_misfit(roots, observation.positions - camera.project(state, shape.take(self._points, 1)))
             self.residual /= camera.scale(state)
-            if done >= rounds and (abs(state - before) < 4 * _STRIDE).all():
+            if (abs(state - before) < 4 * _STRIDE).all():
                 break
         return Gaussian(state, free.covariance), shape
 

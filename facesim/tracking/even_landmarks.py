@@ -1,20 +1,11 @@
 """Landmarks that favour neither side of the face."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-
 import numpy as np
 
 from facesim.tracking.chart import chart
+from facesim.vision.ahead import helper
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box, landmarks_in
-
-
-@cache
-def _helper(process: int) -> ThreadPoolExecutor:
-    """One for each process, since a fork inherits no threads."""
-    return ThreadPoolExecutor(1, "facesim-landmarks")
 
 
 def even_landmarks(frame: Frame, box: Box, least_presence: float) -> np.ndarray | None:
@@ -24,6 +15,6 @@ def even_landmarks(frame: Frame, box: Box, least_presence: float) -> np.ndarray 
     """
     flip, edge = np.array([-1, 1, 1]), np.array([frame.size[0] - 1, 0, 0])
     reflection = Box(box.centre * flip[:2] + edge[:2], box.side, -box.angle)
-    other = _helper(os.getpid()).submit(landmarks_in, frame.mirrored(), reflection, least_presence)
+    other = helper("landmarks").submit(landmarks_in, frame.mirrored(), reflection, least_presence)
     direct, mirrored = landmarks_in(frame, box, least_presence), other.result()
     return None if direct is None or mirrored is None else (direct + mirrored[chart().twins] * flip + edge) / 2

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib import import_module
+from itertools import chain, pairwise
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -91,8 +92,13 @@ def fit_frames(
     cv2.setNumThreads(1)  # the arrays are so small that threads only get in each other's way
     with threadpool_limits(1, "blas"):
         session = _prepare(footage, neutral, mirrored, settings)
-        for frame in footage if footage.live else read_ahead(footage):
-            yield from session.step(frame)
+        if causal:
+            for frame in footage:
+                yield from session.step(frame)
+        else:
+            for this, following in pairwise(chain(read_ahead(footage), [None])):
+                assert this
+                yield from session.step(this, last=following is None)
         yield from session.finish()
 
 

@@ -54,7 +54,7 @@ class Follower:
         self.person, self.camera, self.box = person, camera, Box.around(landmarks)
         self.landmarks: np.ndarray | None = None
         """The last frame's, if they were run on it."""
-        self._found, self._lids = landmarks, Lids(person.rest_landmarks)
+        self._found, self._lids = landmarks, Lids(person)
         self._measurement = measure(person)
         self._estimator = Estimator(person, self._measurement.points)
         state, self._shape = fit_landmarks(person, camera, landmarks)
@@ -71,15 +71,34 @@ class Follower:
             return False
         return self._measurement.as_predicted(self._sight(frame, self._belief.mean + self._velocity * elapsed, False))
 
-    def step(self, frame: Frame) -> Step | None:
-        """None if the face has gone, or may now be someone else's."""
-        if frame.size != self.camera.size:
-            return None
+    def step(self, frame: Frame, fully: bool = False) -> Step | None:
+        """None if the face has gone, or may now be someone else's.
+
+        To do it `fully`, as is done for the first frame, is to measure and fit over again until little is left of
+        where the search began.
+        """
         first = self._fitted is None
         elapsed = 1 / 30 if first else max(frame.time - self._time, 1e-3)
-        start = self._belief.mean + self._velocity * min(elapsed, 0.1)
-        sight = self._sight(frame, start)
-        if (first or frame.time - self._looked_at > T.key) and sight.landmarks is None:
+        motion, before = dynamics(elapsed), self._belief
+        prior, state = kalman.predict(before, motion), before.mean + self._velocity * min(elapsed, 0.1)
+        look = first or fully or frame.time - self._looked_at > T.key
+        for _ in range(int(T.passes) if first or fully else 1):
+            observation = self._measure(frame, prior, state, look)
+            if observation is None:
+                return None
+            state = self._belief.mean
+        if not first:
+            self._velocity[POSE] = 0.1 * self._velocity[POSE] + 0.85 * (state - before.mean)[POSE] / elapsed
+        self._time = frame.time
+        outside = (abs(observation.positions - self.camera.centre) > self.camera.centre).any(axis=0)
+        partial = bool(np.count_nonzero(outside) > 0.12 * len(outside) or observation.hidden.any())
+        estimator = self._estimator
+        return Step(self._belief, motion, partial, estimator.residual, estimator.information, observation.blur)
+
+    def _measure(self, frame: Frame, prior: Gaussian, state: np.ndarray, look: bool) -> Observation | None:
+        """Observe the face where `state` puts it, and update the belief."""
+        sight = self._sight(frame, state)
+        if frame.size != self.camera.size or (look and sight.landmarks is None):
             return None
         observation = self._measurement.observe(sight)
         if observation is None or observation.changed:
@@ -87,20 +106,10 @@ class Follower:
         self.landmarks, gaze = sight.landmarks if sight.looked else None, None
         if self.landmarks is not None:
             self._looked_at = frame.time
-            gaze = measure_gaze(self.landmarks, self.camera, start, self.person.rest, 1 - start[_LIDS])
-
-        motion = dynamics(elapsed)
-        prior = kalman.predict(self._belief, motion)
-        belief, self._shape = self._estimator.update(
-            prior, start, self._shape, self.camera, observation, gaze, rounds=4 if first else 1
-        )
-        if not first:
-            self._velocity[POSE] = 0.1 * self._velocity[POSE] + 0.85 * (belief.mean - self._belief.mean)[POSE] / elapsed
-        self._belief, self._time = belief, frame.time
-        self._fitted = self.camera.project(belief.mean, self._shape)
-        outside = (abs(observation.positions - self.camera.centre) > self.camera.centre).any(axis=0).mean() > 0.12
-        partial = bool(outside or observation.hidden.any())
-        return Step(belief, motion, partial, self._estimator.residual, self._estimator.information, observation.blur)
+            gaze = measure_gaze(self.landmarks, self.camera, state, self.person.rest, 1 - state[_LIDS])
+        self._belief, self._shape = self._estimator.update(prior, state, self._shape, self.camera, observation, gaze)
+        self._fitted = self.camera.project(self._belief.mean, self._shape)
+        return observation
 
     def _sight(self, frame: Frame, state: np.ndarray, looking: bool = True) -> Sight:
         predicted = self.camera.project(state, self._shape)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from facesim.facs import SIDES
 from facesim.tracking import bundle
 from facesim.tracking._t import T
 from facesim.tracking.camera import Camera, towards_camera
@@ -13,9 +14,10 @@ from facesim.tracking.chart import COLUMNS, GUIDES, INNER_LIPS, LANDMARKS, LIDS,
 from facesim.tracking.estimator import MUSCLES, POSE, UNKNOWN, Estimator
 from facesim.tracking.follower import fit_landmarks
 from facesim.tracking.kalman import Gaussian
+from facesim.tracking.lids import iris_contrast
 from facesim.tracking.measurement import Observation, Sight
 from facesim.tracking.person import Person, charted_model
-from facesim.tracking.population import held_expression, restfulness
+from facesim.tracking.population import ZONES, held_expression, restfulness
 from facesim.tracking.sighting import Sighting
 from facesim.tracking.skin_flow import Excerpt, FlowAndLandmarks, flow_points, nodes_by_guides
 from facesim.vision.flow import CELL, correlation
@@ -58,11 +60,13 @@ def learn(sightings: list[Sighting], fov: float | None, at_rest: bool = False, k
             person, studies, _DEPTH_ONLY if known else _SHAPE_SPREAD, fit_focal=fov is None and turn > np.radians(8)
         )
     if known and known.image is not None:
-        return Person(person.rest, person.image, studies[best].view.camera)
+        return replace(known, rest=person.rest, camera=studies[best].view.camera)
     seen = np.array([_seen_shape(person, study) for study in studies])
     weights = restfulness(_carried_landmarks(seen, weights.mean(axis=0)), doubt, noise=T.noise)
     rest = person.rest if known else _resting(seen, weights, at_rest)
-    return Person(rest.astype(np.float32), _mean_image(studies, weights), studies[best].view.camera)
+    eyes_open = sightings[weights[ZONES.index("lids")].argmax()]
+    irises = tuple(iris_contrast(eyes_open.frame, eyes_open.landmarks, side) for side in SIDES)
+    return Person(rest.astype(np.float32), _mean_image(studies, weights), studies[best].view.camera, irises)
 
 
 def _cameras(sightings: list[Sighting], fov: float | None) -> list[Camera]:

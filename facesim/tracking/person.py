@@ -49,6 +49,8 @@ class Person:
     """The resting face's luma as seen through the chart's nodes, (row, column), float32."""
     camera: Camera | None = None
     """As fitted to the footage that the person was learnt from."""
+    iris_contrasts: tuple[float, ...] = (0.0, 0.0)
+    """Of the open eyes, left then right; 0 if unknown."""
 
     @classmethod
     def with_landmarks(cls, landmarks: np.ndarray) -> Self:
@@ -105,7 +107,7 @@ class Person:
         }
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self.rest, self.image, self.camera)
+        return type(self), (self.rest, self.image, self.camera, self.iris_contrasts)
 
 
 def _opening(points: np.ndarray, side: str) -> float:

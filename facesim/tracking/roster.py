@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -11,11 +12,13 @@ from facesim.tracking._t import T
 from facesim.tracking.even_landmarks import even_landmarks
 from facesim.tracking.person import Person
 from facesim.tracking.sighting import Sighting, likeness_of, resemblance
+from facesim.vision.ahead import helper
 from facesim.vision.detection import SURE, faces_in, search_views
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
 MOST_SIGHTINGS = 36
+_SCOUTING_PAUSE = 0.75  # [s], while nobody is missing
 _REMEMBERED = 64  # people; the one who has been away longest is forgotten
 
 
@@ -47,7 +50,8 @@ class Roster:
     def __init__(self) -> None:
         self.known: list[Acquaintance] = []
         self._searches = count()
-        self._searched_at = -np.inf
+        self._scouted_at = 0.0
+        self._scouting: tuple[int, list[Box], Future[list[np.ndarray]]] | None = None
 
     def recognise(self, sightings: list[Sighting], present: Iterable[Acquaintance] = ()) -> list[Acquaintance]:
         """Who each sighting from one frame is, given who else is in it. A stranger becomes known."""
@@ -115,12 +119,26 @@ class Roster:
     def search(self, frame: Frame, present: list[Acquaintance], urgent: bool) -> list[Sighting]:
         """Faces in the frame besides those of the people present. Most frames are not searched at all."""
         missing = sorted((one for one in self.known if one not in present), key=lambda one: abs(one.time - frame.time))
-        pause = 0.0 if urgent or not present else 0.09 if missing else 0.99
-        if frame.time - self._searched_at < pause:
-            return []
-        self._searched_at = frame.time
-        views = self._views(frame, missing, 16 if urgent else 1 if present else 2)
-        return [Sighting.of(frame, found) for found in _new_faces(frame, views, [someone.box for someone in present])]
+        boxes = [someone.box for someone in present]
+        if urgent or not present:
+            views = list(self._views(frame, missing, 16 if urgent else 2))
+        else:
+            views = self._scout(frame, missing, boxes)
+        return [Sighting.of(frame, found) for found in _new_faces(frame, views, boxes)]
+
+    def _scout(self, frame: Frame, missing: list[Acquaintance], boxes: list[Box]) -> list[Box]:
+        """Views that showed someone else two frames ago. They were looked at meanwhile, in another thread."""
+        if self._scouting:
+            index, views, faces = self._scouting
+            if frame.index < index + 2:
+                return []
+            self._scouting = None
+            if faces.result():
+                return views
+        if missing or frame.time - self._scouted_at > _SCOUTING_PAUSE:
+            views, self._scouted_at = list(self._views(frame, missing, 1)), frame.time
+            self._scouting = frame.index, views, helper("scout").submit(faces_in, frame, views, boxes)
+        return []
 
     def _views(self, frame: Frame, missing: list[Acquaintance], effort: int) -> Iterator[Box]:
         """The whole picture, the places where the missing were seen, and one of the other views in turn."""

@@ -65,14 +65,14 @@ class Session:
         self._numbers = count()
         self._started = False
 
-    def step(self, frame: Frame) -> Iterator[FrameFit]:
-        """Take in a frame, and give the frames that are now final."""
+    def step(self, frame: Frame, last: bool = False) -> Iterator[FrameFit]:
+        """Take in a frame, and give the frames that are now final. The `last` has none to lean on, so it is measured in full."""
         kept = frame if self._settings.keep_pictures else replace(frame, planes=(), stored_rgb=lambda: np.empty(0))
         waiting = _Waiting(FrameFit(frame.index, frame.time, kept))
         self._waiting.append(waiting)
         before = len(self._pursuits)
         for someone in list(self._pursuits):
-            self._follow(someone, frame, waiting)
+            self._follow(someone, frame, waiting, last)
         urgent, self._started = not self._started or len(self._pursuits) < before, True
         if sightings := self._roster.search(frame, list(self._pursuits), urgent):
             for sighting, someone in zip(sightings, self._roster.recognise(sightings, self._pursuits), strict=True):
@@ -99,14 +99,14 @@ class Session:
         smoother: Smoother[tuple[_Waiting, Step]] = Smoother(0, 1) if self._settings.causal else Smoother(_LAG, _BLOCK)
         self._pursuits[someone] = _Pursuit(follower, smoother, sighting.frame.time)
 
-    def _follow(self, someone: Acquaintance, frame: Frame, waiting: _Waiting) -> None:
+    def _follow(self, someone: Acquaintance, frame: Frame, waiting: _Waiting, fully: bool = False) -> None:
         pursuit = self._pursuits[someone]
         wanted = self._settings.face_id in (None, someone.number)
-        if pursuit.follower.can_skip(frame, self._settings.pause):
+        if not fully and pursuit.follower.can_skip(frame, self._settings.pause):
             waiting.faces += wanted
             pursuit.skipped += [waiting] * wanted
             return
-        step = pursuit.follower.step(frame)
+        step = pursuit.follower.step(frame, fully)
         others = (other for other in self._pursuits if (other.number or 0) < (someone.number or 0))
         if step is None or any(pursuit.follower.box.overlaps(other.box) for other in others):
             self._drop(someone)

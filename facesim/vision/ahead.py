@@ -1,12 +1,24 @@
-"""Decode the next frames while the last are being worked on."""
+"""Work that is done in other threads, while the last frames are being fitted."""
 
+import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 from facesim.vision.frame import Frame
 
 _BATCH_PIXELS = 6_000_000
 _BATCH_FRAMES = 12
+
+
+def helper(job: str) -> ThreadPoolExecutor:
+    """A thread that lasts, and so keeps the networks that it has loaded."""
+    return _helper_of(job, os.getpid())  # a fork inherits no threads
+
+
+@cache
+def _helper_of(job: str, process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, f"facesim-{job}")
 
 
 def read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:

@@ -76,7 +76,7 @@ class Frame:
     def grey_excerpt(self, to_picture: np.ndarray, pixels: int) -> tuple[np.ndarray, np.ndarray]:
         """The stored luma that such a crop would be sampled from, and the map (3, 3) from the picture to it."""
         part, to_part = _excerpt(self.planes[0], self.to_stored @ to_picture, pixels)
-        return part, to_part @ np.linalg.inv(to_picture)
+        return part, to_part @ self.to_stored
 
     def excerpt(self, to_picture: np.ndarray, pixels: int) -> Self:
         """A small grey stand-in for the frame, good only inside such a crop."""
@@ -94,12 +94,12 @@ class Frame:
 
 
 def _warp(plane: np.ndarray, to_plane: np.ndarray, pixels: int) -> np.ndarray:
-    plane, to_plane = _excerpt(plane, to_plane, pixels)
-    return cv2.warpAffine(plane, to_plane[:2], (pixels, pixels), flags=_BACKWARD, borderMode=cv2.BORDER_REPLICATE)
+    part, to_part = _excerpt(plane, to_plane, pixels)
+    return cv2.warpAffine(part, to_part[:2] @ to_plane, (pixels, pixels), None, _BACKWARD, cv2.BORDER_REPLICATE)
 
 
 def _excerpt(plane: np.ndarray, to_plane: np.ndarray, pixels: int) -> tuple[np.ndarray, np.ndarray]:
-    """The part of a plane that a crop covers, averaged down so that the crop does not alias, and the map to it."""
+    """The part of a plane that a crop covers, averaged down so that the crop does not alias, and the plane's map to it."""
     (a, b, x), (c, d, y), _ = to_plane.tolist()
     halvings = int(math.log2(max(1.0, 1.25 * abs(a * d - b * c) ** 0.5)))
     step = 1 << halvings
@@ -108,8 +108,10 @@ def _excerpt(plane: np.ndarray, to_plane: np.ndarray, pixels: int) -> tuple[np.n
     left, top = max(left // step - 1, 0) * step, max(top // step - 1, 0) * step
     part = plane[top : max(bottom + 2 * step, 0), left : max(right + 2 * step, 0)]
     if min(part.shape) < step:  # the crop lies outside the picture
-        return plane[:1, :1], to_plane
+        return plane[:1, :1], np.eye(3)
     part = part[: len(part) // step * step, : part.shape[1] // step * step]
     for _ in range(halvings):  # OpenCV halves far faster than it takes any other average
         part = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return part, scaling(1 / step, 1 / step) @ np.array([[a, b, x - left], [c, d, y - top], [0, 0, 1]])
+    return part, np.array(
+        [[1 / step, 0, (0.5 - left) / step - 0.5], [0, 1 / step, (0.5 - top) / step - 0.5], [0, 0, 1]]
+    )
