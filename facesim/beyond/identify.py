@@ -18,7 +18,7 @@ from facesim.vision.frame import Frame
 from facesim.vision.landmarks import LEFT_PUPIL, RIGHT_PUPIL
 
 LEAST_PUPILS = 24  # px apart; smaller faces all look alike
-MAX_PHOTOS = 10_000
+MAX_PHOTOS = 5_000
 
 People = list[tuple[str, Likeness]]
 

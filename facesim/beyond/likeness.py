@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 
 import cv2
 import numpy as np
@@ -30,7 +30,7 @@ class Likeness:
     texture: np.ndarray
     """Its detail from the front, free of exposure and shading, (PIXELS, PIXELS), float32."""
 
-    @cached_property
+    @property
     def patches(self) -> np.ndarray:
         """Of the texture and of its mirror image, (patch, 2, pixel)."""
         return _patches(np.stack([self.texture, self.texture[:, ::-1]]))

@@ -21,6 +21,7 @@ from facesim.vision.frame import Frame
 
 POSTURES = STANDING, SITTING, SQUATTING, LYING = "standing", "sitting", "squatting", "lying"
 RATE = 10  # looks a second
+LEAST_LOOKS = 3  # a posture held for fewer is a flicker
 STEADYING = 0.35  # s, either side
 
 Thresholds = Mapping[str, Sequence[float]]
@@ -110,9 +111,12 @@ def spans(seen: list[Sighting], method: str, thresholds: Thresholds) -> list[Spa
     nearby = totals[:, np.searchsorted(times, times + STEADYING)] - totals[:, np.searchsorted(times, times - STEADYING)]
     names = np.where(nearby.sum(0) > 0.5, np.array(list(belief))[nearby.argmax(0)], UNKNOWN)
 
-    borders = [0.0, *((times[1:] + times[:-1]) / 2).tolist(), last.time]
+    borders = np.round([0.0, *(times[1:] + times[:-1]) / 2, last.time], 3).tolist()
     runs = [(str(name), list(run)) for name, run in groupby(range(len(names)), key=names.__getitem__)]
-    return [Span(name, round(borders[run[0]], 3), round(borders[run[-1] + 1], 3)) for name, run in runs]
+    held = [(name, run) for name, run in runs if len(run) >= LEAST_LOOKS] or runs
+    starts = [(name, borders[next(group)[1][0]]) for name, group in groupby(held, key=lambda run: run[0])]
+    borders = [0.0, *(start for _, start in starts[1:]), borders[-1]]
+    return [Span(name, *borders[k : k + 2]) for k, (name, _) in enumerate(starts)]
 
 
 def _masses(looks: list[Sighting], method: str, thresholds: Thresholds) -> list[Masses]:

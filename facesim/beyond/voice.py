@@ -46,7 +46,7 @@ def voice(source: PathLike) -> Voice:
 
 
 def with_voice(recognition: "Recognition", source: PathLike) -> "Recognition":
-    """A clip's recognition, with its label and scores weighed by its speech. With no speech, a warning and no change."""
+    """A clip's recognition, with its label and scores weighed by its speech. No speech gives a warning, no more."""
     try:
         return weighed(recognition, voice(source).active)
     except FacesimError as error:

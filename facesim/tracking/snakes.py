@@ -1,11 +1,13 @@
 """Contours on ravine potentials (Terzopoulos and Waters), with Hammal's parametric curves for lips and eyes.
 
-Each contour starts where the filter expects it and slides along its normals. Which edge it follows, and where that
-lies beside the model's points, is read from the person's resting face: so nothing is placed by hand or painted on.
+On the resting face, each contour settles into the nearest ravine of the brightness gradient. In a frame it starts where
+the filter expects it, and slides along its normals to where the gradient looks most as it did there. So faint edges
+serve as well as strong ones, and nothing is placed by hand or painted on.
 """
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from facesim.tracking.chart import COLUMNS, NODES, ROWS, chart
 from facesim.tracking.curves import curves
@@ -19,7 +21,8 @@ _PIXELS = 256
 _STEP = 0.0005  # [m]
 _ACROSS = np.arange(-18, 19) * _STEP  # the samples along a normal [m]
 _BESIDE = np.array([-0.0015, 0, 0.0015])  # the normals that are averaged for one node [m]
-_BLUR, _REACH, _SLIPPED, _ERROR = 0.0015, 0.002, 0.003, 0.0002  # [m]
+_BLUR, _REACH, _SLIPPED, _ERROR = 0.0008, 0.003, 0.003, 0.0002  # [m]
+_WINDOW = np.hanning(23)[3:-3] / np.hanning(23)[3:-3].sum()  # over the samples that make up the look of an edge
 _FAINT = 0.01  # an edge that is half trusted: the change of log brightness in a millimetre
 _COPIES = 4
 """The filter caps what one point may say, and a node stands for a length of contour, so it is given as several."""
@@ -36,8 +39,10 @@ class Snakes:
         mean = curves().averaging @ slopes
         strongest = (abs(mean) * _nearness()).argmax(1)
         self._signs = np.sign(_at(mean, strongest))[:, None]
-        self._depths = np.maximum(abs(_at(mean, strongest)), 0.4 * _FAINT)[:, None]
-        self._resting = settle(self._ravines(slopes), strongest, curves().body)
+        edges = np.maximum(self._signs * slopes, 0) / np.maximum(abs(_at(mean, strongest)), 0.4 * _FAINT)[:, None]
+        on_edge = np.rint(settle(-3 * edges / (2 + edges), strongest, curves().body))
+        self._looks = _at(_windows(slopes), on_edge)
+        self._resting = settle(self._ravines(slopes), on_edge, curves().body)
         """Where each node's ravine lies when the model is right [samples]."""
         self._clarity = _at(self._signs * slopes, self._resting).clip(0)
 
@@ -59,9 +64,10 @@ class Snakes:
         return Observation(np.tile(positions.T, _COPIES).astype("f4"), np.tile(precision, _COPIES).astype("f4"))
 
     def _ravines(self, slopes: np.ndarray) -> np.ndarray:
-        """The potential (node, sample): -1 on an edge like the resting one, and 0 on one that runs the other way."""
-        edges = np.maximum(self._signs * slopes / self._depths, 0)
-        return -3 * edges / (2 + edges)
+        """The potential (node, sample): lowest where the edge looks as it does at rest, and 0 where it is unlike."""
+        seen, resting = _windows(slopes), self._looks[:, None]
+        likeness = 2 * (seen * resting) @ _WINDOW / ((seen**2 + resting**2) @ _WINDOW + (0.3 * _FAINT) ** 2)
+        return -1.3 * likeness.clip(0) ** 3
 
     def _slide(self, ravines: np.ndarray) -> np.ndarray:
         """Each contour leaps whole to the deepest ravine nearby, and then settles [samples], (node,)."""
@@ -103,6 +109,11 @@ def _in_resting_image(places: np.ndarray) -> np.ndarray:
     rows = np.array([np.interp(down, -heights, np.arange(ROWS)) for heights in grid[..., 1].T])
     rows = (rows * np.maximum(1 - abs(columns - np.arange(COLUMNS)[:, None]), 0)).sum(0)
     return (np.stack([columns, rows], axis=-1).reshape(places.shape) + 0.5) * CELL - 0.5
+
+
+def _windows(slopes: np.ndarray) -> np.ndarray:
+    """The slopes around each sample, (node, sample, window)."""
+    return sliding_window_view(np.pad(slopes, ((0, 0), (len(_WINDOW) // 2,) * 2), "edge"), len(_WINDOW), axis=1)
 
 
 def _nearness() -> np.ndarray:
