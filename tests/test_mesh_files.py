@@ -121,6 +121,7 @@ def test_gltf_nodes_are_placed_in_order(tmp_path, suffix):
         ("a.obj", b"v 0 0 nan\nf 1 1 1", "not finite"),
         ("a.obj", b"v 0 0 0\nf 1 2 3", "does not have"),
         ("a.ply", b"ply\nformat ascii 1.0\nelement vertex 9999999999\nproperty float x\nend_header\n1", "damaged"),
+        ("a.ply", b"ply\nformat ascii 1.0\nelement face 2000000\nend_header\n", "limit of 1,100,000"),
         ("a.glb", b"glTF\x02\0\0\0", "damaged"),
         ("a.stl", bytes(range(200)), "damaged|no mesh"),
         ("a.fbx", b"Kaydara", "export it as .obj"),

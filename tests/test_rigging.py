@@ -10,13 +10,14 @@ from scipy.spatial.transform import Rotation
 import facesim
 from facesim.anatomy import contours
 from facesim.anatomy.bundled import bundled_head
+from facesim.anatomy.bundled.skin import layout
 from facesim.anatomy.head import Part
 from facesim.anatomy.raster import rasterise
 from facesim.errors import FacesimError
 from facesim.formats.meshes import read_mesh
 from facesim.formats.surface import Mesh
 from facesim.rigging import topology
-from facesim.rigging.mesh import MAX_TRIANGLES, head_of
+from facesim.rigging.mesh import head_of
 
 MM = 0.001
 TURN = Rotation.from_euler("xyz", (100, 20, 170), degrees=True)
@@ -90,9 +91,9 @@ def test_a_saved_face_keeps_the_files_vertices(soup, tmp_path):
 
 
 def test_a_mask_that_faces_away_gets_eyes_teeth_and_lining(stranger):
-    x, y, z = stranger.vertices.T
-    inside = (abs(x) < 0.04) & (abs(y + 0.075) < 0.03) & (z < stranger.landmarks[13, 2] - 0.006 - 30 * x**2)
-    kept = ((stranger.parts == Part.SKIN) & (z > -0.06) & (y > -0.14) & ~inside)[stranger.triangles].all(axis=1)
+    _, y, z = stranger.vertices.T
+    outer_skin = np.isin(np.arange(len(y)), np.flatnonzero(layout().lip_ring >= -1))
+    kept = (outer_skin & (z > -0.06) & (y > -0.14))[stranger.triangles].all(axis=1)
     looks = {key: values[kept] if key in ("uv", "material") else values for key, values in stranger.appearance.items()}
     looks.pop("finishes")
     head = head_of(Mesh(stranger.vertices * (-37, 37, -37), stranger.triangles[kept], appearance=looks))
@@ -117,7 +118,9 @@ def test_the_sealed_lips_of_a_scan_part(stranger):
 def test_what_is_no_face_is_refused(tmp_path, cli):
     trimesh.creation.torus(1, 0.4).export(tmp_path / "ring.ply")
     result = cli("rig", tmp_path / "ring.ply", "-o", tmp_path / "ring.face")
-    assert result.returncode == 1 and "ring.ply: no face can be seen" in result.stderr.splitlines()[-1]
+    assert (
+        result.returncode == 1 and "ring.ply: no face can be seen" in result.stderr and result.stderr.count("\n") == 1
+    )
     assert [path.name for path in tmp_path.iterdir()] == ["ring.ply"]
 
 
@@ -132,7 +135,7 @@ def test_points_and_huge_meshes_are_refused():
     with pytest.raises(FacesimError, match="no polygons"):
         head_of(cloud)
     with pytest.raises(FacesimError, match="limit of 500,000 vertices"):
-        head_of(replace(cloud, triangles=np.broadcast_to([0, 1, 2], (MAX_TRIANGLES + 1, 3))))
+        head_of(Mesh(np.resize(np.eye(3), (500_001, 3)), np.array([[0, 1, 2]])))
 
 
 def test_welding_joins_seams_but_not_surfaces_that_touch():

@@ -23,7 +23,7 @@ def rig(
     from facesim.rigging import faces
 
     check_output(output, [source])
-    (face,) = (faces.rig(path) for path in progress([source], "Finding the face", 1, slow=True))
+    (face,) = (faces.rig(path) for path in progress([source], "Finding the face", 1))
     if len(face.head.vertices) <= _SMALL_ENOUGH:
         reduced_model(face)  # so that `match` and `view` start quickly
     face.save(output)

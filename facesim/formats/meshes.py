@@ -8,7 +8,7 @@ from facesim.errors import FacesimError
 from facesim.files import PathLike, existing_file
 from facesim.formats.obj import read_obj
 from facesim.formats.ply import read_ply
-from facesim.formats.surface import Mesh
+from facesim.formats.surface import Mesh, check_triangles
 
 MESH_SUFFIXES = (".obj", ".ply", ".stl", ".glb", ".gltf")
 MAX_FILE_BYTES = 512 << 20
@@ -27,6 +27,7 @@ def read_mesh(path: PathLike) -> Mesh:
         raise
     except Exception as error:  # the parsers raise whatever a damaged file leads them into
         raise FacesimError(f"{path}: damaged, or not {kind[1:].upper()} at all; export it again") from error
+    check_triangles(path, len(mesh.triangles))
     if not len(mesh.vertices):
         raise FacesimError(f"{path}: holds no mesh; export it again with the head selected")
     if not np.isfinite(mesh.vertices).all():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from facesim.formats.surface import Mesh, check_materials, fans, file_beside, read_texture
+from facesim.formats.surface import Mesh, check_materials, check_triangles, fans, file_beside, read_texture
 
 _MAP_OPTIONS = re.compile(r"^(-\w+(\s+(on|off|[-+.\d]+)(?=\s))*\s+)*")
 
@@ -13,6 +13,7 @@ _MAP_OPTIONS = re.compile(r"^(-\w+(\s+(on|off|[-+.\d]+)(?=\s))*\s+)*")
 def read_obj(path: Path) -> Mesh:
     """Raises ValueError or IndexError if the file is damaged."""
     text = "\n" + path.read_text(encoding="utf-8-sig", errors="replace").replace("\\\n", " ")
+    check_triangles(path, text.count("\nf "))
     table = _numbers(_statements(text, "v"), 3)
     polygons = _statements(text, "f")
     sizes = np.array([len(polygon.split()) for polygon in polygons], int)
@@ -75,7 +76,7 @@ def _materials(text: str, path: Path, triangle_counts: np.ndarray) -> dict[str, 
     for library in filter(None, (file_beside(path, name) for name in dict.fromkeys(_statements(text, "mtllib")))):
         blocks = re.split(r"(?m)^[ \t]*newmtl[ \t]+", library.read_text(encoding="utf-8-sig", errors="replace"))[1:]
         defined |= {block.partition("\n")[0].strip(): (block, library) for block in blocks}
-    if not defined:
+    if not any(_statements(block, "map_Kd") for block, _ in defined.values()):
         return {}
     used = [next(iter(defined)), *(name.strip() for name in _statements(text, "usemtl"))]
     names, material_of = np.unique(np.array(used)[_last_before_polygons(text, "usemtl")], return_inverse=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from facesim.formats.surface import Mesh, fans, file_beside, read_texture
+from facesim.formats.surface import Mesh, check_materials, check_triangles, fans, file_beside, read_texture
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 _UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
@@ -18,6 +18,7 @@ _Columns = dict[str, tuple[np.ndarray, np.ndarray]]  # how many values each reco
 def read_ply(path: Path) -> Mesh:
     header, body = re.split(rb"end_header[ \t]*\r?\n", path.read_bytes(), maxsplit=1)
     text = header.decode(errors="replace")
+    check_triangles(path, sum(map(int, re.findall(r"(?m)^element\s+face\s+(\d+)", text))))
     elements = _elements(text, body)
     vertex = {name: values for name, (_, values) in elements["vertex"].items()}
     face, nothing = elements.get("face", {}), (np.zeros(0, int),) * 2
@@ -35,6 +36,7 @@ def read_ply(path: Path) -> Mesh:
     if uv:
         appearance["uv"] = (np.nan_to_num(uv[0], posinf=0, neginf=0) * (1, -1) + (0, 1)).astype(np.float32)
         images = [file_beside(path, name) for name in re.findall(r"(?im)^comment TextureFile (.+)", text)]
+        check_materials(path, len(images))
         if images and all(images):
             numbers = face["texnumber"][1] if "texnumber" in face else np.zeros(len(sizes))
             appearance["material"] = np.repeat(numbers, np.maximum(sizes - 2, 0)).clip(0, len(images) - 1).astype("u1")

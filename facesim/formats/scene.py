@@ -8,9 +8,7 @@ import trimesh
 
 from facesim.errors import FacesimError
 from facesim.formats.gltf import to_srgb
-from facesim.formats.surface import Mesh, check_materials, texture_of
-
-MAX_PLACED_TRIANGLES = 10_000_000
+from facesim.formats.surface import Mesh, check_materials, check_triangles, texture_of
 
 
 def read_scene(path: Path) -> Mesh:
@@ -21,8 +19,7 @@ def read_scene(path: Path) -> Mesh:
     placed = [(scene.geometry[name], matrix) for matrix, name in nodes if hasattr(scene.geometry[name], "faces")]
     if not placed:
         return Mesh(np.zeros((0, 3)), np.zeros((0, 3), int))
-    if sum(len(piece.faces) for piece, _ in placed) > MAX_PLACED_TRIANGLES:
-        raise FacesimError(f"{path}: has more than {MAX_PLACED_TRIANGLES:,} triangles; export the head alone")
+    check_triangles(path, sum(len(piece.faces) for piece, _ in placed))
     if not all(piece.vertices.any() for piece, _ in placed):
         raise FacesimError(f"{path}: its geometry is compressed; export it without Draco or meshopt compression")
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 MAX_TEXTURE_SIDE = 4096
 MAX_MATERIALS = 64
+MAX_TRIANGLES = 1_100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,11 @@ def texture_of(image: "Image") -> np.ndarray:
     image.thumbnail((MAX_TEXTURE_SIDE, MAX_TEXTURE_SIDE))
     pixels = np.asarray(image)
     return pixels if pixels[..., 3].min() < 255 else pixels[..., :3]
+
+
+def check_triangles(path: Path, count: int) -> None:
+    if count > MAX_TRIANGLES:
+        raise FacesimError(f"{path}: has more than the limit of {MAX_TRIANGLES:,} triangles; decimate the mesh")
 
 
 def check_materials(path: Path, count: int) -> None:

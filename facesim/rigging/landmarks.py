@@ -30,6 +30,7 @@ MARGINS = np.unique(np.concatenate([contour.ravel() for contour in (*LIDS, INNER
 EYES = (Part.EYE_LEFT, Part.EYE_RIGHT)
 MODEL_DOUBT = 0.015  # [m]; large, because neighbouring landmarks err together
 MARGIN_DOUBT = 0.0005
+_OFF_THE_MESH = 0.008  # [m]
 _LIGHTS = ((0.0, 0.2, 1.0), (0.0, 0.8, 1.0), (0.45, 0.45, 1.0), (-0.45, 0.45, 1.0))
 _CROPS = tuple(product((0.94, 1.06), (-0.04, 0.04)))  # size, and turn [rad]
 
@@ -80,7 +81,11 @@ def place_landmarks(rough: np.ndarray, view: View, parts: np.ndarray, template: 
     # Neighbours follow the last step onto the margins, so that none ends on the wrong side of one.
     pull = 1 / (cdist(points[:, :2], points[MARGINS, :2]) + 1e-5) ** 4
     points += pull @ (seen - points)[MARGINS] / (pull.sum(axis=1, keepdims=True) + 0.004**-4)
-    points = _onto_skin(points, Mesh(mesh.vertices, skin), marks)
+    placed = _onto_skin(points, Mesh(mesh.vertices, skin), marks)
+    missing = np.linalg.norm((placed - points)[:, :2], axis=1) > _OFF_THE_MESH
+    if missing[OUTER_LIPS].mean() > 0.2:
+        raise FacesimError("its face has no mouth; use a mesh that reaches from the brows to the chin")
+    points = np.where(missing[:, None], points, placed)  # muscles start where they would on a whole head
     points[MARGINS] = seen[MARGINS]
     return points
 

@@ -53,14 +53,14 @@ def locate_face(mesh: Mesh, template: np.ndarray) -> np.ndarray:
                 return fit.to_head
     if seemed_a_face:
         raise FacesimError(
-            "something on it looks like a face but lacks the shape of one; use a head of human proportions"
+            "something on it looks like a face but lacks the shape of one; use a whole head of human proportions"
         )
     raise FacesimError("no face can be seen on it from any side; use a mesh of a human head with the face uncovered")
 
 
 def _views_from_all_sides(looks: list[Mesh], normals: np.ndarray) -> Iterator[View]:
     """All of the mesh, and then the bulk of its vertices, in case a floor or a stray piece dwarfs the head."""
-    used = looks[0].vertices[looks[0].triangles[:, 0]]
+    used = looks[0].vertices[np.bincount(looks[0].triangles.ravel(), minlength=len(normals)) > 0]
     whole, bulk = np.percentile(used, [[0, 100], [5, 95]], axis=0)
     bulk = bulk.mean(axis=0) + 1.5 * (bulk - bulk.mean(axis=0))
     boxes = [whole, bulk] if 0 < 2 * np.ptp(bulk, axis=0).max() < np.ptp(whole, axis=0).max() else [whole]

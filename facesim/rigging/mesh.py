@@ -21,7 +21,6 @@ from facesim.rigging.topology import against_neighbours, area_normals, pieces, w
 from facesim.rigging.views import View, affine, moved
 
 MAX_VERTICES = 500_000
-MAX_TRIANGLES = 1_100_000
 
 
 def head_from_mesh(path: PathLike) -> Head:
@@ -34,6 +33,8 @@ def head_from_mesh(path: PathLike) -> Head:
 
 
 def head_of(source: Mesh) -> Head:
+    if "colours" in source.appearance and not np.ptp(source.appearance["colours"], axis=0).any():  # a tool's default
+        source = replace(source, appearance={key: own for key, own in source.appearance.items() if key != "colours"})
     mesh, source_vertices = _joined(source)
     template = bundled_head()
     to_head = levelled(mesh, at_true_size(locate_face(mesh, template.landmarks)))
@@ -86,15 +87,10 @@ def _joined(source: Mesh) -> tuple[Mesh, np.ndarray]:
     """The mesh without seams and wound one way, and its vertex for each of the source's."""
     if not len(source.triangles):
         raise FacesimError("it has points but no polygons; mesh the surface first")
-    too_large = FacesimError(
-        f"it is larger than the limit of {MAX_VERTICES:,} vertices and {MAX_TRIANGLES:,} triangles; decimate it"
-    )
-    if len(source.triangles) > MAX_TRIANGLES:
-        raise too_large
     index = weld(source.vertices, source.triangles)
     kept = np.unique(index, return_index=True)[1]
     if len(kept) > MAX_VERTICES:
-        raise too_large
+        raise FacesimError(f"it has more than the limit of {MAX_VERTICES:,} vertices; decimate the mesh")
     appearance = {key: values[kept] if key == "colours" else values for key, values in source.appearance.items()}
     mesh = Mesh(source.vertices[kept], index[source.triangles], appearance=appearance)
     if not area_normals(mesh.vertices, mesh.triangles).any():
