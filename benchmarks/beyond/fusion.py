@@ -1,5 +1,6 @@
 """Whether the voice helps `recognize` on `acted/`. Neither face nor voice has been trained on the actor judged."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,9 @@ from facesim.recognition.training import left_out
 
 def compare(examples, chances):
     truth = np.array([example.label for example in examples])
-    untrained = [built_in(DEFAULT).recognise(example.clip) for example in examples]
-    for title, results in (("built-in templates", untrained), ("trained", left_out(DEFAULT, examples))):
+    for method, trained in product((DEFAULT, "peak"), (False, True)):
+        results = left_out(method, examples) if trained else [built_in(method).recognise(e.clip) for e in examples]
+        title = f"{method}, {'trained' if trained else 'built in'}"
         alone = truth == [result.label for result in results]
         both = truth == [weighed(*pair).label for pair in zip(results, chances, strict=True)]
         print(f"  {title}: face {alone.mean():.1%}, with voice {both.mean():.1%} of {len(truth)}", end="")
