@@ -10,7 +10,7 @@ from facesim.vision.snake import elastic, parametric
 
 _UPPER, _LOWER = contours.UPPER_LIP_OUTER, contours.LOWER_LIP_OUTER
 
-SNAKES = {
+SNAKES: dict[str, list[tuple[int, ...]]] = {
     "brow tops": [*contours.BROW_TOP.values()],
     "brow bottoms": [*contours.BROW_BOTTOM.values()],
     "brow heads": [(336, 285), (107, 55)],
@@ -22,7 +22,7 @@ SNAKES = {
     "chin": [(176, 148, 152, 377, 400)],
 }
 # Hammal's curves, with the degree of each. The first and last landmarks only give the direction at the ends.
-PARAMETRIC = {
+PARAMETRIC: dict[str, tuple[int, list[tuple[int, ...]]]] = {
     "upper lids": (3, [*contours.UPPER_LID.values()]),
     "lower lids": (2, [*contours.LOWER_LID.values()]),
     "corners of the eyes": (0, [(466, 263, 249), (246, 33, 7), (398, 362, 382), (173, 133, 155)]),
