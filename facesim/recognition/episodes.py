@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from facesim.recognition.actions import HOLD, SPOKEN, TELLING
+from facesim.recognition.actions import HOLD, SPOKEN, TELLING, action_sd
 from facesim.recognition.clip import Clip
 from facesim.recognition.signals import highest
 
@@ -15,6 +15,7 @@ SAMPLES = 10
 
 _FOOT, _RELEASED = 0.15, 0.3  # of the apex's strength: where an episode starts and ends, and where its release does
 _DOUBT_IN_SPEECH = 0.25
+_USUAL_SD = 0.12  # the least strength allows for this much error already
 _VALLEY = 0.5  # a dip to this share of the lesser apex parts two episodes
 _ALIKE = 0.7  # the cosine between two apexes, below which they are different expressions
 
@@ -46,9 +47,9 @@ class Span:
 
 
 def expressed(clip: Clip) -> np.ndarray:
-    """How far each action is held beyond what speech explains, weighted by how telling it is, (frame, action)."""
-    talking = clip.talking[:, None]
-    return TELLING * (1 - _DOUBT_IN_SPEECH * talking) * np.maximum(clip.held - talking * SPOKEN, 0)
+    """How far each action is held beyond what speech or error explains, times how telling it is, (frame, action)."""
+    talking, doubt = clip.talking[:, None], np.maximum(action_sd(clip.sd) - _USUAL_SD, 0)
+    return TELLING * (1 - _DOUBT_IN_SPEECH * talking) * np.maximum(clip.held - np.maximum(talking * SPOKEN, doubt), 0)
 
 
 def find_spans(clip: Clip, least: float = LEAST_STRENGTH) -> list[Span]:
@@ -65,9 +66,12 @@ def find_spans(clip: Clip, least: float = LEAST_STRENGTH) -> list[Span]:
 
 
 def main_span(clip: Clip) -> Span:
-    """The clip's strongest episode, however faint."""
+    """The clip's strongest episode, or all of the clip if nothing stands out."""
     strength = np.linalg.norm(expressed(clip), axis=1)
-    return _span(strength, int(strength.argmax()), slice(0, len(clip)))
+    if strength.max() > LEAST_STRENGTH:
+        return _span(strength, int(strength.argmax()), slice(0, len(clip)))
+    last = len(clip) - 1
+    return Span(0, int(strength.argmax()) if strength.any() else last // 2, last, last, float(strength.max()))
 
 
 def _apexes(shown: np.ndarray, strength: np.ndarray, rows: slice, least: float, width: int) -> list[int]:

@@ -64,7 +64,8 @@ class Model:
     def _judged(self, clip: Clip) -> list[tuple[Span, Verdict]]:
         spans = self.method.spans(clip, max(self.least, _FAINTEST))
         if clip.duration <= self.longest:
-            spans = sorted(spans, key=lambda span: span.strength)[-1:] or [main_span(clip)] * (self.least == 0)
+            clear = sorted((span for span in spans if span.strength > LEAST_STRENGTH), key=lambda span: span.strength)
+            spans = clear[-1:] or ([main_span(clip)] if spans or not self.least else [])
         return [(span, self._verdict(clip, span)) for span in spans]
 
     def _verdict(self, clip: Clip, span: Span) -> Verdict:

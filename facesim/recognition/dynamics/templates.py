@@ -44,6 +44,7 @@ _NOISE = 0.03  # of a level, besides the track's own uncertainty
 _VARIATION = 0.45  # of a needed action's logarithm, from person to person
 _CROSSTALK = 0.03  # into any action, as a share of the intensity
 _STRAY, _STRAY_LEVEL = 0.04, 0.3  # the chance of an action that does not belong, and its usual share of the intensity
+_DEFINING = 0.5  # the least share of all that is held that the needed actions should make up
 _UNKNOWN_ODDS, _UNKNOWN_SHARE = 0.02, 0.2  # before anything is seen; and the share of the actions that it uses
 
 _LABELS = np.array([label for label, ways in NEEDS.items() for _ in ways])
@@ -72,7 +73,8 @@ def match(clip: Clip, span: Span) -> tuple[dict[str, float], np.ndarray]:
     chances, usual = np.where(_ALLOWED > 0, 0.5, _STRAY), gains * np.where(_ALLOWED > 0, _ALLOWED, _STRAY_LEVEL)
     optional = _maybe(levels, np.hypot(noise, _CROSSTALK * gains), chances, usual)
     densities = np.where(_NEEDED > 0, _surely(levels, noise / 2, gains * _NEEDED), optional)  # (gain, template, action)
-    likelihoods = densities.prod(axis=2)
+    defining = np.sqrt((_NEEDED > 0) @ (TELLING * levels) ** 2) / (np.linalg.norm(TELLING * levels) + 1e-9)
+    likelihoods = densities.prod(axis=2) * np.minimum(defining / _DEFINING, 1) ** 6
     odds = {label: float(likelihoods[:, label == _LABELS].mean()) for label in NEEDS}
     odds[UNKNOWN] = _UNKNOWN_ODDS * float(_maybe(levels, noise, _UNKNOWN_SHARE, 0.5).prod())
     best = np.unravel_index(likelihoods.argmax(), likelihoods.shape)
