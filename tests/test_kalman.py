@@ -37,7 +37,9 @@ def system():
 
 def filtered(belief, steps):
     for dynamics, h, r, z in steps:
-        belief = kalman.update(kalman.predict(belief, dynamics), h.T @ np.linalg.solve(r, h), h.T @ np.linalg.solve(r, z))
+        belief = kalman.update(
+            kalman.predict(belief, dynamics), h.T @ np.linalg.solve(r, h), h.T @ np.linalg.solve(r, z)
+        )
         yield belief
 
 
@@ -88,7 +90,9 @@ def test_bounded_state_is_the_bounded_least_squares_one(seed):
     low, high = np.r_[-np.inf, np.zeros(29)], np.r_[np.inf, np.ones(29)]
     whitening = np.linalg.inv(np.linalg.cholesky(belief.covariance))
     expected = lsq_linear(whitening, whitening @ belief.mean, (low, high), method="bvls", tol=1e-14).x
-    np.testing.assert_allclose(kalman.likeliest_within(belief, low, high, random.integers(0, 2, 30)), expected, atol=1e-7)
+    np.testing.assert_allclose(
+        kalman.likeliest_within(belief, low, high, random.integers(0, 2, 30)), expected, atol=1e-7
+    )
 
 
 def test_filtering_loads_no_scipy():

@@ -1,0 +1,150 @@
+"""How well `facesim.fit` measures faces that it did not render itself.
+
+python benchmarks/tracking.py $FACESIM_DATA [actions photos real awkward openface] [--every N]
+"""
+
+import argparse
+import warnings
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import facesim
+from facesim import facs
+from facesim.tracking.chart import GUIDES
+from facesim.vision.detection import find_faces
+from facesim.vision.footage import footage_of, open_footage
+from facesim.vision.landmarks import Box, landmarks_in
+
+POSE = ["head_yaw", "head_pitch", "head_roll"]
+UNITS = [name for name in facs.UNIT_COLUMNS if "_" in name or name in facs.UNSIDED_UNITS]
+
+
+def other_side(name: str) -> str:
+    return name.replace("left", "RIGHT").replace("right", "left").lower().replace("au", "AU")
+
+
+def score_actions(found: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
+    """For each channel: correlation, gain, the level at rest, and the still side's share in one-sided actions."""
+    true = truth.filter(like="AU")
+    pose = (found[POSE] - truth[POSE]).pipe(lambda error: (error - error.median()).abs().to_numpy().mean())
+    found, still = found[true.columns].fillna(0), {}
+    for name in true.filter(like="_"):
+        alone = (true[name] > 0.3) & (true[other_side(name)] == 0)
+        if alone.any():
+            still[name] = found[other_side(name)][alone].mean() / max(found[name][alone].mean(), 1e-6)
+    rest = found[true.sum(axis=1) == 0].quantile(0.95)
+    gain = (found * true).sum() / (true**2).sum()
+    return pd.DataFrame({"r": found.corrwith(true).fillna(0), "gain": gain, "rest": rest, "still": still, "pose": pose})
+
+
+def actions(data: Path, every: int) -> None:
+    for measure in ("landmarks", "flow", "both"):
+        scores = [
+            score_actions(
+                facesim.fit(clip, measure=measure).to_dataframe(), pd.read_csv(clip.with_suffix(".truth.csv"))
+            )
+            for clip in sorted(data.glob("actions/*.mp4"))[::every]
+        ]
+        table = pd.concat(scores).groupby(level=0).mean()
+        print(
+            f"{measure}: mean r {table.r.mean():.3f}, worst {table.r.min():.2f} ({table.r.idxmin()}), "
+            f"gain {table.gain.median():.2f}, rest {table.rest.mean():.3f}, pose {table.pose.mean():.2f} degrees, "
+            f"still side {table.still.mean():.2f} (worst channel {table.still.max():.2f})"
+        )
+    print(table.drop(columns="pose").round(2))
+
+
+def photos(data: Path, every: int) -> None:
+    rows = []
+    for neutral in sorted(data.glob("photos/neutral/*.jpg"))[::every]:
+        smiling = data / "photos/smiling" / neutral.name
+        pairs = (smiling, neutral), (neutral, neutral), (neutral, None), (smiling, None)
+        tracks = [facesim.fit(photo, neutral=rest) for photo, rest in pairs]
+        rows.append([track["AU12"][0] for track in tracks] + [max(tracks[2][unit][0] for unit in UNITS)])
+    smile, itself, alone, smile_alone, anything = np.array(rows).T
+    print(f"{len(rows)} people, against their neutral photo:")
+    print(f"  AU12 of the smiling one is over 0.05 for {np.mean(smile > 0.05):.0%} (median {np.median(smile):.2f})")
+    print(f"  AU12 of the neutral one is at most {itself.max():.3f}")
+    print(f"Alone, AU12 is over 0.2 for {np.mean(smile_alone > 0.2):.0%} of smiling photos,")
+    print(f"  and under it for {np.mean(alone < 0.2):.0%} of neutral ones (every unit: {np.mean(anything < 0.2):.0%})")
+    for name, half in (("used", alone[::2]), ("not used", alone[1::2])):
+        print(f"Among people {name} for the resting proportions: {np.mean(half < 0.2):.0%} of neutral photos.")
+
+
+def real_clip(clip: Path) -> dict[str, float]:
+    shown, distances = [], []
+
+    def compare(fit) -> None:
+        seen = landmarks_in(fit.frame, Box.around(fit.faces[0].landmarks())) if fit.faces else None
+        shown.append(bool(fit.faces or find_faces(fit.frame)))
+        if seen is not None and fit.index % 3 == 0:
+            apart = np.delete(np.linalg.norm(fit.faces[0].landmarks() - seen[:, :2], axis=1)[:468], GUIDES)
+            distances.append(apart.mean() / np.linalg.norm(seen[33, :2] - seen[263, :2]))
+
+    track = facesim.fit(clip, on_frame=compare).one_face()
+    seen = track["status"] != "lost"
+    curves = track.to_dataframe()[UNITS][seen]
+    mirrored = facesim.fit(clip, mirrored=True).one_face().to_dataframe()[list(map(other_side, UNITS))][seen].fillna(0)
+    images = [frame.rgb for frame in open_footage(clip) if seen[frame.index] and frame.index < 400]
+    both_ways = (
+        facesim.fit(footage_of(images + images[-2::-1], open_footage(clip).fps)).one_face().to_dataframe()[UNITS]
+    )
+    return {
+        "tracked": seen[np.array(shown)].mean(),
+        "partial": np.mean(track["status"] == "partial"),
+        "mirror r": np.corrcoef(
+            (curves - curves.mean()).to_numpy().ravel(), (mirrored - mirrored.mean()).to_numpy().ravel()
+        )[0, 1],
+        "return": (both_ways.iloc[0] - both_ways.iloc[-1]).abs().max(),
+        "landmarks": np.mean(distances),
+        "residual": np.nanmean(track["residual"]),
+    }
+
+
+def real(data: Path, every: int) -> None:
+    clips = [*sorted(data.glob("acted/*/*.mp4"))[::every], data / "clips/webcam.mp4"]
+    table = pd.DataFrame({str(clip.relative_to(data)): real_clip(clip) for clip in clips}).T
+    print(table.describe(percentiles=[0.1, 0.5, 0.9]).round(3), table.iloc[-1:].round(3), sep="\n")
+    print("Largest residuals [mm]:", table.residual.nlargest(5).round(2).to_dict())
+
+
+def awkward(data: Path, every: int) -> None:
+    plain = facesim.fit(data / "clips/smile.mp4")
+    for clip in sorted(data.glob("awkward/*")):
+        whole = facesim.fit(clip)
+        track = whole.one_face()
+        apart = np.nanmean(abs(track["AU12"] - np.interp(track.time, plain.time, plain["AU12"])))
+        counts = pd.Series(whole["status"]).value_counts().to_dict()
+        print(f"{clip.name:28} AU12 differs by {apart:.3f}; {len(set(whole['face']))} face(s); {counts}")
+
+
+def openface(data: Path, every: int) -> None:
+    for clip in sorted(data.glob("openface/*.mp4")):
+        ours, theirs = facesim.fit(clip), facesim.read_track(clip.with_suffix(".csv"))
+        reported = pd.read_csv(clip.with_suffix(".csv"), skipinitialspace=True).filter(regex=r"AU\d+_r") / 5
+        rows = defaultdict(dict)
+        for name in [*POSE, "gaze_yaw", "gaze_pitch", *(column[:4] for column in reported)]:
+            other = reported[f"{name}_r"].to_numpy() if name.startswith("AU") else theirs[name]
+            a, b = pd.Series(ours[name]), pd.Series(other)
+            rows[name] = {"ours": a.mean(), "OpenFace": b.mean(), "their sd": b.std(), "r": a.corr(b)}
+        print(clip.name, pd.DataFrame(rows).T.round(2), sep="\n")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (actions, photos, real, awkward, openface)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--every", type=int, default=1, help="use only every Nth clip or photo")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for name in arguments.parts:
+        print(f"\n== {name}")
+        parts[name](arguments.data, arguments.every)
+
+
+if __name__ == "__main__":
+    main()
