@@ -7,7 +7,6 @@ import numpy as np
 from facesim import facs
 from facesim.rotations import head_angles
 from facesim.tracking import kalman
-from facesim.tracking._t import T
 from facesim.tracking.camera import Camera, pose_slopes, towards_camera
 from facesim.tracking.chart import EYE_CORNERS, chart
 from facesim.tracking.habits import rarity, reluctance
@@ -21,27 +20,25 @@ POSE, MUSCLES, GAZE = slice(0, 6), slice(6, 6 + _COUNT), slice(6 + _COUNT, 8 + _
 """The state: the camera module's pose, the activations, and the gaze's yaw and pitch [rad]."""
 _MOVING = slice(0, GAZE.start)
 _USUAL_STEP = 1 / 30  # [s]
+_MODEL_ERROR, _MODEL_ERROR_SHARE = 0.0005, 0.25  # of a point: at rest [m], and as a share of how far it has moved
+_OUTLIER = 6.5  # the misfit at which a point counts half
 
 
 def _state(angle: float, position: float, activations: float | np.ndarray, gaze: float) -> np.ndarray:
     return np.concatenate([[angle] * 3, [position] * 3, np.broadcast_to(activations, _COUNT), [gaze] * 2])
 
 
-def _by_muscle(usual: float, **others: float) -> np.ndarray:
-    return np.array([others.get(name, others.get(name.rsplit("_", 1)[0], usual)) for name in facs.ACTUATORS])
-
-
 _LOW, _HIGH = _state(-np.inf, -np.inf, 0, -np.inf), _state(np.inf, np.inf, 1, np.inf)
 UNKNOWN = np.diag(_state(0.5, 0.2, 1, 0.5) ** 2)
-_STRIDE = _state(0.03, 0.01, _by_muscle(0.1, orbicularis_oculi_palpebral=0.35), 0.1)
-"""How far each number commonly moves in a usual step."""
+_STRIDE = _state(0.05, 0.017, np.where(facs.RECIPES["AU45"], 0.6, 0.18), 0.17)
+"""How far each number may move in a usual step. They are generous, so that the past cannot outvote the picture."""
 _RELAXATION = _state(0, 0, 1, 0)  # [1/s]
 
 
 def dynamics(elapsed: float) -> Dynamics:
     """Over `elapsed` seconds the state wanders, and the muscles relax."""
     elapsed = min(max(elapsed, 1e-3), 0.5)
-    return Dynamics(np.diag(np.exp(-_RELAXATION * elapsed)), np.diag(_STRIDE**2 * T.q * (elapsed / _USUAL_STEP)))
+    return Dynamics(np.diag(np.exp(-_RELAXATION * elapsed)), np.diag(_STRIDE**2 * (elapsed / _USUAL_STEP)))
 
 
 def first_belief(camera: Camera, landmarks: np.ndarray) -> Gaussian:
@@ -54,6 +51,11 @@ def first_belief(camera: Camera, landmarks: np.ndarray) -> Gaussian:
     return Gaussian(mean, UNKNOWN)
 
 
+def facing(normals: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    """How squarely skin with these normals (point, 3) is seen: 1 within 53 degrees, 0 beyond 78."""
+    return np.minimum(np.maximum(normals @ towards_camera(pose) * 2.5 - 0.5, 0), 1)
+
+
 class Estimator:
     """An iterated extended Kalman update for one person, from observations of some of the chart's points."""
 
@@ -64,7 +66,7 @@ class Estimator:
         self._normals = chart().normals[points]
         self._slopes = np.empty((_MOVING.stop, 3, len(points)), np.float32)
         self._slopes_at = np.full(_COUNT, np.inf)
-        self.misfit = np.zeros(len(points), np.float32)
+        self._misfit = np.zeros(len(points), np.float32)
         """How far the last fit left each point from where it was seen, squared, in standard deviations."""
         self.information = np.zeros(_COUNT)
         """What the last observation alone said of each actuator [1/activation²]."""
@@ -95,7 +97,7 @@ class Estimator:
             shape = self._person.shape(state[MUSCLES])
             self._note_misfit(roots, observation.positions - camera.project(state, shape.take(self._points, 1)))
             self.residual /= camera.scale(state)
-            if (abs(state - before) < 4 * _STRIDE).all():
+            if (abs(state - before) < 2.3 * _STRIDE).all():
                 break
         return Gaussian(state, free.covariance), shape
 
@@ -104,7 +106,7 @@ class Estimator:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`JᵀWJ` and `JᵀW(error + J state)`, and the roots of W before outliers were discounted."""
         roots = self._weight_roots(state, points, camera, observation)
-        robust = roots / np.sqrt((1 + self.misfit * T.robust) * self._noise)
+        robust = roots / np.sqrt((1 + self._misfit / _OUTLIER) * self._noise)
         self._slopes[POSE] = pose_slopes(state, points)
         self._refresh_muscle_slopes(state[MUSCLES])
         jacobian = np.einsum("rcp,scp->srp", _whiten(robust, camera.slopes(state, points)), self._slopes)
@@ -129,12 +131,13 @@ class Estimator:
         The model errs more where the skin has moved far. Points that face away or lie outside the picture get none.
         """
         moved = points - self._rest
-        variance = (T.floor**2 + T.mis**2 * np.einsum("cp,cp->p", moved, moved)) * camera.scale(state) ** 2
+        variance = (_MODEL_ERROR**2 + _MODEL_ERROR_SHARE**2 * np.einsum("cp,cp->p", moved, moved)) * camera.scale(
+            state
+        ) ** 2
         xx, xy, yy = seen.precision
         extra = variance * np.maximum(xx * yy - xy * xy, 0)
-        facing = np.minimum(np.maximum(self._normals @ towards_camera(state) * 2.5 - 0.5, 0), 1)
         inside = (abs(seen.positions - camera.centre) < camera.centre).all(axis=0)
-        share = facing * inside / (1 + variance * (xx + yy + extra))
+        share = facing(self._normals, state) * inside / (1 + variance * (xx + yy + extra))
         first = np.sqrt((xx + extra) * share + 1e-12)
         second = xy * share / first
         return np.stack([first, second, np.sqrt(np.maximum((yy + extra) * share - second * second, 0))])
@@ -144,7 +147,7 @@ class Estimator:
     ) -> None:
         """Least effort: a muscle must earn its place, by more the better it can be seen, and less once it is active."""
         diagonal = np.einsum("ii->i", information)
-        evidence[MUSCLES] -= rarity() * (T.l0 + T.l1 * np.sqrt(diagonal[MUSCLES])) / (1 + state[MUSCLES] / T.conc)
+        evidence[MUSCLES] -= rarity() * (1 + 0.9 * np.sqrt(diagonal[MUSCLES])) / (1 + state[MUSCLES] / 1.5)
         steadying = 1e-5 * diagonal + 1  # against rounding, since the products were taken in float32
         diagonal += steadying
         evidence += steadying * state
@@ -155,10 +158,10 @@ class Estimator:
 
     def _note_misfit(self, roots: np.ndarray, error: np.ndarray) -> None:
         whitened = _whiten(roots, error)
-        self.misfit = whitened[0] ** 2 + whitened[1] ** 2
-        typical = float(np.minimum(self.misfit, 4).sum()) / (np.count_nonzero(roots[0] > 1e-5) + 1)
-        self._noise = min(max(typical / T.n0, T.nlo), T.nhi)
-        self.residual = math.sqrt(2 * self.misfit.sum() / (np.vdot(roots, roots) + 1e-12))
+        self._misfit = whitened[0] ** 2 + whitened[1] ** 2
+        typical = float(np.minimum(self._misfit, 4).sum()) / (np.count_nonzero(roots[0] > 1e-5) + 1)
+        self._noise = min(max(2 * typical, 0.35), 1.5)
+        self.residual = math.sqrt(2 * self._misfit.sum() / (np.vdot(roots, roots) + 1e-12))
 
 
 def _whiten(roots: np.ndarray, values: np.ndarray) -> np.ndarray:

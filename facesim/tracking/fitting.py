@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from itertools import chain, pairwise
 
@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 from facesim.errors import FacesimError, unknown_name
 from facesim.progress import progress
 from facesim.track import Track
-from facesim.tracking._t import T
 from facesim.tracking.learning import learn
 from facesim.tracking.measurement import Measurement
 from facesim.tracking.neutral import Neutral, frames_between, learn_person, no_face, time_range
@@ -31,6 +30,7 @@ MEASURES = {
 }
 """The class of each way of measuring, within this package."""
 USUAL_IPD = 63.0  # [mm]
+_LONGEST_PAUSE = 0.09  # [s], so that even a still face is measured about ten times a second
 
 
 def fit(
@@ -43,7 +43,7 @@ def fit(
     measure: str = "both",
     on_frame: Callable[[FrameFit], object] | None = None,
 ) -> Track:
-    """Measure the head pose, the gaze and each muscle of every face in a video, a photo, a folder of frames or a camera.
+    """Measure the pose, the gaze and each muscle of every face in a video, a photo, a folder of frames or a camera.
 
     `neutral` is the resting face: a photo, a clip, several clips or their folder, a range of seconds such as "0:1.5",
     a `.face` or a Person. Without it, that is estimated from the source. `mirrored` undoes a mirror image. `ipd` is the
@@ -57,12 +57,10 @@ def fit(
             builder.add(frame_fit)
             if on_frame:
                 on_frame(frame_fit)
+    if face_id and not builder.numbers:
+        raise FacesimError(f"{footage.name}: there is no face {face_id}; faces count from 0")
     if not builder.numbers:
-        raise (
-            FacesimError(f"{footage.name}: there is no face {face_id}; faces count from 0")
-            if face_id
-            else no_face(footage.name)
-        )
+        raise no_face(footage.name)
     return builder.track()
 
 
@@ -86,11 +84,10 @@ def fit_frames(
     _check_within("ipd", ipd, 20, 100, "the millimetres between the pupils")
     _check_within("fov", fov, 1, 160, "the camera's field of view in degrees")
     causal = footage.live if causal is None else causal
-    pause = 0.0 if causal else 0.9 / T.rate
+    pause = 0.0 if causal else _LONGEST_PAUSE
     millimetres = 1000 * (ipd or USUAL_IPD) / USUAL_IPD
     settings = Settings(_measurement(measure), fov, millimetres, causal, pause, face_id, pictures)
-    cv2.setNumThreads(1)  # the arrays are so small that threads only get in each other's way
-    with threadpool_limits(1, "blas"):
+    with _without_library_threads():
         session = _prepare(footage, neutral, mirrored, settings)
         if causal:
             for frame in footage:
@@ -100,6 +97,18 @@ def fit_frames(
                 assert this
                 yield from session.step(this, last=following is None)
         yield from session.finish()
+
+
+@contextmanager
+def _without_library_threads() -> Iterator[None]:
+    """The arrays are so small that BLAS's and OpenCV's threads only get in the way of ours."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        cv2.setNumThreads(threads)
 
 
 def _check_within(name: str, value: float | None, low: float, high: float, meaning: str) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from facesim import facs
 from facesim.tracking import kalman
-from facesim.tracking._t import T
 from facesim.tracking.camera import Camera
 from facesim.tracking.chart import EYE_CORNERS, GUIDES, LANDMARKS
 from facesim.tracking.estimator import MUSCLES, POSE, UNKNOWN, Estimator, dynamics, first_belief
@@ -21,7 +20,8 @@ from facesim.tracking.skin_flow import FlowAndLandmarks
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
-_STILL_PRESENT = 7.0
+_STILL_PRESENT = 7.0  # the presence under which a face is lost
+_LANDMARK_PAUSE = 0.99  # [s], at most
 _LIDS = [MUSCLES.start + facs.INDEX[f"orbicularis_oculi_palpebral_{side}"] for side in facs.SIDES]
 
 
@@ -81,14 +81,14 @@ class Follower:
         elapsed = 1 / 30 if first else max(frame.time - self._time, 1e-3)
         motion, before = dynamics(elapsed), self._belief
         prior, state = kalman.predict(before, motion), before.mean + self._velocity * min(elapsed, 0.1)
-        look = first or fully or frame.time - self._looked_at > T.key
-        for _ in range(int(T.passes) if first or fully else 1):
-            observation = self._measure(frame, prior, state, look)
-            if observation is None:
-                return None
-            state = self._belief.mean
+        look = first or fully or frame.time - self._looked_at > _LANDMARK_PAUSE
+        observation = self._measure(frame, prior, state, look)
+        for _ in range(2 if first or fully else 0):
+            observation = observation and self._measure(frame, prior, self._belief.mean, look)
+        if observation is None:
+            return None
         if not first:
-            self._velocity[POSE] = 0.1 * self._velocity[POSE] + 0.85 * (state - before.mean)[POSE] / elapsed
+            self._velocity[POSE] = 0.1 * self._velocity[POSE] + 0.85 * (self._belief.mean - before.mean)[POSE] / elapsed
         self._time = frame.time
         outside = (abs(observation.positions - self.camera.centre) > self.camera.centre).any(axis=0)
         partial = bool(np.count_nonzero(outside) > 0.12 * len(outside) or observation.hidden.any())

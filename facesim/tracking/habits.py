@@ -5,7 +5,6 @@ from functools import cache
 import numpy as np
 
 from facesim import facs
-from facesim.tracking._t import T
 
 _EVERYDAY = (
     *("frontalis_medial", "frontalis_lateral", "corrugator", "procerus", "depressor_supercilii"),
@@ -34,16 +33,16 @@ def _pair(actuator: str) -> str:
 @cache
 def rarity() -> np.ndarray:
     """How much evidence each actuator needs, beside an everyday one, (actuator,)."""
-    classes = (_PLAIN_TO_SEE, T.plain), (_EVERYDAY, 1), (_COMMON, T.common)
-    return np.array([next((cost for names, cost in classes if _pair(a) in names), T.rare) for a in facs.ACTUATORS])
+    classes = (_PLAIN_TO_SEE, 0.5), (_EVERYDAY, 1), (_COMMON, 1.6)
+    return np.array([next((cost for names, cost in classes if _pair(a) in names), 3.0) for a in facs.ACTUATORS])
 
 
 @cache
 def reluctance() -> np.ndarray:
     """The precision (actuator, actuator) of a prior that prefers little effort, in the usual combinations."""
     one = np.eye(len(facs.ACTUATORS))
-    linked = np.array([T.sym2 if _pair(name) in _BOTH_SIDES else T.sym for name in facs.MUSCLES] + [0] * len(facs.JAW))
-    precision = np.diag(T.ridge * rarity() ** T.rexp) + linked * (one - one[facs.MIRRORED])
+    linked = np.array([60 if _pair(name) in _BOTH_SIDES else 6 for name in facs.MUSCLES] + [0] * len(facs.JAW))
+    precision = np.diag(4 * rarity()) + linked * (one - one[facs.MIRRORED])
     for recipe in (facs.RECIPES[f"{unit}_{side}"] for unit in _TOGETHER for side in facs.SIDES):
-        precision += T.group * (np.diag(recipe > 0) - np.outer(recipe, recipe) / (recipe @ recipe))
+        precision += 150 * (np.diag(recipe > 0) - np.outer(recipe, recipe) / (recipe @ recipe))
     return precision

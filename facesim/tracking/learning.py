@@ -1,41 +1,25 @@
 """Learning a person from a few dozen sightings: their resting shape, how it looks, and the camera."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from facesim.facs import SIDES
-from facesim.tracking import bundle
-from facesim.tracking._t import T
-from facesim.tracking.camera import Camera, towards_camera
+from facesim.tracking.camera import Camera
 from facesim.tracking.chart import COLUMNS, GUIDES, INNER_LIPS, LANDMARKS, LIDS, NODES, ROWS, chart
-from facesim.tracking.estimator import MUSCLES, POSE, UNKNOWN, Estimator
+from facesim.tracking.excerpt import Excerpt
 from facesim.tracking.follower import fit_landmarks
-from facesim.tracking.kalman import Gaussian
 from facesim.tracking.lids import iris_contrast
-from facesim.tracking.measurement import Observation, Sight
 from facesim.tracking.person import Person, charted_model
 from facesim.tracking.population import ZONES, held_expression, restfulness
 from facesim.tracking.sighting import Sighting
-from facesim.tracking.skin_flow import Excerpt, FlowAndLandmarks, flow_points, nodes_by_guides
-from facesim.vision.flow import CELL, correlation
+from facesim.tracking.skin_flow import nodes_by_guides
+from facesim.tracking.study import Study, with_depth
+from facesim.vision.flow import CELL
 
-_LEAST_TURN = np.radians(2.0)  # a head that turns less says nothing about depth
-_SHAPE_SPREAD, _DEPTH_ONLY = np.array([0.002, 0.002, 0.004]), np.array([0.0001, 0.0001, 0.004])
-
-
-@dataclass(eq=False)
-class _Study:
-    """One sighting, registered to the reference."""
-
-    view: bundle.View
-    state: np.ndarray
-    observation: Observation
-    image: np.ndarray
-    match: np.ndarray
-    """(node,)."""
+_SHAPE_SPREAD, _DEPTH_ONLY = np.array([0.002, 0.002, 0.004]), np.array([0.0001, 0.0001, 0.004])  # [m]
+_FOREIGN = 0.4  # the mean match under which a reference from elsewhere is of no use
 
 
 def learn(sightings: list[Sighting], fov: float | None, at_rest: bool = False, known: Person | None = None) -> Person:
@@ -51,18 +35,14 @@ def learn(sightings: list[Sighting], fov: float | None, at_rest: bool = False, k
     best = int(np.log(weights + 0.02 / len(sightings)).sum(axis=0).argmax())
     if person.image is None:
         person = _with_looks_of(person, sightings[best], cameras[best])
-    studies = _study(person, sightings, cameras)
-    if known and known.image is not None and max(study.match.mean() for study in studies) < T.foreign:
+    studies = [Study(person, sighting, camera) for sighting, camera in zip(sightings, cameras, strict=True)]
+    if known and known.image is not None and max(study.match.mean() for study in studies) < _FOREIGN:
         return learn(sightings, fov, known=Person(known.rest))
-    turn = np.std([towards_camera(study.state) for study in studies], axis=0).max()
-    if turn > np.radians(T.turn):
-        person = _with_depth(
-            person, studies, _DEPTH_ONLY if known else _SHAPE_SPREAD, fit_focal=fov is None and turn > np.radians(8)
-        )
+    person = with_depth(person, studies, _DEPTH_ONLY if known else _SHAPE_SPREAD, fit_focus=fov is None)
     if known and known.image is not None:
         return replace(known, rest=person.rest, camera=studies[best].view.camera)
-    seen = np.array([_seen_shape(person, study) for study in studies])
-    weights = restfulness(_carried_landmarks(seen, weights.mean(axis=0)), doubt, noise=T.noise)
+    seen = np.array([study.seen_shape(person) for study in studies])
+    weights = restfulness(_carried_landmarks(seen, weights.mean(axis=0)), doubt, noise=0.5)
     rest = person.rest if known else _resting(seen, weights, at_rest)
     eyes_open = sightings[weights[ZONES.index("lids")].argmax()]
     irises = tuple(iris_contrast(eyes_open.frame, eyes_open.landmarks, side) for side in SIDES)
@@ -84,15 +64,15 @@ def _doubt(sightings: list[Sighting]) -> np.ndarray:
     typical = np.einsum("shrc,hrc->hs", halves, halves.mean(axis=0))
     even = np.einsum("shrc,shrc->hs", halves, halves[..., ::-1])
     odd = 30 * np.maximum(np.median(typical, axis=1, keepdims=True) - typical - 0.08, 0)
-    lopsided = T.lop * (even.max(axis=1, keepdims=True) - even)
+    lopsided = 10 * (even.max(axis=1, keepdims=True) - even)
     turn = np.array([1 - sighting.turned[1][2, 2] for sighting in sightings])
     opening = np.array([sighting.frame.time < 0.2 for sighting in sightings])  # recordings tend to begin at rest
-    return (odd + lopsided)[[0, 0, 1]] + 25 * turn - T.first * opening
+    return (odd + lopsided)[[0, 0, 1]] + 25 * turn - opening
 
 
 def _with_usual_depth(shapes: np.ndarray) -> np.ndarray:
     """The landmark model only guesses at depth, so it is met halfway by the bundled head's."""
-    return shapes + (chart().points[LANDMARKS] - shapes) * [0, 0, T.depth]
+    return shapes + (chart().points[LANDMARKS] - shapes) * [0, 0, 0.5]
 
 
 def _zones() -> np.ndarray:
@@ -122,67 +102,6 @@ def _with_looks_of(person: Person, sighting: Sighting, camera: Camera) -> Person
     return Person(person.rest, Excerpt(sighting.frame, sighting.box).through(nodes))
 
 
-def _study(person: Person, sightings: list[Sighting], cameras: list[Camera]) -> list[_Study]:
-    flow = FlowAndLandmarks(person)
-    studies = []
-    for sighting, camera in zip(sightings, cameras, strict=True):
-        state, shape = fit_landmarks(person, camera, sighting.landmarks)
-        scale = camera.scale(state)
-        sight = Sight(sighting.frame, sighting.box, scale, camera.project(state, shape), sighting.landmarks.copy)
-        observation = flow.observe(sight)
-        assert observation
-        positions = np.hstack([sighting.landmarks[:, :2].T.astype(np.float32), flow.nodes])
-        precision = np.hstack([np.full((2, 478), (0.003 * scale) ** -2), flow.precision[::2] * chart().usable])
-        precision[:, GUIDES] *= 4
-        weights = (1 / (precision + 1e-9) + (0.0005 * scale) ** 2) ** -0.5 * ~observation.hidden[chart().areas]
-        view = bundle.View(camera, state[POSE], np.zeros_like(shape), positions, weights.astype(np.float32))
-        match = correlation(flow.registration.moments).ravel()
-        studies.append(_Study(view, state, observation, flow.registration.image, match))
-        _refit(person, studies[-1])
-    return studies
-
-
-def _refit(person: Person, study: _Study) -> None:
-    """Fit the pose and expression again. Faint activations are dropped: they are more likely errors of shape."""
-    state = np.concatenate([study.view.pose, study.state[POSE.stop :]])
-    prior = Gaussian(state, UNKNOWN)
-    belief, _ = Estimator(person, flow_points()).update(
-        prior, state, person.shape(state[MUSCLES]), study.view.camera, study.observation
-    )
-    study.state = belief.mean
-    clear = study.state[MUSCLES] * np.clip(study.state[MUSCLES] / T.faint - 1, 0, 1)
-    study.view = replace(study.view, pose=study.state[POSE], expression=person.displacement(clear))
-
-
-def _with_depth(person: Person, studies: list[_Study], spread: np.ndarray, fit_focal: bool) -> Person:
-    expected = rest = np.ascontiguousarray(person.rest.T)
-    guess = studies[0].view.camera.focal
-    for remaining in reversed(range(int(T.rounds))):
-        views = [_discounted(study.view) for study in studies]
-        zoomed = math.log(views[0].camera.focal / guess) if fit_focal else None
-        views, rest = bundle.adjust(views, rest, expected, spread, zoomed)
-        person = Person(np.ascontiguousarray(rest.T), person.image)
-        for study, view in zip(studies, views, strict=True):
-            study.view = replace(view, weights=study.view.weights)
-            if remaining:
-                _refit(person, study)
-    return person
-
-
-def _discounted(view: bundle.View) -> bundle.View:
-    """Skin that faces away, or that an expression has moved far, says little about the resting shape."""
-    facing = np.clip(chart().normals @ towards_camera(view.pose) * 2.5 - 0.5, 0, 1)
-    return replace(view, weights=view.weights * np.sqrt(facing / (1 + (view.expression**2).sum(axis=0) / 0.001**2)))
-
-
-def _seen_shape(person: Person, study: _Study) -> np.ndarray:
-    """The points in the head frame (point, 3), each moved square to the line of sight to where it was seen."""
-    view, rest = study.view, person.rest.T
-    slopes = view.camera.slopes(view.pose, rest + view.expression)
-    shift = np.einsum("rcp,rp->cp", slopes, view.error(rest) / (slopes**2).sum(axis=1))
-    return (rest + view.expression + shift).T
-
-
 def _carried_landmarks(shapes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The landmarks (sighting, 478, 3) as the flow, which is steadier, has moved them about their weighted mean."""
     mean = np.tensordot(weights, shapes, 1)
@@ -193,14 +112,11 @@ def _carried_landmarks(shapes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return landmarks
 
 
-def _mean_image(studies: list[_Study], weights: np.ndarray) -> np.ndarray:
+def _mean_image(studies: list[Study], weights: np.ndarray) -> np.ndarray:
     """The registered images' mean, each part of it from the sightings in which that part rests and matches."""
     shares = (weights.T @ _zones()[:, NODES]) * [np.maximum(study.match, 0.05) ** 4 for study in studies]
     shares = np.array([cv2.blur(share.reshape(ROWS, COLUMNS), (5, 5)) for share in shares]) + 1e-12
     shares /= shares.sum(axis=0)
     level = np.mean([study.image.mean() for study in studies])
-    parts = (
-        cv2.resize(share, None, fx=CELL, fy=CELL) * s.image * level / (s.image.mean() + 1e-3)
-        for share, s in zip(shares, studies, strict=True)
-    )
-    return np.sum(list(parts), axis=0).astype(np.float32)
+    images = np.array([study.image * level / (study.image.mean() + 1e-3) for study in studies])
+    return (images * [cv2.resize(share, None, fx=CELL, fy=CELL) for share in shares]).sum(axis=0).astype(np.float32)

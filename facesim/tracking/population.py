@@ -9,7 +9,6 @@ import numpy as np
 from facesim import facs
 from facesim.anatomy.bundled import bundled_head
 from facesim.physics.reduced import ReducedModel
-from facesim.tracking._t import T
 from facesim.tracking.chart import EYE_CORNERS, GUIDES, chart
 
 ZONES = ("brows", "lids", "mouth")
@@ -55,8 +54,17 @@ _SPREADS *= 1.15  # video is less kind than a studio photo, and other people var
 _IN_ZONE = np.array([[p.zone == zone for p in PROPORTIONS.values()] for zone in ZONES], float)
 
 # The movements that can be told from a face's own build in a single picture, and the evidence [nats] that each needs.
-_HELD = {"AU12": 2.0, "AU26": 3.0, "AU25": 3.0, "AU45": 5.0, "AU01": 5.0, "AU02": 5.0, "AU04": 4.0, "AU15": 5.0}
-_HELD |= {"AU18": 5.0, "AU09": 6.0}
+_HELD = {
+    "AU12": 2.0,
+    "AU26": 3.0,
+    "AU25": 3.0,
+    "AU45": 5.0,
+    "AU01": 5.0,
+    "AU02": 5.0,
+    "AU15": 5.0,
+    "AU18": 5.0,
+    "AU09": 6.0,
+}
 
 
 def face_on(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -99,7 +107,7 @@ def restfulness(shapes: np.ndarray, doubt: np.ndarray, noise: float) -> np.ndarr
     effort = np.log1p(abs(change)) * np.where(change * _USUALLY > 0, 0.5, np.where(_USUALLY, 1.5, 1))
     cost = strangeness + 1.5 * _IN_ZONE @ effort.mean(axis=1).T + doubt
     excess = np.minimum(cost - cost.min(axis=1, keepdims=True), 8)
-    cost += T.couple * (excess.sum(axis=0) - excess)  # one part at work makes it likelier that another is
+    cost += 0.4 * (excess.sum(axis=0) - excess)  # one part at work makes it likelier that another is
     distance = np.einsum("zp,zsp->zs", _IN_ZONE, change[cost.argmin(axis=1)] ** 2) / _IN_ZONE.sum(axis=1)[:, None]
     weights = np.exp(-distance - 0.3 * (cost - cost.min(axis=1, keepdims=True)))
     return weights / weights.sum(axis=1, keepdims=True)

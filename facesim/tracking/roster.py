@@ -8,7 +8,6 @@ from itertools import count
 
 import numpy as np
 
-from facesim.tracking._t import T
 from facesim.tracking.even_landmarks import even_landmarks
 from facesim.tracking.person import Person
 from facesim.tracking.sighting import Sighting, likeness_of, resemblance
@@ -18,6 +17,7 @@ from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
 MOST_SIGHTINGS = 36
+_SAME = 0.72  # the least resemblance between two sightings of one person
 _SCOUTING_PAUSE = 0.75  # [s], while nobody is missing
 _REMEMBERED = 64  # people; the one who has been away longest is forgotten
 
@@ -42,7 +42,7 @@ class Acquaintance:
 
     def claim_to(self, sighting: Sighting) -> float:
         """Their resemblance to a sighting, with a little added for being where it is, and for having been followed."""
-        bonus = 0.04 * self.box.overlaps(sighting.box) + 0.06 * (self.number is not None)
+        bonus = 0.04 * self.box.overlaps(sighting.box) + 0.03 * (self.number is not None)
         return resemblance(self.likenesses, [sighting.likeness]) + bonus
 
 
@@ -58,9 +58,9 @@ class Roster:
         absent = [someone for someone in self.known if someone not in list(present)]
         scores = np.array([[someone.claim_to(sighting) for someone in absent] for sighting in sightings])
         matches: dict[int, Acquaintance] = {}
-        while scores.size and scores.max() > T.same:
-            row, column = np.unravel_index(scores.argmax(), scores.shape)
-            matches[int(row)] = absent[column]
+        while scores.size and scores.max() > _SAME:
+            row, column = divmod(int(scores.argmax()), len(absent))
+            matches[row] = absent[column]
             scores[row], scores[:, column] = -1, -1
         for row, sighting in enumerate(sightings):
             if row not in matches:
@@ -109,7 +109,7 @@ class Roster:
             for other in kept:
                 apart = times.isdisjoint(sighting.frame.time for sighting in other.sightings)
                 fleeting = len(times) <= max(1, len(other.sightings) // 10)
-                if apart and resemblance(other.likenesses, someone.likenesses) > T.same - 0.12 * fleeting:
+                if apart and resemblance(other.likenesses, someone.likenesses) > _SAME - 0.14 * fleeting:
                     other.sightings = sorted(other.sightings + someone.sightings, key=lambda seen: seen.frame.time)
                     break
             else:

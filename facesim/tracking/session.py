@@ -66,7 +66,7 @@ class Session:
         self._started = False
 
     def step(self, frame: Frame, last: bool = False) -> Iterator[FrameFit]:
-        """Take in a frame, and give the frames that are now final. The `last` has none to lean on, so it is measured in full."""
+        """Take in a frame, and give the frames that are now final. The `last` is measured fully."""
         kept = frame if self._settings.keep_pictures else replace(frame, planes=(), stored_rgb=lambda: np.empty(0))
         waiting = _Waiting(FrameFit(frame.index, frame.time, kept))
         self._waiting.append(waiting)

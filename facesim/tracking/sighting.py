@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from facesim.tracking.chart import LANDMARKS, NODES, chart
+from facesim.tracking.excerpt import BOX_PIXELS, Excerpt
 from facesim.tracking.population import face_on
-from facesim.tracking.skin_flow import BOX_PIXELS, Excerpt
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
@@ -44,7 +44,7 @@ class Sighting:
 
 
 def likeness_of(image: np.ndarray) -> np.ndarray:
-    """The broad detail of a face seen through the chart's nodes: its upper and lower half (2, row, column), each unit."""
+    """The broad detail of a face seen through the chart's nodes: its upper and lower half, as unit arrays."""
     mask, near, far = _blurred_masks()
     shade = np.log(cv2.resize(image, mask.shape[::-1], interpolation=cv2.INTER_AREA) + 10) * mask
     detail = (cv2.GaussianBlur(shade, (0, 0), 0.5) / near - cv2.GaussianBlur(shade, (0, 0), 2) / far) * mask
@@ -60,8 +60,6 @@ def _blurred_masks() -> tuple[np.ndarray, ...]:
 
 def resemblance(likenesses: list[np.ndarray], others: list[np.ndarray]) -> float:
     """How alike the closest pair from two sets of likenesses is, up to 1. A covered mouth costs only a little."""
-    upper, lower = (
-        np.reshape(likenesses, (len(likenesses), 2, -1))[:, half] @ np.reshape(others, (len(others), 2, -1))[:, half].T
-        for half in (0, 1)
-    )
+    ours, theirs = (np.reshape(group, (len(group), 2, -1)) for group in (likenesses, others))
+    upper, lower = (ours[:, half] @ theirs[:, half].T for half in (0, 1))
     return float(np.maximum((upper + lower) / 2, upper - 0.1).max())

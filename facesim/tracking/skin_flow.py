@@ -5,48 +5,25 @@ from functools import cache
 import cv2
 import numpy as np
 
-from facesim.tracking._t import T
-from facesim.tracking.chart import AREAS, COLUMNS, GUIDES, LIDS, NODES, ROWS, chart
+from facesim.tracking.chart import AREAS, COLUMNS, CUT, GUIDES, LIDS, NODES, ROWS, chart
+from facesim.tracking.excerpt import Excerpt
 from facesim.tracking.glance import Glance
 from facesim.tracking.measurement import Observation, Sight, guide_precision, guides_of
 from facesim.tracking.person import Person
 from facesim.vision.flow import Registration, correlation, sample
-from facesim.vision.frame import Frame
-from facesim.vision.landmarks import Box
 
-BOX_PIXELS = 200  # across a face's box, at the reference's resolution
-_USED = 152  # of those pixels; the rest is margin
-_LEAST_MATCH = np.array([0.15 if "cheek" in area else 0.42 if area == "mouth" else 0.55 for area in AREAS])
-"""Cheeks have little detail of their own, and expressions change that of the cheeks and the mouth most."""
+_NOTICEABLE = 0.28  # a change between glances, as a share of their contrast
 _SHARP = 0.85  # the sharpness of a face in focus
+_LEFT_BEHIND = 0.003  # [m] between the landmarks and where the flow had carried them
+_BELIEVABLE = 0.006  # [m] between the flow and the model; a larger gap is let go of, lest a false match last
+_ERROR_IF_UNLIKE = 0.01  # [m], of a node whose surroundings do not resemble the reference at all
+
+# Matches are correlations with the reference.
+_SURE_MATCH, _DOUBTFUL_MATCH, _SUDDEN_FALL = 0.85, 0.6, 0.15
+_LEAST_MATCH = np.array([0.15 if "cheek" in area else 0.42 if area == "mouth" else 0.55 for area in AREAS])
+"""Of an uncovered area, beside the others'. Expressions change the cheeks and the mouth most."""
 _MOUTH = list(AREAS).index("mouth")
-
-
-class Excerpt:
-    """The luma around a face, ready to be sampled through nodes that are given in the picture's pixels."""
-
-    def __init__(self, frame: Frame, box: Box) -> None:
-        luma, to_luma = frame.grey_excerpt(
-            Box(box.centre, box.side * _USED / BOX_PIXELS, box.angle).to_picture(_USED), _USED
-        )
-        self.grey = luma.astype(np.float32)
-        self._linear, self._offset = to_luma[:2, :2].astype(np.float32), to_luma[:2, 2:].astype(np.float32)
-
-    def inside(self, nodes: np.ndarray) -> np.ndarray:
-        """Nodes (2, node) as a grid in the excerpt's own pixels, (2, row, column)."""
-        return (self._linear @ nodes + self._offset).reshape(2, ROWS, COLUMNS)
-
-    def through(self, nodes: np.ndarray) -> np.ndarray:
-        return sample(self.grey, self.inside(nodes))
-
-    def outside(self, registration: Registration) -> tuple[np.ndarray, np.ndarray]:
-        """The registered nodes (2, node) and their precision (3, node), in the picture's pixels."""
-        (a, b), (c, d) = self._linear.tolist()
-        back = np.array([[d, -b], [-c, a]], np.float32) / (a * d - b * c)
-        carry = np.array(
-            [[a * a, 2 * a * c, c * c], [a * b, a * d + b * c, c * d], [b * b, 2 * b * d, d * d]], np.float32
-        )
-        return back @ (registration.nodes.reshape(2, -1) - self._offset), carry @ registration.precision.reshape(3, -1)
+_LIPS, _BROWS = np.s_[CUT - 2 : CUT + 2, 8:16], np.s_[5:8, 4:20]
 
 
 def nodes_by_guides(predicted: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
@@ -62,101 +39,101 @@ def flow_points() -> np.ndarray:
     return np.concatenate([GUIDES, NODES.start + np.flatnonzero(chosen)])
 
 
+@cache
+def _nodes_in_areas() -> np.ndarray:
+    """(node, area)."""
+    return ((chart().areas[NODES, None] == np.arange(len(AREAS))) * chart().usable[:, None]).astype(np.float32)
+
+
 class FlowAndLandmarks:
     """Between the frames on which they are run, the landmarks are carried along by the flow."""
 
-    landmark_weight = 1.0
+    landmark_weight = 1.5
+
+    # Of the last frame that was observed:
+    registration: Registration
+    nodes: np.ndarray
+    """[px], (2, node)."""
+    precision: np.ndarray
+    """[1/px²], (3, node)."""
+    _guides: np.ndarray
+    _match: np.ndarray
+    _trust: np.ndarray
+    _glance: Glance
+    _glance_with_landmarks: Glance
 
     def __init__(self, person: Person) -> None:
-        self._reference = person.reference
-        usable = chart().usable
         self.points = flow_points()
-        self._chosen = self.points[len(GUIDES) :] - NODES.start
-        self._in_area = ((chart().areas[NODES, None] == np.arange(len(AREAS))) * usable[:, None]).astype(np.float32)
-        self._last_glance: Glance
-        self._glance_with_landmarks: Glance
-        self._trust = np.ones((ROWS, COLUMNS), np.float32)
+        self._reference = person.reference
         self._last_match = 0.0
-        self.guides = self.nodes = self.precision = np.empty(0)
-        self.registration: Registration
 
     def as_predicted(self, sight: Sight) -> bool:
         """Whether the face looks so like the last one observed that this frame has nothing to add."""
         assert sight.previous is not None
         nodes = self.nodes + sight.predicted[:, NODES] - sight.previous[:, NODES]
-        return self._last_glance.change_anywhere(Glance(Excerpt(sight.frame, sight.box).through(nodes))) < T.skip
+        return self._glance.change_anywhere(Glance(Excerpt(sight.frame, sight.box).through(nodes))) < _NOTICEABLE
 
     def observe(self, sight: Sight) -> Observation | None:
         excerpt = Excerpt(sight.frame, sight.box)
-        if sight.previous is None:
+        if sight.previous is not None:
+            self._carry_on(sight, excerpt, sight.predicted - sight.previous)
+        if sight.previous is None or sight.looked or self._needs_landmarks():
             if sight.landmarks is None:
                 return None
-            self.guides = guides_of(sight.landmarks)
-            self._register(sight, excerpt, nodes_by_guides(sight.predicted, sight.landmarks), far=True)
-        elif not self._carry_on(sight, excerpt, sight.predicted - sight.previous):
-            return None
-        if sight.looked:
-            self._glance_with_landmarks = self._last_glance
+            self._heed(sight, excerpt, sight.landmarks)
         return self._observation(sight)
 
     def _register(self, sight: Sight, excerpt: Excerpt, nodes: np.ndarray, far: bool = False) -> None:
         smooth = excerpt.inside(sight.predicted[:, NODES])
         self.registration = self._reference.register(excerpt.grey, excerpt.inside(nodes), smooth, far)
-        self.nodes, self.precision = excerpt.outside(self.registration)
-        self.match = correlation(self.registration.moments.reshape(3, -1) @ self._in_area)
-        self._last_glance = Glance(sample(excerpt.grey, self.registration.nodes))
+        self._glance = Glance(sample(excerpt.grey, self.registration.nodes))
+        self._match = correlation(self.registration.moments.reshape(3, -1) @ _nodes_in_areas())
+        local = cv2.blur(correlation(self.registration.moments), (3, 3))
+        self._trust = np.maximum((local - _DOUBTFUL_MATCH) / (1 - _DOUBTFUL_MATCH), 0) ** 2
+        self.nodes, precision = excerpt.outside(self.registration)
+        error = _ERROR_IF_UNLIKE * sight.scale * (1 - local.ravel())  # folds and shadows mislead the flow
+        self.precision = precision / (1 + (precision[0] + precision[2]) * error**2)
 
-    def _carry_on(self, sight: Sight, excerpt: Excerpt, motion: np.ndarray) -> bool:
-        """Follow on from the last frame, keeping what the model could not explain. False if the face has gone."""
+    def _carry_on(self, sight: Sight, excerpt: Excerpt, motion: np.ndarray) -> None:
+        """Follow on from the last frame, starting with what the model could not explain in it."""
         carried = self.nodes + motion[:, NODES]
         unexplained = (carried - sight.predicted[:, NODES]).reshape(2, ROWS, COLUMNS)
         unexplained = self._reference.smoothed(unexplained, self._trust).reshape(2, -1)
-        doubted = (
-            1 + (unexplained[0] ** 2 + unexplained[1] ** 2) / (T.far * sight.scale) ** 2
-        )  # lest a false match last
-        start = sight.predicted[:, NODES] + unexplained / doubted
-        self._register(sight, excerpt, start)
-        self.guides = self.guides + motion[:, GUIDES] + (self.nodes - carried) @ chart().guides_from_nodes
-        sure = (
-            self.match[_MOUTH] > T.sure and self._glance_with_landmarks.change_in_openings(self._last_glance) < T.change
-        )
-        if sure and not sight.looked:
-            return True
-        if sight.landmarks is None:
-            return False
-        jump, self.guides = guides_of(sight.landmarks) - self.guides, guides_of(sight.landmarks)
-        size = np.hypot(*jump) / sight.scale
-        if (size[len(LIDS) :] > T.jump).sum() > 5:  # the flow has been left behind
-            self._register(
-                sight, excerpt, nodes_by_guides(sight.predicted, sight.landmarks), bool(np.median(size) > T.jump)
-            )
-        return True
+        unexplained /= 1 + (unexplained[0] ** 2 + unexplained[1] ** 2) / (_BELIEVABLE * sight.scale) ** 2
+        self._register(sight, excerpt, sight.predicted[:, NODES] + unexplained)
+        self._guides = self._guides + motion[:, GUIDES] + (self.nodes - carried) @ chart().guides_from_nodes
+
+    def _needs_landmarks(self) -> bool:
+        changed = self._glance_with_landmarks.change_in_openings(self._glance) > _NOTICEABLE
+        return changed or bool(self._match[_MOUTH] < _SURE_MATCH)
+
+    def _heed(self, sight: Sight, excerpt: Excerpt, landmarks: np.ndarray) -> None:
+        """Take fresh landmarks, and start the flow again from them if they are far from where it was."""
+        guides, gaps = guides_of(landmarks), np.full(len(GUIDES), np.inf)
+        if sight.previous is not None:
+            gaps = np.hypot(*(guides - self._guides)) / sight.scale
+        astray = gaps[len(LIDS) :] > _LEFT_BEHIND
+        if np.count_nonzero(astray) > 5:
+            self._register(sight, excerpt, nodes_by_guides(sight.predicted, landmarks), far=bool(astray.mean() > 0.5))
+        self._guides, self._glance_with_landmarks = guides, self._glance
 
     def _observation(self, sight: Sight) -> Observation:
-        likeness = cv2.blur(correlation(self.registration.moments), (3, 3))
-        self._trust = np.clip((likeness - T.t0) / (1 - T.t0), 0, 1) ** 2
-        self.precision = self.precision * (
-            1 / (1 + (self.precision[0] + self.precision[2]) * (T.ex * sight.scale * (1 - likeness.ravel())) ** 2)
-        )
-        match = self.match
-        hidden = self._hidden(match)
-        visible = 1 - hidden.astype(np.float32)
-        precision = np.hstack(
-            [guide_precision(sight.scale) * self.landmark_weight * T.lw, self.precision[:, self._chosen]]
-        )
-        overall, last = float(match.mean()), self._last_match
-        self._last_match = overall
+        chosen, hidden = self.points[len(GUIDES) :] - NODES.start, self._hidden()
+        precision = np.hstack([guide_precision(sight.scale) * self.landmark_weight, self.precision[:, chosen]])
+        last, self._last_match = self._last_match, float(self._match.mean())
         return Observation(
-            np.hstack([self.guides, self.nodes[:, self._chosen]]),
-            precision * visible[chart().areas[self.points]],
+            np.hstack([self._guides, self.nodes[:, chosen]]),
+            precision * ~hidden[chart().areas[self.points]],
             hidden,
             blur=max(_SHARP / (self.registration.sharpness + 0.01), 1),
-            changed=overall < 0.6 * last and last > 0.5,
+            changed=self._last_match < last - _SUDDEN_FALL,
         )
 
-    def _hidden(self, match: np.ndarray) -> np.ndarray:
-        """An area is covered if it has stopped resembling the reference while others still do."""
-        return match < _LEAST_MATCH * np.sort(match)[-2]
+    def _hidden(self) -> np.ndarray:
+        """The areas that have stopped resembling the reference while others still do, and a mouth that has no lips."""
+        hidden, detail = self._match < _LEAST_MATCH * np.sort(self._match)[-2], self.registration.moments[1]
+        hidden[_MOUTH] |= cv2.mean(detail[_LIPS])[0] < 0.12 * cv2.mean(detail[_BROWS])[0]
+        return hidden
 
 
 class Flow(FlowAndLandmarks):

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from facesim.tracking._t import T
-
 CELL = 4
 """Pixels of the reference between neighbouring nodes."""
 
@@ -46,7 +44,7 @@ class _Level:
 
     def __init__(self, reference: np.ndarray, mask: np.ndarray, cut: int, shrink: int, near: float) -> None:
         self._shrink = shrink
-        self._window = (int(T.win if shrink == 1 else T.win2),) * 2
+        self._window = (7, 7) if shrink == 1 else (9, 9)
         self._mask = (self._shrunk(mask) > 0.7).astype(np.float32)
         self._share = self._mask / np.maximum(cv2.blur(self._mask, self._window), 1e-3)
         rows, columns = (length // CELL for length in mask.shape)
@@ -56,7 +54,7 @@ class _Level:
         inside = cv2.erode(self._mask, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
         self._slopes = x, y = np.stack(np.gradient(self.image)[::-1]) * inside / shrink
         self.structure = xx, xy, yy = self.pool(np.stack([x * x, x * y, y * y]))
-        damping = T.damp / shrink**2
+        damping = 0.004 / shrink**2
         self._solver = np.array([[yy + damping, -xy], [-xy, xx + damping]]) / ((xx + damping) * (yy + damping) - xy**2)
         self.energy = self.pool(self.image**2)
 
@@ -73,7 +71,7 @@ class _Level:
         image = self._shrunk(image)
         mean = cv2.blur(image * self._mask, self._window) * self._share
         detail = cv2.GaussianBlur(image * self._mask - mean, (3, 3), 0.7) * self._mask
-        faintest = T.faintest * mean + 0.5  # weaker detail is mostly noise
+        faintest = 0.025 * mean + 0.5  # weaker detail is mostly noise
         return detail / cv2.sqrt(cv2.blur(detail * detail, (9, 9)) + faintest * faintest)
 
     def step(self, contrast: np.ndarray) -> np.ndarray:
@@ -90,7 +88,7 @@ class Registration:
     precision: np.ndarray
     """The xx, xy and yy entries of each node's inverse covariance [1/px²], (3, row, column)."""
     moments: np.ndarray
-    """Around each node: the energy of the reference's detail, that of the frame's, and their product, (3, row, column)."""
+    """Around each node: the energy of the reference's detail and the frame's, and their product, (3, row, column)."""
     sharpness: float
     """The share of the frame's detail that is at the finest scale."""
     image: np.ndarray
@@ -106,7 +104,7 @@ class Reference:
     """An image (float32) and the mask of its usable pixels. The rows of nodes above `cut` may part from the others."""
 
     def __init__(self, image: np.ndarray, mask: np.ndarray, cut: int) -> None:
-        self.fine = _Level(image, mask, cut, shrink=1, near=T.near)
+        self.fine = _Level(image, mask, cut, shrink=1, near=0.7)
         self.coarse = _Level(image, mask, cut, shrink=2, near=1.5)
         self._down = _differences(len(mask) // CELL, cut)
         self._across = np.ascontiguousarray(_differences(mask.shape[1] // CELL).T)
@@ -118,10 +116,10 @@ class Reference:
         self._textured = np.minimum(self.fine.energy / self.fine.energy.mean(), 1)
 
     def smoothed(self, field: np.ndarray, trust: np.ndarray) -> np.ndarray:
-        """A field (2, row, column) that is filled in from its neighbours, and fades, where `trust` (row, column) is low."""
+        """A field (2, row, column), filled in from its neighbours and faded where `trust` (row, column) is low."""
         weighted = np.concatenate([field, np.ones_like(field[:1])]) * (trust * self._textured)
-        weighted += T.blur * (self._blur[0] @ weighted @ self._blur[1])
-        return weighted[:2] / (weighted[2] + T.fade)
+        weighted += 2 * (self._blur[0] @ weighted @ self._blur[1])
+        return weighted[:2] / (weighted[2] + 0.4)
 
     def register(self, grey: np.ndarray, nodes: np.ndarray, smooth: np.ndarray, far: bool = False) -> Registration:
         """Move nodes [px] (2, row, column) over a float32 image until it matches the reference.

@@ -99,7 +99,7 @@ def _warp(plane: np.ndarray, to_plane: np.ndarray, pixels: int) -> np.ndarray:
 
 
 def _excerpt(plane: np.ndarray, to_plane: np.ndarray, pixels: int) -> tuple[np.ndarray, np.ndarray]:
-    """The part of a plane that a crop covers, averaged down so that the crop does not alias, and the plane's map to it."""
+    """The part of a plane that a crop covers, averaged down lest the crop alias, and the plane's map to it."""
     (a, b, x), (c, d, y), _ = to_plane.tolist()
     halvings = int(math.log2(max(1.0, 1.25 * abs(a * d - b * c) ** 0.5)))
     step = 1 << halvings
