@@ -53,7 +53,7 @@ HOLD, HOLD_IN_SPEECH = 0.3, 0.6
 
 _BY_SIDE = np.array([[not name.endswith(other) for name in facs.ACTUATORS] for other in facs.SIDES])[..., None] * SHARES
 _SPEAKING = [list(ACTIONS).index(name) for name in ("jaw drop", "pucker", "lower lip down")]
-_SYLLABLES = (0.02, 0.06)  # the mean size of the mouth's quick movements: at the most in silence, and in clear speech
+_SYLLABLES = (0.012, 0.035)  # the mean size of the mouth's quick movements: at the most in silence, and in clear speech
 _PAUSE = 1.2  # [s]; the lips get ready for speech, and stay as it left them
 
 
@@ -71,5 +71,6 @@ def action_sd(sd: np.ndarray) -> np.ndarray:
 def talking(levels: np.ndarray, frames_in: Callable[[float], int]) -> np.ndarray:
     """From 0 to 1 (frame,): whether the mouth is opening and closing at the rate of syllables, or just was."""
     mouth, width = levels[:, _SPEAKING], frames_in(HOLD + 0.1)
-    ripple = (-held(-mouth, width) - held(mouth, width)).sum(axis=1)
-    return np.interp(highest(smoothed(ripple, frames_in(1.0)), frames_in(2 * _PAUSE)), _SYLLABLES, [0, 1])
+    peaks, dips = (smoothed((turned - held(turned, width)).sum(axis=1), frames_in(1.0)) for turned in (mouth, -mouth))
+    ripple = np.minimum(peaks, dips)  # one quick gasp is a peak, but has no dip
+    return np.interp(highest(ripple, frames_in(2 * _PAUSE)), _SYLLABLES, [0, 1])

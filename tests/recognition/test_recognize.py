@@ -53,6 +53,11 @@ def test_talking_and_blinking_change_nothing(label):
     assert facesim.recognize(track_of(4, (1, label), jaw_open=syllables, **lids)).label == label
 
 
+def test_a_quick_gasp_is_not_taken_for_speech():
+    track = track_of(4, (1, "surprise"), fps=15)
+    assert facesim.recognize(facesim.Track.from_activations(track.time / 2, track.activations)).label == "surprise"
+
+
 @pytest.mark.parametrize("movement", ["AU18", "AU26", "AU12+AU15+AU9+AU2"])
 def test_a_movement_that_fits_nothing_is_unknown(movement):
     assert facesim.recognize(track_of(2, (0, movement))).label == "unknown"
