@@ -12,10 +12,10 @@ from facesim.track import Track
 # After the EMFACS prototypes. The names are of movements, not of feelings.
 EXPRESSIONS: dict[str, dict[str, float]] = {
     "neutral": {},
-    "smile": {"AU06": 0.8, "AU07": 0.2, "AU10": 0.3, "AU12": 1.0, "AU16": 0.35, "AU20": 0.15, "AU26": 0.07},
+    "smile": {"AU06": 0.8, "AU07": 0.2, "AU10": 0.3, "AU12": 1.0, "AU16": 0.25, "AU20": 0.25, "AU26": 0.07},
     "surprise": {"AU01": 0.9, "AU02": 0.9, "AU05": 0.8, "AU26": 0.45},
     "anger": {"AU04": 1.0, "procerus": 1.0, "depressor_supercilii": 1.0, "AU05": 0.4, "AU07": 0.7, "AU09": 0.15}
-    | {"AU23": 0.5, "AU24": 0.8},
+    | {"AU15": 0.25, "AU23": 0.5, "AU24": 0.8},
     "disgust": {"AU04": 0.6, "AU06": 0.4, "AU07": 0.5, "AU09": 1.0, "AU10": 0.4, "AU15": 0.6, "AU17": 0.3},
     "brow_raise": {"AU01": 1.0, "AU02": 1.0},
     "sadness": {"AU01": 1.0, "corrugator": 0.75, "AU15": 0.85, "AU17": 0.55, "AU45": 0.1},

@@ -1,6 +1,6 @@
 """How the visible mesh rides on the lattice and the jaw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -55,8 +55,22 @@ class Binding:
         under = layout.mouth.lowerness(places[0][near]), layout.mouth.lowerness(places[1][near])
         jaw_share[near] = (1 - in_tissue) * in_mouth * (under[0] + lowerness[near] * (under[1] - under[0]))
         to_columns = sparse.kron(sparse.eye_array(len(lattice.uv)), np.ones((SHEETS, 1)), "csr")
-        obstacles = Obstacles.of(head, lattice, weights.sum(axis=1) > 0)
-        return cls(head, lattice, weights.astype(np.float32), weights @ to_columns, offsets, jaw_share, obstacles)
+        turns = weights @ to_columns
+        obstacles = Obstacles.of(head, lattice, turns)
+        return cls(head, lattice, weights.astype(np.float32), turns, offsets, jaw_share, obstacles)
+
+    def only(self, chosen: np.ndarray) -> Self:
+        """The binding of some vertices (chosen,), in that order."""
+        head = replace(
+            self.head,
+            vertices=self.head.vertices[chosen],
+            parts=self.head.parts[chosen],
+            triangles=np.empty((0, 3), int),
+        )
+        rows = (array[chosen] for array in (self.weights, self.turns, self.offsets, self.jaw_share))
+        weights, turns, offsets, jaw_share = rows
+        obstacles = Obstacles.of(head, self.lattice, turns)
+        return type(self)(head, self.lattice, weights, turns, offsets, jaw_share, obstacles)
 
     def vertices(self, displacement: np.ndarray, activations: np.ndarray, gaze: tuple[float, float]) -> np.ndarray:
         """The head's vertices [m] (vertex, 3), from the nodes' displacement (node, 3) and the gaze [degrees]."""

@@ -122,6 +122,7 @@ def muscle_forces(lattice: Lattice, muscles: dict[str, list[Bundle]]) -> np.ndar
     forces = np.zeros((len(ACTUATORS), len(lattice.uv), SHEETS, 3), np.float32)
     for name, listed in muscles.items():
         forces[INDEX[name]] = sum(bundle.forces() for bundle in listed) * lattice.layout.chart.size**2
+    forces[np.abs(forces) < 1e-9] = 0  # subnormal numbers are slow
     return forces.reshape(len(ACTUATORS), -1, 3)
 
 

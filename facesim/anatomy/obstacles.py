@@ -1,10 +1,11 @@
-"""Keep the visible skin off the eyeballs and the teeth, in the detail that the lattice is too coarse to see."""
+"""Keep the visible skin off the eyeballs, the teeth and the other lip, in detail that the lattice is too coarse to see."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, sparse
+from scipy.spatial import KDTree
 
 from facesim.anatomy.head import Head, Part
 from facesim.anatomy.lattice import Lattice
@@ -26,20 +27,25 @@ class Obstacles:
     """The outer surface of the upper and of the lower teeth, as r over the chart [m], (2, row, column)."""
     sunk: np.ndarray
     """How far behind those surfaces the mesh already lies at rest [m], (2, lip vertex)."""
+    seam: "Seam"
 
     @classmethod
-    def of(cls, head: Head, lattice: Lattice, moving: np.ndarray) -> Self:
-        """`moving` (vertex,) marks the vertices that ride on the lattice."""
+    def of(cls, head: Head, lattice: Lattice, columns: sparse.csr_array) -> Self:
+        """`columns` (vertex, column) gives the share of each column of the lattice in each vertex's motion."""
+        moving = columns.sum(axis=1) > 0
         from_eyes = np.linalg.norm(head.vertices[:, None] - head.eye_centres, axis=2) - head.eye_radii
         lids = np.flatnonzero(moving & (from_eyes.min(axis=1) < 12 * MM))
 
         surfaces, located = lattice.surfaces, lattice.layout.chart.locate(head.vertices)
-        cone = -_TOOTH_EDGE * MM * np.hypot(*np.mgrid[-5:6, -5:6])
+        cone = -_TOOTH_EDGE * MM * (np.hypot(*np.mgrid[-6:7, -6:7]) - 1).clip(0)
         teeth = np.array([ndimage.grey_dilation(np.nan_to_num(row), structure=cone) for row in surfaces.teeth])
         behind = np.array([surfaces.sample(row, located[:, :2]) - located[:, 2] for row in teeth])
         outer = located[:, 2] > surfaces.sample(surfaces.bone, located[:, :2]) - 1 * MM
-        lips = np.flatnonzero(moving & outer & (lattice.layout.mouth.distance(located[:, :2]) < 16 * MM))
-        return cls(head, lattice, lids, lips, teeth, behind[:, lips].clip(0))
+        lips = np.flatnonzero(moving & outer & (lattice.layout.mouth.distance(located[:, :2]) < 25 * MM))
+        mouth = lattice.layout.mouth
+        in_seam = lips[(head.parts[lips] == Part.SKIN) & (mouth.distance(located[lips, :2]) < 3.5 * MM)]
+        seam = Seam.of(head, in_seam, columns[in_seam] @ mouth.lowerness(lattice.uv))
+        return cls(head, lattice, lids, lips, teeth, behind[:, lips].clip(0), seam)
 
     def clear(self, vertices: np.ndarray, jaw_rotation: np.ndarray, jaw_translation: np.ndarray) -> None:
         """Push vertices (vertex, 3) out, in place."""
@@ -50,10 +56,56 @@ class Obstacles:
         spokes = vertices[self.lids] - centres
         vertices[self.lids] = centres + spokes * np.maximum(least / np.linalg.norm(spokes, axis=1), 1)[:, None]
 
+        self._clear_teeth(vertices, jaw_rotation, jaw_translation)
+        if self.seam.part(vertices):
+            self._clear_teeth(vertices, jaw_rotation, jaw_translation)
+
+    def _clear_teeth(self, vertices: np.ndarray, jaw_rotation: np.ndarray, jaw_translation: np.ndarray) -> None:
         chart, lips = self.lattice.layout.chart, vertices[self.lips]
         for row, (rotation, translation) in enumerate([(np.eye(3), 0.0), (jaw_rotation, jaw_translation)]):
-            located = chart.locate((lips - translation) @ rotation)
-            surface = self.lattice.surfaces.sample(self.teeth[row], located[:, :2]) - self.sunk[row]
+            on_teeth = (lips - translation) @ rotation
+            located, slid = chart.locate(on_teeth), np.linalg.norm(on_teeth - self.head.vertices[self.lips], axis=1)
+            excused = self.sunk[row] * np.exp(-((slid / (3 * MM)) ** 2))
+            surface = self.lattice.surfaces.sample(self.teeth[row], located[:, :2]) - excused
             inside = surface > located[:, 2]
             lips[inside] = chart.point(located[inside, :2], surface[inside]) @ rotation.T + translation
         vertices[self.lips] = lips
+
+
+@dataclass(frozen=True, eq=False)
+class Seam:
+    """The patches with which the lips face each other: upper, then lower."""
+
+    vertices: tuple[np.ndarray, ...]
+    triangles: tuple[np.ndarray, ...]
+    at_rest: float = 0.0
+    """The mesh's own overlap [m]."""
+
+    @classmethod
+    def of(cls, head: Head, near: np.ndarray, lowerness: np.ndarray) -> Self:
+        """From the vertices `near` the opening, and how far each belongs to the lower lip."""
+        sides = near[lowerness < 0.35], near[lowerness > 0.65]
+        triangles = tuple(head.triangles[np.isin(head.triangles, side).all(axis=1)] for side in sides)
+        seam = cls(sides, triangles)
+        return cls(sides, triangles, max(seam._depths(head.vertices, lip).max(initial=0) for lip in (0, 1)))
+
+    def _depths(self, vertices: np.ndarray, lip: int) -> np.ndarray:
+        """How far each of a lip's vertices has crossed the other lip's surface, upward or downward [m]."""
+        points, corners = vertices[self.vertices[lip]], vertices[self.triangles[1 - lip]]
+        if not len(corners):
+            return np.zeros(len(points))
+        corners = corners[KDTree(corners.mean(axis=1)).query(points, range(1, min(len(corners), 12) + 1))[1]]
+        x, y, z = np.moveaxis(corners - points[:, None, None], -1, 0)
+        shares = np.roll(x, -1, 2) * np.roll(z, 1, 2) - np.roll(x, 1, 2) * np.roll(z, -1, 2)  # seen from above
+        shares /= shares.sum(axis=2, keepdims=True) + 1e-30
+        return np.where((shares >= 0).all(axis=2), (1 - 2 * lip) * (shares * y).sum(axis=2), 0).max(axis=1)
+
+    def part(self, vertices: np.ndarray) -> bool:
+        """Take out the lips' overlap, in place, and say whether there was any."""
+        for turn, share in enumerate((0.5, 1, 1)):
+            lip = turn % 2
+            depths = (self._depths(vertices, lip) - self.at_rest - 0.05 * MM).clip(0)
+            vertices[self.vertices[lip], 1] += (1 - 2 * lip) * share * depths
+            if not turn and not depths.any():
+                return False
+        return True

@@ -40,6 +40,8 @@ class Tissue:
     """Holds the deepest node at its height over the bone, and lets it slide [N/m], (column,)."""
     contact: np.ndarray
     """Against bone, and against the facing lip or lid [N/m], (column,)."""
+    stroke: float
+    """The shortening at which a muscle's force would fall to nothing [m]."""
     grip: np.ndarray
     """The area that a muscle can take hold of; slack skin gives it little [m^2], (column,)."""
 
@@ -73,12 +75,15 @@ class Tissue:
             knee=material["knee"] + 2 * loose[springs // SHEETS].max(axis=1),
             stiffening=material["stiffening"],
             prestrain=material["prestrain"] + (0.9 - material["prestrain"]) * loose[springs // SHEETS].max(axis=1),
-            bulk=KPA * material["bulk"] * _harmonic_mean((firmness * 0.1**loose)[lattice.triangles]),
+            bulk=KPA
+            * material["bulk"]
+            * _harmonic_mean((firmness * 0.1**lid * 0.5**lattice.skeleton.throat)[lattice.triangles]),
             mass=material["density"] * _to_sheets(np.array([lattice.to_columns(layer) for layer in volumes])).T,
             damping=material["damping"],
             tether=tethers * area[:, None],
             adhesion=stiffness * KPA * adhesion * slackness * area,
-            contact=KPA * material["contact"] * slackness * area,
+            contact=KPA * material["contact"] * slackness * 0.1**lattice.skeleton.throat * area,
+            stroke=material["stroke"] * MM,
             grip=slackness * area,
         )
 

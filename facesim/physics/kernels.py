@@ -8,7 +8,26 @@ from facesim.physics.runtime import ti
 
 vec3, vec4 = ti.math.vec3, ti.math.vec4
 vec12 = ti.types.vector(12, ti.f32)
-Array = ti.types.ndarray()
+
+
+def _array(axes, *element, scalar=ti.f32):
+    kind = (lambda kind: kind, ti.types.vector, ti.types.matrix)[len(element)](*element, scalar)
+    return ti.types.ndarray(kind, axes)
+
+
+Nodal = _array(2, 3)  # (batch, node)
+Loads = _array(2, 4)  # (batch, node)
+Frames = _array(2, 3, 4)  # (batch, column): the skeleton's rotation, then its translation
+Status = _array(1, 3, scalar=ti.i32)  # (batch,): DONE, PAIRS, STARTED
+Rest = _array(1, 3)  # (node,)
+Pairs = _array(1, 2, scalar=ti.i32)  # of nodes
+Springs = _array(1, 8)
+Corners = _array(1, 3, scalar=ti.i32)  # (triangle,) of columns
+Prisms = _array(1, 4)  # (triangle,)
+Ground = _array(1, 3)  # (column,): height over the bone at rest, adhesion, contact stiffness
+Field = _array(3)  # distance from the bone, on a `grid` given by its origin and its pitch
+Contacts = _array(1, 2)  # (facing pair,): room, stiffness
+Indices = _array(1, scalar=ti.i32)
 
 HISTORY = 7
 """Steps that the quasi-Newton iteration remembers."""
@@ -92,9 +111,9 @@ def _bone_gap(position, frame, field: ti.template(), grid):
 
 @ti.kernel
 def energy_gradient(
-    serial: ti.template(), u: Array, gradient: Array, status: Array, loads: Array, frames: Array,
-    rest: Array, ends: Array, springs: Array, corners: Array, prisms: Array,
-    ground: Array, field: Array, grid: vec4, facing: Array, contacts: Array,
+    serial: ti.template(), u: Nodal, gradient: Nodal, status: Status, loads: Loads, frames: Frames,
+    rest: Rest, ends: Pairs, springs: Springs, corners: Corners, prisms: Prisms,
+    ground: Ground, field: Field, grid: vec4, facing: Pairs, contacts: Contacts,
 ):  # fmt: skip
     """Minus the force on each node [N]. A load is a force and a stiffness toward rest: muscles, ligaments, inertia."""
     ti.loop_config(serialize=serial, block_dim=1)
@@ -121,25 +140,33 @@ def energy_gradient(
 
 @ti.kernel
 def resolve_contacts(
-    serial: ti.template(), u: Array, resolved: Array, frames: Array,
-    rest: Array, ground: Array, field: Array, grid: vec4, facing: Array, contacts: Array,
+    serial: ti.template(), u: Nodal, frames: Frames,
+    rest: Rest, ground: Ground, field: Field, grid: vec4, facing: Pairs, contacts: Contacts,
 ):  # fmt: skip
     """Contact forces leave a little overlap; take it out."""
     ti.loop_config(serialize=serial, block_dim=1)
     for member in range(u.shape[0]):
-        for node in range(u.shape[1]):
-            resolved[member, node] = u[member, node]
         for _ in range(3):
             for pair in range(facing.shape[0]):
                 upper, lower = facing[pair]
-                overlap = min(contacts[pair][0] + resolved[member, upper].y - resolved[member, lower].y, 0.0)
-                _add(resolved, member, upper, vec3(0.0, -overlap / 2, 0.0))
-                _add(resolved, member, lower, vec3(0.0, overlap / 2, 0.0))
+                overlap = min(contacts[pair][0] + u[member, upper].y - u[member, lower].y, 0.0)
+                _add(u, member, upper, vec3(0.0, -overlap / 2, 0.0))
+                _add(u, member, lower, vec3(0.0, overlap / 2, 0.0))
             for node in range(u.shape[1]):
-                position = rest[node] + resolved[member, node]
+                position = rest[node] + u[member, node]
                 normal, gap = _bone_gap(position, frames[member, node // 4], field, grid)
                 overlap = min(gap - min(ground[node // 4][0], 0.0), 0.0)
-                _add(resolved, member, node, -overlap * normal / max(normal.norm_sqr(), 0.25))
+                _add(u, member, node, -overlap * normal / max(normal.norm_sqr(), 0.25))
+
+
+@ti.kernel
+def explicit_step(u: Nodal, velocity: Nodal, gradient: Nodal, mass: _array(1), damping: ti.f32, dt: ti.f32):
+    """The papers' integrator: the velocity first, then the position with the new velocity."""
+    ti.loop_config(serialize=True)
+    for member in range(u.shape[0]):
+        for node in range(u.shape[1]):
+            _add(velocity, member, node, -dt * (gradient[member, node] / mass[node] + damping * velocity[member, node]))
+            _add(u, member, node, dt * velocity[member, node])
 
 
 @ti.func
@@ -190,9 +217,9 @@ def _solve_at_rest(
 
 @ti.kernel
 def descend(
-    serial: ti.template(), u: Array, gradient: Array, status: Array, tolerance: ti.f32,
-    memory: Array, scalars: Array, work: Array,
-    order: Array, starts: Array, columns: Array, blocks: Array,
+    serial: ti.template(), u: Nodal, gradient: Nodal, status: Status, tolerance: ti.f32,
+    memory: _array(3, 3), scalars: _array(2), work: _array(2, 12),
+    order: Indices, starts: Indices, columns: Indices, blocks: _array(1, 12),
 ) -> ti.i32:  # fmt: skip
     """One L-BFGS step toward the least energy, from the stiffness at rest. Returns how many simulations go on.
 

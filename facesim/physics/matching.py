@@ -1,5 +1,6 @@
 """The activations that best reproduce 3D shapes of a rigged head."""
 
+import os
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,7 +12,7 @@ from facesim.anatomy.tables import MM
 from facesim.errors import FacesimError
 from facesim.files import PathLike
 from facesim.formats.meshes import read_mesh
-from facesim.physics.reduction import reduced_model
+from facesim.physics.reduction import modelled_vertices, reduced_model
 from facesim.physics.simulator import Simulator
 from facesim.progress import progress
 from facesim.track import Track
@@ -27,7 +28,7 @@ def match(shapes: PathLike | np.ndarray | Iterable[PathLike | np.ndarray], face:
     The `explained` column is the share of the shape's squared displacement that the full solver reproduces.
     """
     face = face or load_face()
-    single = not isinstance(shapes, Iterable) or isinstance(shapes, str) or np.shape(shapes)[1:] == (3,)
+    single = isinstance(shapes, str | os.PathLike) or (isinstance(shapes, np.ndarray) and shapes.ndim < 3)
     listed: list = [shapes] if single else list(shapes)  # type: ignore[arg-type]
     if not listed:
         raise FacesimError("there are no shapes to match; name at least one mesh")
@@ -45,7 +46,7 @@ def _seen_vertices(face: Face) -> tuple[np.ndarray, np.ndarray]:
     area = np.bincount(
         head.triangles.ravel(), np.linalg.norm(np.cross(b - a, c - a), axis=1).repeat(3), len(head.vertices)
     )
-    seen = np.flatnonzero(face.face_region)
+    seen = np.intersect1d(np.flatnonzero(face.face_region), modelled_vertices(face))
     if head.source_vertices is not None:
         seen = np.intersect1d(seen, head.source_vertices)
     return seen, np.sqrt(area[seen] / area[seen].sum())[:, None].astype(np.float32)
@@ -74,7 +75,9 @@ class _Matcher:
 
     def __init__(self, face: Face, seen: np.ndarray, weights: np.ndarray) -> None:
         self.seen, self.weights, self.simulator = seen, weights, Simulator(face)
-        self.model = reduced_model(face).at(seen[:, None], np.ones((len(seen), 1)))
+        self.model = reduced_model(face).at(
+            np.searchsorted(modelled_vertices(face), seen)[:, None], np.ones((len(seen), 1))
+        )
         self.basis = (self.model.basis * weights).reshape(len(self.model.basis), -1)
         self.gram = (self.basis @ self.basis.T).astype(float)
 

@@ -11,6 +11,8 @@ from facesim.archive import Arrays, cached
 from facesim.files import MESHES, PACKAGE
 from facesim.physics.reduced import ReducedModel
 
+MOST_VERTICES = 80_000
+
 # Everything that the model depends on, besides the face itself.
 _SOURCES = {
     MESHES: "muscles.toml tissue.toml",
@@ -32,18 +34,27 @@ def model_key(face: Face) -> str:
     return digest.hexdigest()[:24]
 
 
+def modelled_vertices(face: Face) -> np.ndarray:
+    """The vertices that the reduced model moves: all, or an even share of a mesh of over MOST_VERTICES."""
+    count = len(face.head.vertices)
+    if count <= MOST_VERTICES:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, MOST_VERTICES // 2, replace=False))
+
+
 def reduced_model(face: Face, device: str = "cpu") -> ReducedModel:
-    """The reduced model of the head's vertices. Once it is cached, neither Taichi nor SciPy is loaded."""
+    """The reduced model of the face's `modelled_vertices`. Once it is cached, neither Taichi nor SciPy is loaded."""
+    chosen = modelled_vertices(face)
 
     def build() -> Arrays:
         from facesim.physics.sampling import sample_terms
 
-        return sample_terms(face, device)
+        return sample_terms(face, chosen, device)
 
     arrays = cached(f"reduced-{model_key(face)}", build)
-    basis = np.zeros((len(arrays["factors"]), len(face.head.vertices), 3), np.float32)
+    basis = np.zeros((len(arrays["factors"]), len(chosen), 3), np.float32)
     basis[:, arrays["moving"]] = arrays["basis"]
-    return ReducedModel(face.head.vertices.astype(np.float32), basis, arrays["factors"], float(arrays["lag"]))
+    return ReducedModel(face.head.vertices[chosen].astype(np.float32), basis, arrays["factors"], float(arrays["lag"]))
 
 
 @cache

@@ -4,6 +4,8 @@ import io
 import os
 from contextlib import redirect_stdout, suppress
 
+import numpy as np
+
 from facesim.archive import cache_folder
 from facesim.errors import FacesimError, unknown_name
 
@@ -40,3 +42,28 @@ def start(device: str) -> None:
             offline_cache_file_path=str(kernels),
         )
     _started = device
+
+
+class Buffer:
+    """An array that kernels work on. On the CPU they use NumPy's memory itself; a GPU keeps a `resident` copy.
+
+    The last `element_axes` axes make a vector or a matrix.
+    """
+
+    def __init__(self, array: np.ndarray, element_axes: int, resident: bool) -> None:
+        whole = array.dtype.kind == "i"
+        self._host = np.array(array, np.int32 if whole else np.float32, order="C")
+        self.data = self._host
+        if resident:
+            split = array.ndim - element_axes
+            kind = (lambda scalar: scalar, ti.types.vector, ti.types.matrix)[element_axes]
+            self.data = ti.ndarray(kind(*array.shape[split:], ti.i32 if whole else ti.f32), array.shape[:split])
+            self.write(array)
+
+    def write(self, array: np.ndarray) -> None:
+        self._host[...] = array
+        if not isinstance(self.data, np.ndarray):
+            self.data.from_numpy(self._host)
+
+    def read(self) -> np.ndarray:
+        return self.data.copy() if isinstance(self.data, np.ndarray) else self.data.to_numpy()

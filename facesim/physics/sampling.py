@@ -22,14 +22,14 @@ _CUBIC_GAIN = 0.12 * MM  # a cubic term is kept if it moves some vertex this far
 _TOLERANCE = 0.02 * MM
 
 
-def sample_terms(face: Face, device: str) -> Arrays:
-    """The terms' `factors`, their `basis` at the `moving` vertices, and the tissue's `lag`."""
+def sample_terms(face: Face, chosen: np.ndarray, device: str) -> Arrays:
+    """The terms' `factors`, their `basis` at the `moving` ones of the chosen vertices, and the tissue's `lag`."""
     solver, count = batch_solver(face, _PAIRS_TRIED, device), len(facs.ACTUATORS)
-    moving = np.flatnonzero(face.binding.weights.sum(axis=1) + face.binding.jaw_share)
+    moving = np.flatnonzero((face.binding.weights.sum(axis=1) + face.binding.jaw_share)[chosen])
+    binding = face.binding.only(chosen[moving])
 
     def surface(u: np.ndarray, activations: np.ndarray) -> np.ndarray:
-        vertices = face.binding.vertices(u, activations * face.strength, (0, 0))
-        return (vertices - face.head.vertices)[moving].astype(np.float32)
+        return (binding.vertices(u, activations * face.strength, (0, 0)) - binding.head.vertices).astype(np.float32)
 
     singles = (_LEVELS[:, None, None] * np.eye(count)).reshape(-1, count)
     nodes = _settle(solver, singles, None, "muscles")
@@ -40,7 +40,7 @@ def sample_terms(face: Face, device: str) -> Arrays:
         return np.tensordot(_powers(rows[..., None], 3) @ np.linalg.inv(_powers(_LEVELS[:, None], 3)), by_actuator, 2)
 
     by_actuator = nodes.reshape(len(_LEVELS), count, -1, 3).swapaxes(0, 1).copy()
-    seen = np.sqrt(face.face_region[moving] + 0.01)
+    seen = np.sqrt(face.face_region[chosen[moving]] + 0.01)
     sizes = np.linalg.norm(alone[-count:], axis=2) * seen
     pairs = _foremost(np.array(list(combinations(range(count), 2))), lambda p: (sizes @ sizes.T)[*p.T], _PAIRS_TRIED)
     rows = _PAIR_LEVEL * np.eye(count)[pairs].sum(axis=1)

@@ -10,7 +10,7 @@ from facesim.anatomy.face import Face, load_face
 from facesim.anatomy.lattice import SHEETS
 from facesim.errors import FacesimError
 from facesim.expressions import follow, levels_of
-from facesim.physics.solver import Solver
+from facesim.physics.solver import Loads, Solver
 
 Levels = Mapping[str, float] | str | np.ndarray
 """Muscles and action units by name, text such as `smile` or `AU6+AU12`, or a vector (actuator,)."""
@@ -61,14 +61,16 @@ class Simulator:
         """Step the tissue under activations that are taken as they are, as a track's are."""
         _check_step(dt)
         activations = _vector(activations)
-        self._u, self._velocity = self.solver.step(self._u, self._velocity, self._loads(activations), dt)
-        return self._show(activations, gaze)
+        loads = self._loads(activations)
+        self._u, self._velocity = self.solver.step(self._u, self._velocity, loads, dt)
+        return self._show(activations, loads, gaze)
 
     def settle(self, levels: Levels, gaze: Gaze = (0.0, 0.0)) -> Pose:
         """Where the face comes to rest under these activations, whatever it did before."""
         activations = _vector(levels)
-        self._u, self._velocity = self.solver.settle(self._loads(activations)), self.solver.at_rest()
-        return self._show(activations, gaze)
+        loads = self._loads(activations)
+        self._u, self._velocity = self.solver.settle(loads), self.solver.at_rest()
+        return self._show(activations, loads, gaze)
 
     def grab(self, vertex: int, target: np.ndarray) -> None:
         """Pinch the skin at a vertex of the head, and pull it toward a point [m] until `release`."""
@@ -85,13 +87,14 @@ class Simulator:
     def release(self) -> None:
         self._grab = 0.0
 
-    def _loads(self, activations: np.ndarray) -> np.ndarray:
-        return self.solver.loads(activations[None]) + self._grab
+    def _loads(self, activations: np.ndarray) -> Loads:
+        loads = self.solver.loads(activations[None])
+        return loads._replace(nodal=loads.nodal + self._grab)
 
-    def _show(self, activations: np.ndarray, gaze: Gaze) -> Pose:
+    def _show(self, activations: np.ndarray, loads: Loads, gaze: Gaze) -> Pose:
         if not np.isfinite(gaze).all():
             raise FacesimError(f"the gaze is {gaze}: give its yaw and pitch in degrees")
-        self.pose = Pose.of(self.face, self.solver.without_overlap(self._u)[0], activations, gaze)
+        self.pose = Pose.of(self.face, self.solver.without_overlap(self._u, loads)[0], activations, gaze)
         return self.pose
 
 

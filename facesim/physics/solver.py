@@ -2,59 +2,60 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from facesim.anatomy.face import Face
 from facesim.anatomy.lattice import SHEETS
 from facesim.anatomy.muscles import muscle_forces
-from facesim.anatomy.tables import MM, tissue_table
+from facesim.anatomy.tables import MM
 from facesim.physics import kernels, stiffness
-from facesim.physics.runtime import start, ti
+from facesim.physics.runtime import Buffer, start
 
-STEP_TOLERANCE = 0.05 * MM
+STEP_TOLERANCE = 0.1 * MM
 SETTLE_TOLERANCE = 0.005 * MM
 _MOST_ITERATIONS = 400
 _USUAL_STEP = 1 / 30
 _GPU_BATCH = 1024
+_WORTH_THREADS = 40  # fewer simulations than this do not repay compiling the kernels a second time
 
 
-def _upload(array: np.ndarray, element_axes: int = 0) -> "ti.Ndarray":
-    """A device array whose last `element_axes` axes make a vector or a matrix."""
-    array = np.ascontiguousarray(array, np.int32 if array.dtype.kind == "i" else np.float32)
-    scalar, split = ti.i32 if array.dtype.kind == "i" else ti.f32, array.ndim - element_axes
-    element = (lambda kind: kind, ti.types.vector, ti.types.matrix)[element_axes](*array.shape[split:], scalar)
-    buffer = ti.ndarray(element, array.shape[:split])
-    buffer.from_numpy(array)
-    return buffer
+class Loads(NamedTuple):
+    """What acts on the tissue from outside it."""
+
+    nodal: np.ndarray
+    """A force [N], then a stiffness toward rest [N/m], (batch, node, 4)."""
+    frames: np.ndarray
+    """The skeleton's rotation, then its translation [m], (batch, column, 3, 4)."""
 
 
 class Solver:
-    """Owns the device buffers. States are displacements from rest [m] and velocities [m/s], (batch, node, 3)."""
+    """Owns the device's buffers. States are displacements from rest [m] and velocities [m/s], (batch, node, 3)."""
 
-    def __init__(self, face: Face, batch: int = 1, device: str = "cpu") -> None:
+    def __init__(self, face: Face, batch: int = 1, device: str = "cpu", resident: bool | None = None) -> None:
         start(device)
         self.face, self.batch, self.iterations = face, batch, 0
         lattice, tissue = face.lattice, face.tissue
         self._serial = batch == 1 and device == "cpu"
+        self.buffer = partial(Buffer, resident=device != "cpu" if resident is None else resident)
         self._rest = lattice.flat_nodes.astype(np.float32).reshape(-1, SHEETS, 3)
         self._mass, self._tether = (values.astype(np.float32).ravel() for values in (tissue.mass, tissue.tether))
-        forces = muscle_forces(lattice, face.bundles)
-        forces[np.abs(forces) < 1e-9] = 0
-        self.muscle_forces = forces
-        self._tension = np.linalg.norm(forces, axis=2) / np.float32(tissue_table()["material"]["stroke"] * MM)
+        self.muscle_forces = muscle_forces(lattice, face.bundles)
+        self._tension = np.linalg.norm(self.muscle_forces, axis=2) / np.float32(tissue.stroke)
         self._factors: dict[int, list] = {}
         self._upload_tissue()
 
         nodes, columns = len(self._mass), len(self._rest)
-        self._u, self._gradient = (ti.ndarray(kernels.vec3, (batch, nodes)) for _ in range(2))
-        self._loads = ti.ndarray(kernels.vec4, (batch, nodes))
-        self._frames = ti.ndarray(ti.types.matrix(3, 4, ti.f32), (batch, columns))
-        self._status = ti.ndarray(ti.math.ivec3, batch)
+        self.u, self.gradient = (self.buffer(self.at_rest(), 1) for _ in range(2))
+        self._loads = self.buffer(np.zeros((batch, nodes, 4), np.float32), 1)
+        self._frames = self.buffer(np.zeros((batch, columns, 3, 4), np.float32), 2)
+        self._status = self.buffer(np.zeros((batch, 3), int), 1)
         self._memory = (
-            ti.ndarray(kernels.vec3, (batch, kernels.MEMORY_ROWS, nodes)),
-            ti.ndarray(ti.f32, (batch, 2 * kernels.HISTORY)),
-            ti.ndarray(kernels.vec12, (batch, columns)),
+            self.buffer(np.zeros((batch, kernels.MEMORY_ROWS, nodes, 3), np.float32), 1).data,
+            self.buffer(np.zeros((batch, 2 * kernels.HISTORY), np.float32), 0).data,
+            self.buffer(np.zeros((batch, columns, 12), np.float32), 1).data,
         )
 
     def _upload_tissue(self) -> None:
@@ -67,16 +68,16 @@ class Solver:
         prisms = np.column_stack([lattice.volumes().T, tissue.bulk])
         ground = np.column_stack([field.at(lattice.nodes[-1]), tissue.adhesion, tissue.contact])
         facing = (lattice.facing[:, None] * SHEETS + np.arange(SHEETS)[:, None]).reshape(-1, 2)
-        contacts = np.column_stack([lattice.facing_gap, tissue.contact[lattice.facing].sum(axis=1)])
+        contacts = np.column_stack([lattice.facing_gap, tissue.contact[lattice.facing].mean(axis=1)])
 
-        self._nodes = _upload(nodes, 1)
-        self._elements = [_upload(a, 1) for a in (tissue.springs, np.column_stack(springs), lattice.triangles, prisms)]
+        elements = (nodes, tissue.springs, np.column_stack(springs), lattice.triangles, prisms)
+        self._nodes, *self._elements = (self.buffer(array, 1).data for array in elements)
         self._obstacles = (
-            _upload(ground, 1),
-            _upload(field.distance),
+            self.buffer(ground, 1).data,
+            self.buffer(field.distance, 0).data,
             kernels.vec4(*field.origin, field.pitch),
-            _upload(facing, 1),
-            _upload(contacts.repeat(SHEETS, axis=0), 1),
+            self.buffer(facing, 1).data,
+            self.buffer(contacts.repeat(SHEETS, axis=0), 1).data,
         )
 
     def at_rest(self) -> np.ndarray:
@@ -92,81 +93,69 @@ class Solver:
         if level not in self._factors:
             inertia = self._inertia(_USUAL_STEP / 4.5**level / (2 if level else 1))
             factors = stiffness.block_factors(self.face.lattice, self.face.tissue, inertia)
-            self._factors[level] = [_upload(factors[name]) for name in ("order", "starts", "columns")]
-            self._factors[level].append(_upload(factors["blocks"], 1))
+            self._factors[level] = [self.buffer(array, array.ndim - 1).data for array in factors]
         return self._factors[level]
 
-    def loads(self, activations: np.ndarray) -> np.ndarray:
-        """Move the skeleton, and give what muscles and ligaments put on each node, (batch, node, 4).
+    def loads(self, activations: np.ndarray) -> Loads:
+        """Of the muscles, the ligaments and the skeleton, for activations (batch, actuator).
 
-        That is a force [N] and a stiffness toward rest [N/m]. A muscle is a spring toward a point one stroke away,
-        so that its force falls as it shortens.
+        A muscle is a spring toward a point one stroke away, so that its force falls as it shortens.
         """
         effort = (activations * self.face.strength).astype(np.float32)
-        rotation, translation = (
-            np.array(part, np.float32) for part in zip(*map(self.face.lattice.skeleton.transforms, effort), strict=True)
-        )
-        self._frames.from_numpy(np.concatenate([rotation, translation[..., None]], axis=3))
-        hold = self._tether + effort @ self._tension
+        transforms = zip(*map(self.face.lattice.skeleton.transforms, effort), strict=True)
+        rotation, translation = (np.array(part, np.float32) for part in transforms)
+        hold = (self._tether + effort @ self._tension).reshape(self.batch, -1, SHEETS, 1)
         forces = np.tensordot(effort, self.muscle_forces, 1).reshape(self.batch, -1, SHEETS, 3)
-        holds = hold.reshape(self.batch, -1, SHEETS, 1)
         # The anchors and the muscles' forces both turn with the skeleton.
-        pull = (forces + holds * self._rest) @ rotation.swapaxes(2, 3) + holds * (translation[:, :, None] - self._rest)
-        return np.concatenate([pull.reshape(self.batch, -1, 3), hold[..., None]], axis=2)
+        pull = (forces + hold * self._rest) @ rotation.swapaxes(2, 3) + hold * (translation[:, :, None] - self._rest)
+        nodal = np.concatenate([pull, hold], axis=3).reshape(self.batch, -1, 4)
+        return Loads(nodal, np.concatenate([rotation, translation[..., None]], axis=3))
 
-    def _update_gradient(self) -> None:
-        state = self._u, self._gradient, self._status, self._loads, self._frames
+    def start_from(self, u: np.ndarray, loads: Loads) -> None:
+        self.u.write(u)
+        self._loads.write(loads.nodal)
+        self._frames.write(loads.frames)
+        self._status.write(np.zeros(3, int))
+
+    def update_gradient(self) -> None:
+        """Make `gradient` minus the force on each node at `u`, but for damping [N]."""
+        state = (buffer.data for buffer in (self.u, self.gradient, self._status, self._loads, self._frames))
         kernels.energy_gradient(self._serial, *state, self._nodes, *self._elements, *self._obstacles)
 
-    def _start_from(self, u: np.ndarray, loads: np.ndarray) -> None:
-        self._u.from_numpy(u.astype(np.float32, copy=False))
-        self._loads.from_numpy(loads)
-        self._status.from_numpy(np.zeros((self.batch, 3), np.int32))
-
-    def forces(self, u: np.ndarray, loads: np.ndarray) -> np.ndarray:
-        """On each node, but for damping [N], (batch, node, 3)."""
-        self._start_from(u, loads)
-        self._update_gradient()
-        return -self._gradient.to_numpy()
-
-    def _minimise(self, guess: np.ndarray, loads: np.ndarray, dt: float, tolerance: float) -> np.ndarray:
+    def _minimise(self, guess: np.ndarray, loads: Loads, dt: float, tolerance: float) -> np.ndarray:
         factors = self._factors_for(dt)
-        self._start_from(guess, loads)
+        self.start_from(guess, loads)
+        state = self.u.data, self.gradient.data, self._status.data
         for _ in range(_MOST_ITERATIONS):
             self.iterations += 1
-            self._update_gradient()
-            state = self._u, self._gradient, self._status, tolerance, *self._memory
-            if not kernels.descend(self._serial, *state, *factors):
+            self.update_gradient()
+            if not kernels.descend(self._serial, *state, tolerance, *self._memory, *factors):
                 break
-        return self._u.to_numpy()
+        return self.u.read()
 
-    def settle(
-        self, loads: np.ndarray, guess: np.ndarray | None = None, tolerance: float = SETTLE_TOLERANCE
-    ) -> np.ndarray:
+    def settle(self, loads: Loads, guess: np.ndarray | None = None, tolerance: float = SETTLE_TOLERANCE) -> np.ndarray:
         """Where the tissue comes to rest. It starts from `guess`, or as the skeleton would carry it."""
         if guess is None:
-            frames = self._frames.to_numpy()
-            guess = self.face.lattice.carried(frames[..., :3], frames[..., 3])
+            guess = self.face.lattice.carried(loads.frames[..., :3], loads.frames[..., 3])
         return self._minimise(guess, loads, np.inf, tolerance)
 
     def step(
-        self, u: np.ndarray, velocity: np.ndarray, loads: np.ndarray, dt: float, tolerance: float = STEP_TOLERANCE
+        self, u: np.ndarray, velocity: np.ndarray, loads: Loads, dt: float, tolerance: float = STEP_TOLERANCE
     ) -> tuple[np.ndarray, np.ndarray]:
         """One backward Euler step, which is stable for any dt."""
         inertia, dt32 = self._inertia(dt)[:, None], np.float32(dt)
-        loads = loads.copy()
-        loads[..., :3] += inertia * u + self._mass[:, None] / dt32 * velocity
-        loads[..., 3:] += inertia
+        held = np.concatenate([inertia * u + self._mass[:, None] / dt32 * velocity, inertia + 0 * u[..., :1]], axis=2)
         # Short steps need the same accuracy in velocity as usual ones, and no later step will soon mend a long one.
-        tolerance *= min(dt * 60, 1, max(0.04 / dt, 0.1))
-        moved = self._minimise(u + min(dt32, np.float32(0.05)) * velocity, loads, dt, tolerance)
+        tolerance *= min(dt * 60, 1, max(0.04 / dt, 0.1) ** 2)
+        guess = u + min(dt32, np.float32(0.05)) * velocity
+        moved = self._minimise(guess, loads._replace(nodal=loads.nodal + held), dt, tolerance)
         return moved, (moved - u) / dt32
 
-    def without_overlap(self, u: np.ndarray) -> np.ndarray:
-        """The displacements, with no node inside bone or the facing lip, for the skeleton as `loads` last put it."""
-        self._u.from_numpy(u)
-        kernels.resolve_contacts(self._serial, self._u, self._gradient, self._frames, self._nodes, *self._obstacles)
-        return self._gradient.to_numpy()
+    def without_overlap(self, u: np.ndarray, loads: Loads) -> np.ndarray:
+        """The displacements, with no node inside bone or the facing lip."""
+        self.start_from(u, loads)
+        kernels.resolve_contacts(self._serial, self.u.data, self._frames.data, self._nodes, *self._obstacles)
+        return self.u.read()
 
     def settle_each(
         self,
@@ -178,10 +167,13 @@ class Solver:
         for first in range(0, len(activations), self.batch):
             rows = activations[first : first + self.batch]
             padded = np.pad(rows, ((0, self.batch - len(rows)), (0, 0)))
-            settled = self.settle(self.loads(padded), guess(padded) if guess else None, tolerance)
-            yield from self.without_overlap(settled)[: len(rows)]
+            loads = self.loads(padded)
+            settled = self.settle(loads, guess(padded) if guess else None, tolerance)
+            yield from self.without_overlap(settled, loads)[: len(rows)]
 
 
 def batch_solver(face: Face, count: int, device: str = "cpu") -> Solver:
     """A solver with the batch that suits `count` simulations on this device."""
-    return Solver(face, min(count, _GPU_BATCH if device == "cuda" else 4 * (os.cpu_count() or 1)), device)
+    if device == "cuda":
+        return Solver(face, min(count, _GPU_BATCH), device)
+    return Solver(face, 4 * (os.cpu_count() or 1) if count >= _WORTH_THREADS else 1, device)

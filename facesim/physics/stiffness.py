@@ -6,7 +6,6 @@ from scipy.sparse.linalg import splu
 
 from facesim.anatomy.lattice import SHEETS, Lattice
 from facesim.anatomy.tissue import Tissue
-from facesim.archive import Arrays
 
 _BLOCK = 3 * SHEETS
 _NEGLIGIBLE = 0.04  # blocks of L under this norm are most of them, and save no iterations
@@ -62,8 +61,11 @@ def elimination_order(lattice: Lattice) -> np.ndarray:
     return np.argsort(splu(pattern.tocsc(), "MMD_AT_PLUS_A", **_SYMMETRIC).perm_c)
 
 
-def block_factors(lattice: Lattice, tissue: Tissue, inertia: np.ndarray) -> Arrays:
-    """L D L^T of the stiffness plus `inertia` [N/m] (node,), in blocks of one column, laid out for the kernel."""
+def block_factors(lattice: Lattice, tissue: Tissue, inertia: np.ndarray) -> tuple[np.ndarray, ...]:
+    """L D L^T of the stiffness plus `inertia` [N/m] (node,), in blocks of one column of the lattice.
+
+    Gives the columns' order, where each row of blocks starts, each block's column, and the blocks' own columns.
+    """
     matrix = stiffness_matrix(lattice, tissue) + sparse.diags_array(np.repeat(inertia, 3))
     order = elimination_order(lattice)
     coordinates = (_BLOCK * order[:, None] + np.arange(_BLOCK)).ravel()
@@ -78,9 +80,4 @@ def block_factors(lattice: Lattice, tissue: Tissue, inertia: np.ndarray) -> Arra
     kept = np.linalg.norm(blocks, axis=(1, 2)) > _NEGLIGIBLE
     kept[diagonal] = True
     starts = np.concatenate([[0], np.cumsum(kept)[diagonal]])
-    return {
-        "order": order,
-        "starts": starts,
-        "columns": lower.indices[kept],
-        "blocks": blocks[kept].swapaxes(1, 2).reshape(-1, _BLOCK),
-    }
+    return order, starts, lower.indices[kept], blocks[kept].swapaxes(1, 2).reshape(-1, _BLOCK)
