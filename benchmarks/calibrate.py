@@ -34,7 +34,7 @@ NAMED = {
     "browOuterUp_L": ("AU02_left", 1.0),
     "browDown_L": ("AU04_left", 1.0),
     "eyeBlink_L": ("AU45_left", 1.0),
-    "cheekRaiser_L": ("AU06_left+zygomaticus_minor_left=0.5", 1.05),
+    "cheekRaiser_L": ("AU06_left=0.7+zygomaticus_minor_left", 1.0),
     "jawOpen": ("AU26=0.9", 1.0),
     "eyeSquint_L": ("AU07_left", 1.0),
     "noseSneer_L": ("AU09_left", 0.95),
@@ -49,7 +49,7 @@ NAMED = {
     "mouthRollUpper": ("orbicularis_oris_deep_upper", 0.7),
 }
 MIXED = ("mouthLeft", "mouthShrugUpper")  # made by whichever mix of muscles fits
-WEIGHTS = {"jawOpen": 3.0, "mouthSmile_L": 1.6} | dict.fromkeys(MIXED, 0.6)
+WEIGHTS = {"jawOpen": 3.0, "mouthSmile_L": 1.6, "mouthLeft": 1.6, "mouthShrugUpper": 0.6}
 PRIOR_WEIGHT = 0.045
 # How far a number may stray, as one standard deviation. Those in LOGARITHMIC stray by a factor.
 SPREAD = {

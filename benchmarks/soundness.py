@@ -84,14 +84,15 @@ def overlaps(face: Face, pose: Pose) -> dict[str, float]:
 def _in_teeth(face: Face, pose: Pose) -> float:
     """Of the outer skin that starts in front of the teeth: how far behind their surface it gets, seen from the axis."""
     head, chart = face.head, face.lattice.layout.chart
-    skin = np.flatnonzero(face.face_region)
+    skin = np.flatnonzero(face.face_region & (pose.vertices[:, 2] > chart.axis_z + 10 * MM))
     rest, posed = chart.locate(head.vertices), chart.locate(pose.vertices)
     teeth = head.triangles[np.isin(head.parts[head.triangles[:, 0]], (Part.UPPER_TEETH, Part.LOWER_TEETH))]
+    teeth = teeth[(pose.vertices[teeth, 2] > chart.axis_z + 10 * MM).all(axis=1)]  # the chart wraps round its axis
     behind = []
     for located in (rest, posed):
-        points = (located - [-0.05, chart.bottom - 0.06, 0]) * [2 / MM, 2 / MM, 1]
-        surface = rasterise(points, teeth, (220, 200)).interpolate(teeth, located[:, 2], -np.inf)
-        column, row = np.clip(points[skin, :2].round().astype(int), 0, [199, 219]).T
+        points = (located - [-0.12, chart.bottom - 0.14, 0]) * [2 / MM, 2 / MM, 1]
+        surface = rasterise(points, teeth, (440, 480)).interpolate(teeth, located[:, 2], -np.inf)
+        column, row = np.clip(points[skin, :2].round().astype(int), 0, [479, 439]).T
         behind.append(surface[row, column] - located[skin, 2])
     return float(behind[1][behind[0] < 0].max(initial=0))
 

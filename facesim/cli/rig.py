@@ -8,8 +8,6 @@ import typer
 
 app = typer.Typer()
 
-_SMALL_ENOUGH = 100_000  # vertices; a reduced model takes 2 kB of cache for each
-
 
 @app.command()
 def rig(
@@ -24,8 +22,7 @@ def rig(
 
     check_output(output, [source])
     (face,) = (faces.rig(path) for path in progress([source], "Finding the face", 1))
-    if len(face.head.vertices) <= _SMALL_ENOUGH:
-        reduced_model(face)  # so that `match` and `view` start quickly
+    reduced_model(face)  # so that `match` and `view` start quickly
     face.save(output)
 
 

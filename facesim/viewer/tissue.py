@@ -19,7 +19,7 @@ from facesim import facs
 from facesim.anatomy.face import Face
 from facesim.errors import FacesimError
 from facesim.physics.reduced import ReducedModel
-from facesim.physics.reduction import reduced_model
+from facesim.physics.reduction import MOST_VERTICES, reduced_model
 from facesim.workers import start_worker
 
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ Grab = tuple[int, np.ndarray]
 _STEPS = (1 / 60, 0.2)  # the shortest and the longest [s]
 _UNHURRIED = 0.18  # between steps while the muscles change, which the reduced model follows by itself [s]
 _LAST_STEP = 0.3  # how long closing waits for one [s]
-_MOST_REDUCED_VERTICES = 100_000  # a larger head's reduced model takes gigabytes, so the solver alone moves it
 _CATCH_UP = 0.02  # time constant by which a new result of the solver is blended in [s]
 _STILL = 2e-5  # [m]
 _MOST_QUIET_STEPS = 40  # with nothing changed; what still moves by then is the solver's own tolerance
@@ -57,7 +56,7 @@ class LiveTissue:
 
     def load_model(self) -> None:
         """Call it once before `advance`. It is apart so that the worker can start first."""
-        if len(self.vertices) > _MOST_REDUCED_VERTICES:
+        if len(self.vertices) > MOST_VERTICES:  # the solver alone moves so large a head
             return
         model = reduced_model(replace(self.face, strength=np.ones(len(facs.ACTUATORS))))
         self._moving = np.flatnonzero(model.basis[: len(facs.ACTUATORS)].any(axis=(0, 2)))
