@@ -54,7 +54,7 @@ def test_so_it_does_on_a_rigged_head(data):
         ("zygomaticus_major_left", 291, (1, 1, -1)),
         ("depressor_anguli_oris_right", 61, (0, -1, 0)),
         ("frontalis_lateral_left", 334, (0, 1, 0)),
-        ("corrugator_left", 336, (-1, -1, 0)),
+        ("AU04_left", 336, (-1, -1, 0)),
         ("AU10", 0, (0, 1, 0)),
         ("AU18", 291, (-1, 0, 1)),
         ("AU20", 61, (-1, 0, -1)),
@@ -114,7 +114,7 @@ def test_under_palsy_the_healthy_side_drags_the_mouth_across(face, simulator):
     weak = facesim.Simulator(face.weakened({"left": 0}))
     assert landmark_motion(weak, "AU12", 0)[0] < -2
     assert landmark_motion(weak, "AU12", 291)[1] < 0.2 * landmark_motion(simulator, "AU12", 291)[1]
-    assert landmark_motion(weak, "AU26", 152)[1] < -25  # the jaw has another nerve
+    assert landmark_motion(weak, "AU26", 152) == pytest.approx(landmark_motion(simulator, "AU26", 152))  # another nerve
 
 
 def test_stiffer_tissue_moves_less(face, simulator):

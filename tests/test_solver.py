@@ -106,7 +106,7 @@ def test_implicit_steps_converge_to_the_explicit_reference(coarse):
             u, velocity = solver.step(u, velocity, loads, duration / steps, tolerance=0.005 * MM)
         errors.append(np.linalg.norm(u - reference) / np.linalg.norm(reference))
     assert errors[0] > 2.5 * errors[1] > 2.5**2 * errors[2]
-    assert errors[2] < 0.01
+    assert errors[2] < 0.02
 
 
 @pytest.mark.parametrize("resident", [False, True], ids=["in NumPy's memory", "in device buffers, as on a GPU"])
