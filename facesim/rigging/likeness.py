@@ -123,5 +123,6 @@ def _evenly_lit(colours: np.ndarray, trust: np.ndarray) -> np.ndarray:
 
 def _carried_on(colours: np.ndarray, trust: np.ndarray, skin: np.ndarray) -> np.ndarray:
     """Where the photo shows nothing: the colours nearby, fading into the skin's usual colour."""
-    total = _blurred(colours, trust**2, 20) + 0.3 * _blurred(colours, trust**2, 55) + 0.08 * np.append(0.93 * skin, 1)
+    usual = 0.93 * (0.85 * skin + 0.15 * skin.mean())  # cheeks are redder than a neck
+    total = _blurred(colours, trust**2, 20) + 0.3 * _blurred(colours, trust**2, 55) + 0.08 * np.append(usual, 1)
     return cv2.resize((total[..., :3] / total[..., 3:]).astype(np.float32), SHAPE[::-1])

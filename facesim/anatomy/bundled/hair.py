@@ -66,8 +66,8 @@ def painted_hair(colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """On the skin's texture: the hair's colour (row, column, 3), and how much it covers (row, column)."""
     texels = spread(_strand_uv(template().vertices) * _STRANDS[::-1] - 0.5)
     strands = cv2.remap(_strands(), texels[..., 0], texels[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-    x, y, _ = template().vertices.T
-    ear = fade(0.074, 0.077, np.abs(x)) * (y < 0.014)
+    x, y, z = template().vertices.T
+    ear = fade(0, 0.003, np.abs(x) - np.interp(z, [-0.1, -0.07], [0.068, 0.074])) * fade(0.012, 0.006, y)
     depth = spread(hairline_depth() - 0.02 * ear)
     return _shaded(colour, strands), fade(-0.008, 0.005, depth - 0.0011 * strands * fade(0.008, 0, depth))
 
