@@ -32,21 +32,24 @@ def learn(sightings: list[Sighting], fov: float | None, at_rest: bool = False, k
     doubt = _doubt(sightings)
     weights = restfulness(shapes, doubt, noise=1.0)
     person = known or Person.with_landmarks(_resting(_with_usual_depth(shapes), weights, at_rest))
-    best = int(np.log(weights + 0.02 / len(sightings)).sum(axis=0).argmax())
     if person.image is None:
-        person = _with_looks_of(person, sightings[best], cameras[best])
+        images = [_image_by_landmarks(person, sightings[best], cameras[best]) for best in weights.argmax(axis=1)]
+        person = Person(person.rest, _blend(images, _zones()[:, NODES]))
     studies = [Study(person, sighting, camera) for sighting, camera in zip(sightings, cameras, strict=True)]
     if known and known.image is not None and max(study.match.mean() for study in studies) < _FOREIGN:
         return learn(sightings, fov, known=Person(known.rest))
     person = with_depth(person, studies, _DEPTH_ONLY if known else _SHAPE_SPREAD, fit_focus=fov is None)
     if known and known.image is not None:
-        return replace(known, rest=person.rest, camera=studies[best].view.camera)
+        return replace(known, rest=person.rest, camera=studies[0].view.camera)
     seen = np.array([study.seen_shape(person) for study in studies])
     weights = restfulness(_carried_landmarks(seen, weights.mean(axis=0)), doubt, noise=0.5)
     rest = person.rest if known else _resting(seen, weights, at_rest)
     eyes_open = sightings[weights[ZONES.index("lids")].argmax()]
     irises = tuple(iris_contrast(eyes_open.frame, eyes_open.landmarks, side) for side in SIDES)
-    return Person(rest.astype(np.float32), _mean_image(studies, weights), studies[best].view.camera, irises)
+    shares = (weights.T @ _zones()[:, NODES]) * [np.maximum(study.match, 0.05) ** 4 for study in studies]
+    return Person(
+        rest.astype(np.float32), _blend([study.image for study in studies], shares), studies[0].view.camera, irises
+    )
 
 
 def _cameras(sightings: list[Sighting], fov: float | None) -> list[Camera]:
@@ -96,10 +99,10 @@ def _resting(shapes: np.ndarray, weights: np.ndarray, at_rest: bool) -> np.ndarr
     return shape - (model.positions(held) - model.rest)[:count]
 
 
-def _with_looks_of(person: Person, sighting: Sighting, camera: Camera) -> Person:
+def _image_by_landmarks(person: Person, sighting: Sighting, camera: Camera) -> np.ndarray:
     state, shape = fit_landmarks(person, camera, sighting.landmarks)
     nodes = nodes_by_guides(camera.project(state, shape), sighting.landmarks)
-    return Person(person.rest, Excerpt(sighting.frame, sighting.box).through(nodes))
+    return Excerpt(sighting.frame, sighting.box).through(nodes)
 
 
 def _carried_landmarks(shapes: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -112,11 +115,9 @@ def _carried_landmarks(shapes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return landmarks
 
 
-def _mean_image(studies: list[Study], weights: np.ndarray) -> np.ndarray:
-    """The registered images' mean, each part of it from the sightings in which that part rests and matches."""
-    shares = (weights.T @ _zones()[:, NODES]) * [np.maximum(study.match, 0.05) ** 4 for study in studies]
-    shares = np.array([cv2.blur(share.reshape(ROWS, COLUMNS), (5, 5)) for share in shares]) + 1e-12
-    shares /= shares.sum(axis=0)
-    level = np.mean([study.image.mean() for study in studies])
-    images = np.array([study.image * level / (study.image.mean() + 1e-3) for study in studies])
-    return (images * [cv2.resize(share, None, fx=CELL, fy=CELL) for share in shares]).sum(axis=0).astype(np.float32)
+def _blend(images: list[np.ndarray], shares: np.ndarray) -> np.ndarray:
+    """The mean of images that are seen through the nodes, weighted by shares (image, node), at one exposure."""
+    grids = np.array([cv2.blur(share.reshape(ROWS, COLUMNS), (3, 5)) for share in shares]) + 1e-12
+    weights = [cv2.resize(grid, None, fx=CELL, fy=CELL) for grid in grids / grids.sum(axis=0)]
+    exposures = np.mean(images, axis=(1, 2)) + 1e-3
+    return np.tensordot(exposures.mean() / exposures, np.multiply(images, weights), 1).astype(np.float32)

@@ -31,26 +31,30 @@ class Proportion:
     """Their standard deviation [mm]."""
     usually: int
     """The way in which expressions mostly change it: 1 if it grows, -1 if it shrinks, 0 if either."""
+    slack: float = np.inf
+    """How far any expression can change it the other way [mm]."""
 
 
 # Means and spreads are what benchmarks/resting_faces.py prints.
 PROPORTIONS = {
-    "brow slope": Proportion("brows", _Y, (53, 283, 63, 293), (55, 285, 107, 336), -2.0, 1.2, 0),
-    "outer brow height": Proportion("brows", _Y, (33, 263), (53, 283, 63, 293), 20.0, 2.7, 1),
+    "brow slope": Proportion("brows", _Y, (53, 283, 63, 293), (55, 285, 107, 336), -2.0, 1.2, 1, slack=2.5),
+    "outer brow height": Proportion("brows", _Y, (33, 263), (53, 283, 63, 293), 20.0, 2.7, 1, slack=2.0),
     "between brows": Proportion("brows", _X, (55, 107), (285, 336), 28.8, 1.5, -1),
-    "upper lid height": Proportion("lids", _Y, (33, 133, 263, 362), (159, 386), 6.0, 0.8, -1),
+    "upper lid height": Proportion("lids", _Y, (33, 133, 263, 362), (159, 386), 6.0, 0.8, -1, slack=2.0),
     "lower lid height": Proportion("lids", _Y, (33, 133, 263, 362), (145, 374), -3.9, 0.6, 1),
     "mouth width": Proportion("mouth", _X, (61,), (291,), 50.9, 3.0, 1),
     "corner height": Proportion("mouth", _Y, (13, 0), (61, 291), -4.5, 1.4, 0),
     "between lips": Proportion("mouth", _Y, (14, 87, 317), (13, 82, 312), 0.2, 0.8, 1),
     "lip thickness": Proportion("mouth", _Y, (17, 13), (14, 0), 8.6, 1.9, 0),
     "nose to corners": Proportion("mouth", _Y, (61, 291), (2,), 24.3, 2.5, -1),
+    "nose to lips": Proportion("mouth", _Y, (13,), (2,), 23.0, 2.2, -1),
     "lips to chin": Proportion("mouth", _Y, (175,), (13,), 43.6, 3.2, 1),
     "nose width": Proportion("mouth", _X, (129,), (358,), 42.6, 1.9, 1),
     "eyes to nose wings": Proportion("mouth", _Y, (129, 358), (133, 362), 37.1, 1.8, -1),
 }
-_MEANS, _SPREADS, _USUALLY = np.array([(p.mean, p.spread, p.usually) for p in PROPORTIONS.values()]).T
+_MEANS, _SPREADS, _USUALLY, _SLACKS = np.array([(p.mean, p.spread, p.usually, p.slack) for p in PROPORTIONS.values()]).T
 _SPREADS *= 1.15  # video is less kind than a studio photo, and other people vary more
+_SPREADS[list(PROPORTIONS).index("corner height")] *= 2  # a slight error in the head's pitch changes it greatly
 _IN_ZONE = np.array([[p.zone == zone for p in PROPORTIONS.values()] for zone in ZONES], float)
 
 # The movements that can be told from a face's own build in a single picture, and the evidence [nats] that each needs.
@@ -105,8 +109,9 @@ def restfulness(shapes: np.ndarray, doubt: np.ndarray, noise: float) -> np.ndarr
     strangeness = _IN_ZONE @ (3 * np.log1p(((proportions - _MEANS) / _SPREADS) ** 2 / 5)).T
     change = (proportions - proportions[:, None]) / noise  # from each shape, to each other
     effort = np.log1p(abs(change)) * np.where(change * _USUALLY > 0, 0.5, np.where(_USUALLY, 1.5, 1))
-    cost = strangeness + 1.5 * _IN_ZONE @ effort.mean(axis=1).T + doubt
-    excess = np.minimum(cost - cost.min(axis=1, keepdims=True), 8)
+    unreachable = np.clip(np.percentile(-change * _USUALLY * noise, 93, axis=1) - _SLACKS, 0, 3)
+    cost = strangeness + _IN_ZONE @ (1.5 * effort.mean(axis=1) + 3 * unreachable).T + doubt
+    excess = np.minimum(cost - cost.min(axis=1, keepdims=True), 4)
     cost += 0.4 * (excess.sum(axis=0) - excess)  # one part at work makes it likelier that another is
     distance = np.einsum("zp,zsp->zs", _IN_ZONE, change[cost.argmin(axis=1)] ** 2) / _IN_ZONE.sum(axis=1)[:, None]
     weights = np.exp(-distance - 0.3 * (cost - cost.min(axis=1, keepdims=True)))

@@ -41,8 +41,15 @@ class Acquaintance:
         return [*(sighting.likeness for sighting in self.sightings), *self.glimpses]
 
     def claim_to(self, sighting: Sighting) -> float:
-        """Their resemblance to a sighting, with a little added for being where it is, and for having been followed."""
-        bonus = 0.04 * self.box.overlaps(sighting.box) + 0.03 * (self.number is not None)
+        """Their resemblance to a sighting, with a little added for being where it is, and for having been followed.
+
+        A blurred face resembles nobody, so it is taken for whoever was there a moment ago.
+        """
+        there = self.box.overlaps(sighting.box)
+        bonus = 0.04 * there + 0.03 * (self.number is not None)
+        if there and abs(sighting.frame.time - self.time) < 0.5:
+            usual = float(np.median([known.sharpness for known in self.sightings[-8:]]))
+            bonus += min(max(0.9 - sighting.sharpness / (usual + 1e-6), 0) * 1.5, 0.25)
         return resemblance(self.likenesses, [sighting.likeness]) + bonus
 
 

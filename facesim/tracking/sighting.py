@@ -36,11 +36,23 @@ class Sighting:
 
     @cached_property
     def likeness(self) -> np.ndarray:
-        """What `likeness_of` gives, with pose and expression undone by the landmarks alone."""
+        """What `likeness_of` gives."""
+        return likeness_of(self._image)
+
+    @cached_property
+    def sharpness(self) -> float:
+        """The middle of the face's fine detail, as a share of its broad detail."""
+        image = self._image[16:-16, 16:-16]
+        near, far = (cv2.GaussianBlur(image, (0, 0), spread) for spread in (1, 3))
+        return cv2.norm(image, near) / (cv2.norm(near, far) + 1e-6)
+
+    @cached_property
+    def _image(self) -> np.ndarray:
+        """Through the chart's nodes, with pose and expression undone by the landmarks alone."""
         _, rotation, scale = self.turned
         flat = (chart().points @ rotation[:2].T * [scale, -scale]).astype(np.float32)
         nodes = flat[NODES] + chart().nodes_from_landmarks @ (self.landmarks[:, :2] - flat[LANDMARKS]).astype("f4")
-        return likeness_of(Excerpt(self.frame, self.box).through(nodes.T))
+        return Excerpt(self.frame, self.box).through(nodes.T)
 
 
 def likeness_of(image: np.ndarray) -> np.ndarray:
