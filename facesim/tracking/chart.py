@@ -40,7 +40,8 @@ GUIDES = np.concatenate([LIDS, INNER_LIPS, OUTER_LIPS, BROWS, EYE_CORNERS, _NOSE
 """The landmarks that the filter is given."""
 
 AREAS = {
-    "mouth": (0.0, -0.076),
+    "mouth": (0.0, -0.072),
+    "chin": (0.0, -0.101),
     "nose": (0.0, -0.022),
     "left eye": (0.034, 0.014),
     "right eye": (-0.034, 0.014),

@@ -21,6 +21,7 @@ POSE, MUSCLES, GAZE = slice(0, 6), slice(6, 6 + _COUNT), slice(6 + _COUNT, 8 + _
 _MOVING = slice(0, GAZE.start)
 _USUAL_STEP = 1 / 30  # [s]
 _MODEL_ERROR, _MODEL_ERROR_SHARE = 0.0005, 0.25  # of a point: at rest [m], and as a share of how far it has moved
+_DEPTH_ERROR = 0.0015  # [m]; it shows as the head turns
 _OUTLIER = 6.5  # the misfit at which a point counts half
 
 
@@ -131,9 +132,8 @@ class Estimator:
         The model errs more where the skin has moved far. Points that face away or lie outside the picture get none.
         """
         moved = points - self._rest
-        variance = (_MODEL_ERROR**2 + _MODEL_ERROR_SHARE**2 * np.einsum("cp,cp->p", moved, moved)) * camera.scale(
-            state
-        ) ** 2
+        at_rest = _MODEL_ERROR**2 + _DEPTH_ERROR**2 * (1 - float(towards_camera(state)[2]) ** 2)
+        variance = (at_rest + _MODEL_ERROR_SHARE**2 * np.einsum("cp,cp->p", moved, moved)) * camera.scale(state) ** 2
         xx, xy, yy = seen.precision
         extra = variance * np.maximum(xx * yy - xy * xy, 0)
         inside = (abs(seen.positions - camera.centre) < camera.centre).all(axis=0)

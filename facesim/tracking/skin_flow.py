@@ -20,7 +20,7 @@ _ERROR_IF_UNLIKE = 0.01  # [m], of a node whose surroundings do not resemble the
 
 # Matches are correlations with the reference.
 _SURE_MATCH, _DOUBTFUL_MATCH, _SUDDEN_FALL = 0.85, 0.6, 0.15
-_LEAST_MATCH = np.array([0.03 if "cheek" in area else 0.36 if "eye" in area else 0.45 for area in AREAS])
+_LEAST_MATCH = np.array([0.03 if "cheek" in area else 0.45 if area in ("mouth", "nose") else 0.36 for area in AREAS])
 """Of an uncovered area, beside the others'. Expressions change the cheeks most."""
 _MOUTH = list(AREAS).index("mouth")
 _LIPS, _BROWS = np.s_[CUT - 2 : CUT + 2, 8:16], np.s_[5:8, 4:20]
