@@ -1,5 +1,6 @@
 """Versioned bundles of plain arrays: the container of `.face` and `.model` files, and of the cache."""
 
+import hashlib
 import os
 import zipfile
 import zlib
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from facesim import __version__
 from facesim.errors import FacesimError
 from facesim.files import PathLike, existing_file, whole_file
 
@@ -63,6 +65,17 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return Path(os.environ.get("FACESIM_CACHE") or user_cache_path("facesim"))
+
+
+def fingerprint(*sources: object) -> str:
+    """A name for a cache entry. It changes with the release, and with any of these files, arrays or plain values."""
+    digest = hashlib.sha256(__version__.encode())
+    for source in sources:
+        if isinstance(source, np.ndarray):
+            digest.update(np.ascontiguousarray(source).data)
+        else:
+            digest.update(source.read_bytes() if isinstance(source, Path) else repr(source).encode())
+    return digest.hexdigest()[:24]
 
 
 def cached(name: str, build: Callable[[], Arrays]) -> Arrays:

@@ -55,7 +55,7 @@ def combined(sources: Iterable[Masses]) -> Masses:
 def shares(masses: Masses, labels: Iterable[str]) -> dict[str, np.ndarray]:
     """Each label's share, with doubt split evenly (the pignistic transform) and conflict under UNKNOWN. Sums to 1."""
     nothing = np.zeros(np.broadcast_shapes(*(np.shape(mass) for mass in masses.values())))
-    result = {label: nothing + 0 for label in [*labels, UNKNOWN]}
+    result = dict.fromkeys([*labels, UNKNOWN], nothing + 0)
     for subset, mass in masses.items():
         for label in subset or [UNKNOWN]:
             result[label] = result[label] + mass / max(len(subset), 1)

@@ -81,7 +81,7 @@ UNSIDED_UNITS = tuple(f"AU{number}" for number in (17, 18, 22, 23, 24, 25, 26, 2
 UNIT_COLUMNS = tuple(unit + side for unit in SIDED_UNITS for side in ("", "_left", "_right")) + UNSIDED_UNITS
 """The action units that a track reports."""
 
-NERVE_BRANCHES = {
+NERVE_BRANCHES: dict[str, dict[str, float]] = {
     "temporal": {"frontalis": 1, "corrugator": 1, "depressor_supercilii": 1, "procerus": 0.5, "orbicularis_oculi": 0.5},
     "zygomatic": {"orbicularis_oculi": 0.5, "procerus": 0.5, "zygomaticus": 0.5},
     "buccal": {"zygomaticus": 0.5, "levator_labii": 1, "levator_anguli": 1, "buccinator": 1, "risorius": 1}
@@ -168,7 +168,7 @@ def unit_level(name: str, activations: np.ndarray) -> np.ndarray:
 
 def supplied_by(name: str) -> np.ndarray:
     """The share (actuator,) that a side, a branch of the facial nerve, a muscle or an action unit stands for."""
-    supplies = {}
+    supplies: dict[str, np.ndarray | int] = {}
     for side in SIDES:
         for branch, shares in NERVE_BRANCHES.items():
             supplies[f"{branch}_{side}"] = sum(

@@ -9,7 +9,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import spsolve
 from scipy.spatial import KDTree
 
-from facesim.anatomy.chart import Opening, smoothstep
+from facesim.anatomy.chart import Opening
+from facesim.anatomy.geometry import sides_of, smoothstep
 from facesim.anatomy.head import Head, Part
 from facesim.anatomy.lattice import SHEETS, Lattice
 from facesim.anatomy.obstacles import Obstacles
@@ -54,8 +55,7 @@ class Binding:
         in_mouth = 1 - smoothstep((layout.mouth.distance(located[near, :2]) - 40 * MM) / (30 * MM))
         under = layout.mouth.lowerness(places[0][near]), layout.mouth.lowerness(places[1][near])
         jaw_share[near] = (1 - in_tissue) * in_mouth * (under[0] + lowerness[near] * (under[1] - under[0]))
-        to_columns = sparse.kron(sparse.eye_array(len(lattice.uv)), np.ones((SHEETS, 1)), "csr")
-        turns = weights @ to_columns
+        turns = weights @ lattice.column_of_nodes
         obstacles = Obstacles.of(head, lattice, turns)
         return cls(head, lattice, weights.astype(np.float32), turns, offsets, jaw_share, obstacles)
 
@@ -97,7 +97,7 @@ def _sides(
     head: Head, lattice: Lattice, located: np.ndarray, depth: np.ndarray, soft: np.ndarray
 ) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
     """How far each vertex belongs to a lower lip or lid (vertex,), and its place on the upper and on the lower one."""
-    ends = head.triangles[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2)
+    ends = sides_of(head.triangles)
     ends = ends[(head.parts[ends[:, 0]] == head.parts[ends[:, 1]]) & soft[ends[:, 0]]]
     graph = sparse.csr_array((np.ones(len(ends)), ends.T), (len(located),) * 2)
     graph = graph + graph.T

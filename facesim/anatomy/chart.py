@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from facesim.anatomy import contours
+from facesim.anatomy.geometry import smoothstep
 from facesim.anatomy.head import Head
 
 # Landmarks along the upper and the lower margin, from the subject's right to left.
@@ -19,11 +20,6 @@ RIGHT_EYE = (list(contours.UPPER_LID["right"]), list(contours.LOWER_LID["right"]
 
 _USUAL_EYE_SPAN = 0.092  # between the outer corners [m]
 _SLIT = 0.0006  # closed lips are drawn this far apart, so that each has a margin of its own [m]
-
-
-def smoothstep(x: np.ndarray) -> np.ndarray:
-    x = np.clip(x, 0, 1)
-    return x * x * (3 - 2 * x)
 
 
 @dataclass(frozen=True)

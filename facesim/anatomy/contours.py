@@ -28,6 +28,10 @@ OVAL = (
 )
 
 
-def loop(upper: tuple[int, ...], lower: tuple[int, ...]) -> list[int]:
-    """Two contours that share their ends, as one closed outline."""
+def _loop(upper: tuple[int, ...], lower: tuple[int, ...]) -> list[int]:
     return [*upper, *lower[-2:0:-1]]
+
+
+# Closed outlines.
+EYE = {side: _loop(UPPER_LID[side], LOWER_LID[side]) for side in UPPER_LID}
+INNER_LIPS, OUTER_LIPS = _loop(UPPER_LIP_INNER, LOWER_LIP_INNER), _loop(UPPER_LIP_OUTER, LOWER_LIP_OUTER)

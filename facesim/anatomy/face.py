@@ -113,10 +113,6 @@ class Face:
         save_arrays(path, "face", FORMAT_VERSION, arrays | {"actuators": facs.ACTUATORS, "strength": self.strength})
 
 
-def make_face(head: Head) -> Face:
-    return Face(head)
-
-
 def load_face(
     path: PathLike | None = None,
     *,

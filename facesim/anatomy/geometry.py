@@ -1,9 +1,12 @@
-"""Small measures of meshes and curves that modelling and shading share."""
+"""Small measures of meshes and curves that modelling, rigging and shading share."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facesim.anatomy.chart import smoothstep
+
+def smoothstep(x: np.ndarray) -> np.ndarray:
+    x = np.clip(x, 0, 1)
+    return x * x * (3 - 2 * x)
 
 
 def fade(start: ArrayLike, end: ArrayLike, value: ArrayLike) -> np.ndarray:
@@ -20,10 +23,26 @@ def sum_by(index: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     return np.column_stack([np.bincount(index, column, count) for column in values.T])
 
 
+def sides_of(triangles: np.ndarray) -> np.ndarray:
+    """The ends of each triangle's three sides, in its own direction, (3 * triangle, 2)."""
+    return triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+
+
+def area_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """Normals as long as twice their triangle's area, (triangle, 3)."""
+    a, b, c = vertices[triangles.T]
+    return np.cross(b - a, c - a)
+
+
 def vertex_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """Weighted by area, (vertex, 3)."""
-    a, b, c = vertices[triangles.T]
-    return unit(sum_by(triangles.ravel(), np.repeat(np.cross(b - a, c - a), 3, axis=0), len(vertices)))
+    return unit(sum_by(triangles.ravel(), np.repeat(area_normals(vertices, triangles), 3, axis=0), len(vertices)))
+
+
+def vertex_areas(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """A third of the area of the triangles around each vertex, (vertex,)."""
+    doubled = np.linalg.norm(area_normals(vertices, triangles), axis=1)
+    return np.bincount(triangles.ravel(), doubled.repeat(3), len(vertices)) / 6
 
 
 def curve_through(points: ArrayLike, at: ArrayLike) -> np.ndarray:

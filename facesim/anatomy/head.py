@@ -17,6 +17,10 @@ class Part(IntEnum):
     HAIR = 5  # lashes, brows and anything else that rides on the skin without being skin
 
 
+EYES = (Part.EYE_LEFT, Part.EYE_RIGHT)
+TEETH = (Part.UPPER_TEETH, Part.LOWER_TEETH)
+
+
 @dataclass(frozen=True, eq=False)
 class Head:
     """A head at rest, in the head frame.
@@ -45,6 +49,26 @@ class Head:
     source_vertices: np.ndarray | None = None
     """Our vertex for each vertex of the source file, where that file split them at seams, (source vertex,)."""
 
+    @property
+    def source_index(self) -> np.ndarray:
+        """Our vertex for each of the source file's, (source vertex,)."""
+        return np.arange(len(self.vertices)) if self.source_vertices is None else self.source_vertices
+
+    @property
+    def triangle_parts(self) -> np.ndarray:
+        """The Part of each triangle, (triangle,)."""
+        return self.parts[self.triangles[:, 0]]
+
+    def triangles_of(self, *parts: Part) -> np.ndarray:
+        return self.triangles[np.isin(self.triangle_parts, parts)]
+
+    def nearest_skin(self, points: np.ndarray) -> np.ndarray:
+        """The skin's vertex (...,) that is nearest to each of a few points [m] (..., 3)."""
+        skin = np.unique(self.triangles_of(Part.SKIN))
+        places = self.vertices[skin]
+        nearest = [np.linalg.norm(places - point, axis=1).argmin() for point in points.reshape(-1, 3)]
+        return skin[nearest].reshape(points.shape[:-1])
+
     def in_source_frame(self, vertices: np.ndarray) -> np.ndarray:
         """Vertices (..., vertex, 3) in the order, units and axes of the source file."""
         if self.source_vertices is not None:
@@ -54,7 +78,7 @@ class Head:
     def with_gaze(self, vertices: np.ndarray, gaze: tuple[float, float]) -> np.ndarray:
         """Turn the eyeballs among `vertices` (vertex, 3), in place, by a yaw and a pitch [degrees]."""
         if any(gaze):
-            for part, centre in zip((Part.EYE_LEFT, Part.EYE_RIGHT), self.eye_centres, strict=True):
+            for part, centre in zip(EYES, self.eye_centres, strict=True):
                 eye = self.parts == part
                 vertices[eye] = centre + (self.vertices[eye] - centre) @ head_rotation(*gaze).T
         return vertices

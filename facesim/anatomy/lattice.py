@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial import KDTree
 
 from facesim.anatomy.chart import Layout
 from facesim.anatomy.columns import place_columns
+from facesim.anatomy.geometry import sides_of
 from facesim.anatomy.head import Head
 from facesim.anatomy.skeleton import LID_OVERLAP, Skeleton
 from facesim.anatomy.surfaces import BoneField, Surfaces
@@ -32,8 +34,6 @@ class Lattice:
     """Columns, anticlockwise from outside, (triangle, 3). Each is the top of a stack of three prisms."""
     edges: np.ndarray
     """Columns, (edge, 2)."""
-    bone: np.ndarray
-    """The bone under each column [m], (column, 3)."""
     bone_field: BoneField
     tangents: np.ndarray
     """The directions of u, of v and of the normal, on the bone's smoothed surface, (column, 3, 3)."""
@@ -48,18 +48,17 @@ class Lattice:
         layout = Layout.of(head, spacing)
         surfaces = Surfaces.of(head, layout, table["sites"])
         uv, triangles = place_columns(layout)
-        skin, deep, bone = (surfaces.sample(s, uv) for s in (surfaces.skin, surfaces.deep, surfaces.bone))
+        skin, deep = surfaces.sample(surfaces.skin, uv), surfaces.sample(surfaces.deep, uv)
         dermis = skin - np.minimum(table["material"]["skin_thickness"] * MM, (skin - deep) / 3)
         radii = np.array([skin, dermis, 0.45 * dermis + 0.55 * deep, deep])
         nodes = layout.chart.point(uv, radii)
-        edges = np.unique(np.sort(triangles[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2), axis=1), axis=0)
+        edges = np.unique(np.sort(sides_of(triangles), axis=1), axis=0)
 
         tree, openings = KDTree(uv), layout.openings
         facing = [[tree.query(np.column_stack([o.u, v])[1:-1])[1] for v in (o.upper, o.lower)] for o in openings]
         gaps = [o.gap[1:-1] + (o is not layout.mouth) * LID_OVERLAP for o in openings]
         return cls(
             layout, surfaces, uv, radii, nodes, triangles, edges,
-            bone=layout.chart.point(uv, bone),
             bone_field=surfaces.bone_field(layout, nodes[-1]),
             tangents=_tangents(layout, surfaces, uv),
             skeleton=Skeleton.of(head, layout, uv, nodes[0], table),
@@ -71,6 +70,11 @@ class Lattice:
     def flat_nodes(self) -> np.ndarray:
         """[m], (node, 3), numbered `column * SHEETS + sheet` as springs, forces and the solver have them."""
         return self.nodes.swapaxes(0, 1).reshape(-1, 3)
+
+    @property
+    def column_of_nodes(self) -> sparse.csr_array:
+        """1 where a node belongs to a column, (node, column)."""
+        return sparse.kron(sparse.eye_array(len(self.uv)), np.ones((SHEETS, 1)), "csr")
 
     def carried(self, rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
         """The nodes' displacement [m] (..., node, 3) if each column moved with the skeleton's `transforms`."""

@@ -1,4 +1,4 @@
-"""Keep the visible skin off the eyeballs, the teeth and the other lip, in detail that the lattice is too coarse to see."""
+"""Keep the visible skin off the eyeballs, the teeth and the other lip, in finer detail than the lattice has."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -41,8 +41,8 @@ class Obstacles:
         teeth = np.array([ndimage.grey_dilation(np.nan_to_num(row), structure=cone) for row in surfaces.teeth])
         behind = np.array([surfaces.sample(row, located[:, :2]) - located[:, 2] for row in teeth])
         outer = located[:, 2] > surfaces.sample(surfaces.bone, located[:, :2]) - 1 * MM
-        lips = np.flatnonzero(moving & outer & (lattice.layout.mouth.distance(located[:, :2]) < 25 * MM))
         mouth = lattice.layout.mouth
+        lips = np.flatnonzero(moving & outer & (mouth.distance(located[:, :2]) < 25 * MM))
         in_seam = lips[(head.parts[lips] == Part.SKIN) & (mouth.distance(located[lips, :2]) < 3.5 * MM)]
         seam = Seam.of(head, in_seam, columns[in_seam] @ mouth.lowerness(lattice.uv))
         return cls(head, lattice, lids, lips, teeth, behind[:, lips].clip(0), seam)

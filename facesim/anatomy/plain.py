@@ -10,37 +10,37 @@ from facesim.anatomy.bundled.colouring import as_texture, colouring_of, mix, noi
 from facesim.anatomy.bundled.eyes import eye_texture
 from facesim.anatomy.bundled.skin import IRIS_SHARE
 from facesim.anatomy.geometry import fade, vertex_normals
-from facesim.anatomy.head import Head, Part
+from facesim.anatomy.head import EYES, TEETH, Head, Part
 from facesim.anatomy.raster import rasterise
+from facesim.anatomy.tables import MM
+from facesim.formats.surface import is_coloured
 
 _MATERIAL_OF_PART = np.array([0, 1, 1, 2, 2, 2], np.uint8)
 _LINING = (205, 125, 140)  # multiplies the skin's colour
 _ENAMEL, _GUM = (238, 232, 216), (186, 104, 104)
-_MM = 0.001
 
 
 def appearance_of(head: Head) -> dict[str, np.ndarray]:
     """The head's own appearance, or a plain one if it has neither texture nor colours."""
-    coloured = "colours" in head.appearance or any(key.startswith("texture_") for key in head.appearance)
-    return head.appearance if coloured else _plain_looks(head)
+    return head.appearance if is_coloured(head.appearance) else _plain_looks(head)
 
 
 def _plain_looks(head: Head) -> dict[str, np.ndarray]:
     """The default person's skin, lips, brows and irises, and white teeth in pink gums."""
     colouring, points = colouring_of(person_of(None, None, None)), head.vertices
     colours = mix((255, 255, 255), _LINING, _in_mouth(head) * (head.parts == Part.SKIN))
-    teeth = np.isin(head.parts, (Part.UPPER_TEETH, Part.LOWER_TEETH))
+    teeth = np.isin(head.parts, TEETH)
     colours[teeth] = mix(_ENAMEL, _GUM, _gum(head))[teeth]
     colours[head.parts == Part.HAIR] = colouring.hair * 0.6
 
     uv = _skin_uv(head)
-    for eye, part in enumerate((Part.EYE_LEFT, Part.EYE_RIGHT)):
+    for eye, part in enumerate(EYES):
         eyeball = head.parts == part
         uv[eyeball] = 0.5 + np.clip((points[eyeball] - head.eye_centres[eye])[:, :2] * IRIS_SHARE / 0.0118, -0.49, 0.49)
     skin, eye_picture = _bald_skin(), eye_texture(colouring)[::-1]
     return {
         "uv": uv[head.triangles],
-        "material": _MATERIAL_OF_PART[head.parts[head.triangles[:, 0]]],
+        "material": _MATERIAL_OF_PART[head.triangle_parts],
         "colours": as_texture(colours),
         "texture_0": skin if Part.EYE_LEFT in head.parts else _with_painted_eye(skin, eye_picture),
         "texture_1": eye_picture,
@@ -73,7 +73,7 @@ def _with_painted_eye(skin: np.ndarray, picture: np.ndarray) -> np.ndarray:
     pupil_and_rim = (0.5 + IRIS_SHARE / 2 * np.array([[0, 0], [1, 0], [0, 1]], np.float32)) * len(picture)
     to_skin = cv2.getAffineTransform(pupil_and_rim, texels[list(contours.IRIS["left"][:3])])
     eye = cv2.warpAffine(picture, to_skin, atlas.SHAPE[::-1], borderMode=cv2.BORDER_REPLICATE)
-    lids = texels[contours.loop(contours.UPPER_LID["left"], contours.LOWER_LID["left"])].round().astype(np.int32)
+    lids = texels[contours.EYE["left"]].round().astype(np.int32)
     opening = cv2.GaussianBlur(cv2.fillPoly(np.zeros(atlas.SHAPE, np.float32), [lids], 1), (0, 0), 1.5)
     return as_texture(mix(skin, 0.85 * eye, opening))
 
@@ -82,9 +82,9 @@ def _in_mouth(head: Head) -> np.ndarray:
     """1 behind the lips and 0 on the face, (vertex,)."""
     upper, lower = (head.landmarks[list(lip)] for lip in (contours.UPPER_LIP_INNER, contours.LOWER_LIP_INNER))
     x, y, z = head.vertices.T
-    low, shape = np.array([-42, lower[5, 1] / _MM - 30, 0]), (round((upper - lower)[5, 1] / _MM) + 60, 85)
-    pixels = head.vertices / _MM - low
-    skin = head.triangles[head.parts[head.triangles[:, 0]] == Part.SKIN]
+    low, shape = np.array([-42, lower[5, 1] / MM - 30, 0]), (round((upper - lower)[5, 1] / MM) + 60, 85)
+    pixels = head.vertices / MM - low
+    skin = head.triangles_of(Part.SKIN)
     depths = rasterise(pixels, skin, shape).interpolate(skin, z, -1.0)
     column, row = pixels[:, :2].round().astype(int).T
     near = (column >= 0) & (column < shape[1]) & (row >= 0) & (row < shape[0]) & (z > upper[5, 2] - 0.11)
@@ -93,8 +93,8 @@ def _in_mouth(head: Head) -> np.ndarray:
     front = depths[row * near, column * near]
 
     top, bottom, lips = (np.interp(x, lip[:, 0], lip[:, axis]) for lip, axis in ((upper, 1), (lower, 1), (lower, 2)))
-    between_lips = (y < top + _MM) & (y > bottom - _MM) & (abs(x) < upper[-1, 0])
-    return near * fade(4 * _MM, 8 * _MM, np.where(between_lips, np.maximum(front, lips), front) - z)
+    between_lips = (y < top + MM) & (y > bottom - MM) & (abs(x) < upper[-1, 0])
+    return near * fade(4 * MM, 8 * MM, np.where(between_lips, np.maximum(front, lips), front) - z)
 
 
 def _gum(head: Head) -> np.ndarray:

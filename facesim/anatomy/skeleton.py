@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from facesim.anatomy.chart import Layout, smoothstep
+from facesim.anatomy.chart import Layout
+from facesim.anatomy.geometry import smoothstep
 from facesim.anatomy.head import Head
 from facesim.anatomy.tables import MM, Table
 from facesim.facs import INDEX, SIDES

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 from scipy import ndimage
 
-from facesim.anatomy.chart import Layout, smoothstep
-from facesim.anatomy.head import Head, Part
+from facesim.anatomy.chart import Layout
+from facesim.anatomy.geometry import smoothstep
+from facesim.anatomy.head import TEETH, Head, Part
 from facesim.anatomy.raster import rasterise
 from facesim.anatomy.tables import MM, Table
 
@@ -50,7 +51,7 @@ class Surfaces:
         clearance = MM * (1 + 1.5 * (1 - smoothstep(layout.mouth.distance(uv) / (25 * MM))))
 
         bone = _smoothed(skin - depth, 5 * MM * size) - clearance / 2
-        teeth = np.array([_outermost(head, located, head.parts == p, uv) for p in (Part.UPPER_TEETH, Part.LOWER_TEETH)])
+        teeth = np.array([_outermost(head, located, head.parts == p, uv) for p in TEETH])
         shortfall = ndimage.maximum_filter(np.nan_to_num(teeth - bone).max(axis=0).clip(0), 7)
         bone = _smoothed(np.minimum(bone + _smoothed(shortfall, 2 * MM), skin - _THINNEST - clearance), 2 * MM)
         return cls(origin, skin, np.minimum(bone + clearance, skin - _THINNEST), bone, teeth)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from facesim.anatomy.chart import smoothstep
+from facesim.anatomy.geometry import sides_of, smoothstep
 from facesim.anatomy.lattice import SHEETS, Lattice
 from facesim.anatomy.tables import KPA, MM, Table
 
@@ -99,9 +99,9 @@ def _to_sheets(layers: np.ndarray) -> np.ndarray:
 
 def _lid_skin(lattice: Lattice, lids: Table) -> np.ndarray:
     """1 on the lids, whose skin is thin and folded, and 0 from the orbit's rim outward, (column,)."""
-    shares = []
+    shares, (above, below) = [], lids["skin"]
     for eye in lattice.layout.eyes:
-        reach = np.where(eye.height(lattice.uv) > 0, *lids["skin"]) * MM * lattice.layout.chart.size
+        reach = np.where(eye.height(lattice.uv) > 0, above, below) * MM * lattice.layout.chart.size
         shares.append(1 - smoothstep(2 * eye.distance(lattice.uv) / reach - 1))
     return np.maximum(*shares)
 
@@ -125,8 +125,8 @@ def _spring_stiffness(lattice: Lattice, springs: np.ndarray, shear: np.ndarray) 
     flat = 8 - cross * level**2
     upright = np.maximum(3 - cross * (1 - level) ** 2, 1)
 
-    sides = np.sort(lattice.triangles[:, [[0, 1], [1, 2], [2, 0]]], axis=2) @ [len(lattice.uv), 1]
-    edge_of_side = np.searchsorted(lattice.edges @ [len(lattice.uv), 1], sides.ravel())
+    sides = np.sort(sides_of(lattice.triangles), axis=1) @ [len(lattice.uv), 1]
+    edge_of_side = np.searchsorted(lattice.edges @ [len(lattice.uv), 1], sides)
 
     def to_edges(values: np.ndarray) -> np.ndarray:
         return np.array([np.bincount(edge_of_side, np.repeat(layer / 3, 3)) for layer in values * shear * volumes])

@@ -4,15 +4,14 @@ The first axis of a state array is the batch. Each simulation of a batch runs in
 results repeat exactly. States are displacements from rest, which keeps float32 precise.
 """
 
-from facesim.physics.runtime import ti
+from facesim.physics.runtime import element_type, ti
 
 vec3, vec4 = ti.math.vec3, ti.math.vec4
 vec12 = ti.types.vector(12, ti.f32)
 
 
 def _array(axes, *element, scalar=ti.f32):
-    kind = (lambda kind: kind, ti.types.vector, ti.types.matrix)[len(element)](*element, scalar)
-    return ti.types.ndarray(kind, axes)
+    return ti.types.ndarray(element_type(*element, scalar=scalar), axes)
 
 
 Nodal = _array(2, 3)  # (batch, node)

@@ -8,6 +8,7 @@ from scipy.optimize import lsq_linear
 
 from facesim import facs
 from facesim.anatomy.face import Face, load_face
+from facesim.anatomy.geometry import vertex_areas
 from facesim.anatomy.tables import MM
 from facesim.errors import FacesimError
 from facesim.files import PathLike
@@ -42,14 +43,9 @@ def match(shapes: PathLike | np.ndarray | Iterable[PathLike | np.ndarray], face:
 def _seen_vertices(face: Face) -> tuple[np.ndarray, np.ndarray]:
     """The face's vertices that the source file has, and weights (vertex, 1) that make sums of squares area means."""
     head = face.head
-    a, b, c = head.vertices[head.triangles.T]
-    area = np.bincount(
-        head.triangles.ravel(), np.linalg.norm(np.cross(b - a, c - a), axis=1).repeat(3), len(head.vertices)
-    )
-    seen = np.intersect1d(np.flatnonzero(face.face_region), modelled_vertices(face))
-    if head.source_vertices is not None:
-        seen = np.intersect1d(seen, head.source_vertices)
-    return seen, np.sqrt(area[seen] / area[seen].sum())[:, None].astype(np.float32)
+    seen = np.intersect1d(head.source_index[face.face_region[head.source_index]], modelled_vertices(face))
+    area = vertex_areas(head.vertices, head.triangles)[seen]
+    return seen, np.sqrt(area / area.sum())[:, None].astype(np.float32)
 
 
 def _displacement(shape: PathLike | np.ndarray, face: Face) -> np.ndarray:
@@ -58,11 +54,11 @@ def _displacement(shape: PathLike | np.ndarray, face: Face) -> np.ndarray:
     name, vertices = ("a shape", shape) if isinstance(shape, np.ndarray) else (shape, read_mesh(shape).vertices)
     if vertices.shape != rest.shape:
         raise FacesimError(
-            f"{name}: has {len(vertices)} vertices and the face has {len(rest)}; rig this head at rest, and name that face"
+            f"{name}: has {len(vertices)} vertices and the face has {len(rest)}; "
+            "rig this head at rest, and name that face"
         )
     moved = np.zeros(head.vertices.shape, np.float32)
-    order = slice(None) if head.source_vertices is None else head.source_vertices
-    moved[order] = (vertices - rest) @ np.linalg.inv(head.to_source[:3, :3]).T
+    moved[head.source_index] = (vertices - rest) @ np.linalg.inv(head.to_source[:3, :3]).T
     if not np.isfinite(moved).all() or np.median(np.linalg.norm(moved[face.face_region], axis=1)) > _FARTHEST:
         raise FacesimError(
             f"{name}: does not lie on the rigged head; save it with that head's units, axes and vertex order"
@@ -71,13 +67,11 @@ def _displacement(shape: PathLike | np.ndarray, face: Face) -> np.ndarray:
 
 
 class _Matcher:
-    """Gauss-Newton on the reduced model, whose error at the answer is then measured by the full solver and taken out."""
+    """Gauss-Newton on the reduced model, whose error at the answer is measured by the full solver and taken out."""
 
     def __init__(self, face: Face, seen: np.ndarray, weights: np.ndarray) -> None:
         self.seen, self.weights, self.simulator = seen, weights, Simulator(face)
-        self.model = reduced_model(face).at(
-            np.searchsorted(modelled_vertices(face), seen)[:, None], np.ones((len(seen), 1))
-        )
+        self.model = reduced_model(face).only(np.searchsorted(modelled_vertices(face), seen))
         self.basis = (self.model.basis * weights).reshape(len(self.model.basis), -1)
         self.gram = (self.basis @ self.basis.T).astype(float)
 

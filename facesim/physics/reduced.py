@@ -50,6 +50,10 @@ class ReducedModel:
         """The derivative of the positions [m], (actuator, point, 3), at activations (actuator,)."""
         return np.tensordot(self.term_slopes(activations), self.basis, 1)
 
+    def only(self, points: np.ndarray | slice) -> Self:
+        """The model of some of the points."""
+        return replace(self, rest=self.rest[points], basis=np.ascontiguousarray(self.basis[:, points]))
+
     def at(self, corners: np.ndarray, weights: np.ndarray) -> Self:
         """The model of new points, each a weighted sum of old ones: indices and weights (point, k)."""
         weights = weights.astype(np.float32)[..., None]

@@ -1,37 +1,34 @@
 """Derive a face's reduced model from the full solver, once, and keep it in the cache."""
 
-import hashlib
 from functools import cache
 
 import numpy as np
 
 from facesim import facs
 from facesim.anatomy.face import Face, load_face
-from facesim.archive import Arrays, cached
+from facesim.archive import Arrays, cached, fingerprint
+from facesim.expressions import EXPRESSIONS, MOVEMENTS
 from facesim.files import MESHES, PACKAGE
 from facesim.physics.reduced import ReducedModel
 
 MOST_VERTICES = 80_000
 
-# Everything that the model depends on, besides the face itself.
+# The data and the code that the model is made by.
 _SOURCES = {
     MESHES: "muscles.toml tissue.toml",
-    PACKAGE / "anatomy": "binding.py chart.py columns.py lattice.py muscles.py obstacles.py skeleton.py surfaces.py"
-    " tissue.py",
-    PACKAGE / "physics": "kernels.py sampling.py solver.py",
+    PACKAGE / "anatomy": "binding.py chart.py columns.py contours.py geometry.py lattice.py muscles.py obstacles.py"
+    " raster.py skeleton.py surfaces.py tissue.py",
+    PACKAGE / "physics": "kernels.py sampling.py solver.py stiffness.py",
 }
 
 
 def model_key(face: Face) -> str:
     """Changes whenever the face's reduced model would."""
-    digest = hashlib.sha256(repr((facs.ACTUATORS, face.spacing, face.stiffness)).encode())
-    for folder, names in _SOURCES.items():
-        for name in names.split():
-            digest.update((folder / name).read_bytes())
-    head = face.head
-    for array in (head.vertices, head.triangles, head.parts, head.landmarks, head.eye_centres, face.strength):
-        digest.update(np.ascontiguousarray(array))
-    return digest.hexdigest()[:24]
+    head, files = face.head, (folder / name for folder, names in _SOURCES.items() for name in names.split())
+    shape = head.vertices, head.triangles, head.parts, head.landmarks, head.eye_centres, head.eye_radii
+    habits = facs.ACTION_UNITS, EXPRESSIONS, MOVEMENTS  # they choose the pairs of muscles that get a term
+    settings = np.array([face.spacing, face.stiffness, *face.strength], float)
+    return fingerprint(*files, *shape, settings, facs.ACTUATORS, habits)
 
 
 def modelled_vertices(face: Face) -> np.ndarray:

@@ -3,6 +3,7 @@
 import io
 import os
 from contextlib import redirect_stdout, suppress
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +45,11 @@ def start(device: str) -> None:
     _started = device
 
 
+def element_type(*shape: int, scalar: Any = ti.f32) -> Any:
+    """Taichi's type for a number, a vector or a matrix."""
+    return (ti.types.vector, ti.types.matrix)[len(shape) - 1](*shape, scalar) if shape else scalar
+
+
 class Buffer:
     """An array that kernels work on. On the CPU they use NumPy's memory itself; a GPU keeps a `resident` copy.
 
@@ -56,8 +62,8 @@ class Buffer:
         self.data = self._host
         if resident:
             split = array.ndim - element_axes
-            kind = (lambda scalar: scalar, ti.types.vector, ti.types.matrix)[element_axes]
-            self.data = ti.ndarray(kind(*array.shape[split:], ti.i32 if whole else ti.f32), array.shape[:split])
+            kind = element_type(*array.shape[split:], scalar=ti.i32 if whole else ti.f32)
+            self.data = ti.ndarray(kind, array.shape[:split])
             self.write(array)
 
     def write(self, array: np.ndarray) -> None:

@@ -51,7 +51,7 @@ def sample_terms(face: Face, chosen: np.ndarray, device: str) -> Arrays:
     excess = (together - np.tensordot(terms, basis, 1)) / np.float32(_PAIR_LEVEL**2)
     energy = dict(zip(map(tuple, pairs), ((excess**2).sum(axis=2) * seen**2).sum(axis=1), strict=True))
     kept = _foremost(pairs, lambda p: np.sqrt([energy[tuple(pair)] for pair in p]), _PAIRS_KEPT)
-    chosen = [list(energy).index(tuple(pair)) for pair in kept]
+    kept_rows = [list(energy).index(tuple(pair)) for pair in kept]
 
     # The share of a slow movement's work that damping takes gives the time by which the tissue trails it.
     u, loads = nodes[:count].astype(float), solver.muscle_forces * _LEVELS[0]
@@ -59,7 +59,7 @@ def sample_terms(face: Face, chosen: np.ndarray, device: str) -> Arrays:
     lag = face.tissue.damping * ((u[pulling] ** 2).sum(axis=2) @ face.tissue.mass.ravel()).sum() / (u * loads).sum()
     return {
         "factors": np.vstack([factors, np.pad(kept, ((0, 0), (0, 1)), constant_values=NO_FACTOR)]),
-        "basis": np.vstack([basis, excess[chosen]]),
+        "basis": np.vstack([basis, excess[kept_rows]]),
         "moving": moving,
         "lag": np.asarray(lag),
     }

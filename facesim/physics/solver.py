@@ -36,7 +36,7 @@ class Solver:
 
     def __init__(self, face: Face, batch: int = 1, device: str = "cpu", resident: bool | None = None) -> None:
         start(device)
-        self.face, self.batch, self.iterations = face, batch, 0
+        self.face, self.batch = face, batch
         lattice, tissue = face.lattice, face.tissue
         self._serial = batch == 1 and device == "cpu"
         self.buffer = partial(Buffer, resident=device != "cpu" if resident is None else resident)
@@ -127,7 +127,6 @@ class Solver:
         self.start_from(guess, loads)
         state = self.u.data, self.gradient.data, self._status.data
         for _ in range(_MOST_ITERATIONS):
-            self.iterations += 1
             self.update_gradient()
             if not kernels.descend(self._serial, *state, tolerance, *self._memory, *factors):
                 break

@@ -21,12 +21,9 @@ if TYPE_CHECKING:
 PARAMETERS = ("a0", "a1", "a2", "a3", "a4", "a5", "p0", "p1", "c")
 AFFINE, PLANAR, CURVED = [*range(6)], [*range(8)], [*range(6), 8]
 REGIONS = {
-    "mouth": (contours.loop(contours.UPPER_LIP_OUTER, contours.LOWER_LIP_OUTER), CURVED),
+    "mouth": (contours.OUTER_LIPS, CURVED),
     **{f"{side} brow": ([*top, *contours.BROW_BOTTOM[side]], CURVED) for side, top in contours.BROW_TOP.items()},
-    **{
-        f"{side} eye": (contours.loop(top, contours.LOWER_LID[side]), AFFINE)
-        for side, top in contours.UPPER_LID.items()
-    },
+    **{f"{side} eye": (outline, AFFINE) for side, outline in contours.EYE.items()},
 }
 """The landmarks around each feature, and its model."""
 

@@ -29,10 +29,10 @@ _HEAD_WIDTH, _WIDEST_CLIP = 420, 960
 _COLOURS = {"tracked": (90, 255, 170), "partial": (255, 200, 60), "lost": (255, 110, 100)}
 _SUBPIXEL_BITS = 4
 _OUTLINES = [
-    *(contours.loop(contours.UPPER_LID[side], contours.LOWER_LID[side]) for side in facs.SIDES),
+    *contours.EYE.values(),
     *([*contours.BROW_TOP[side], *contours.BROW_BOTTOM[side][::-1]] for side in facs.SIDES),
-    contours.loop(contours.UPPER_LIP_OUTER, contours.LOWER_LIP_OUTER),
-    contours.loop(contours.UPPER_LIP_INNER, contours.LOWER_LIP_INNER),
+    contours.OUTER_LIPS,
+    contours.INNER_LIPS,
 ]
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from facesim.anatomy.face import Face, make_face
+from facesim.anatomy.face import Face
 from facesim.errors import FacesimError
 from facesim.files import PathLike, existing_file
 from facesim.formats.meshes import MESH_SUFFIXES
@@ -15,11 +15,11 @@ def rig(path: PathLike) -> Face:
     if suffix in MESH_SUFFIXES:
         from facesim.rigging.mesh import head_from_mesh
 
-        return make_face(head_from_mesh(path))
+        return Face(head_from_mesh(path))
     if suffix in PHOTO_SUFFIXES:
         from facesim.rigging.photo import head_from_photo
 
-        return make_face(head_from_photo(path))
+        return Face(head_from_photo(path))
     raise FacesimError(
         f"{Path(path)}: neither a mesh nor a photo that can be read; "
         f"export a mesh as one of {', '.join(MESH_SUFFIXES)}, or a photo as .jpg or .png"

@@ -95,8 +95,7 @@ def _filled(photo: np.ndarray, seen: np.ndarray, outlines: list[list[int]], marg
 
 def _without_openings(photo: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """The eyes and the dark line between the lips painted out, or they would move with the lids and lips."""
-    outlines = [contours.loop(contours.UPPER_LID[side], contours.LOWER_LID[side]) for side in contours.UPPER_LID]
-    outlines.append(contours.loop(contours.UPPER_LIP_INNER, contours.LOWER_LIP_INNER))
+    outlines = [*contours.EYE.values(), contours.INNER_LIPS]
     return cv2.inpaint(photo, _filled(photo, seen, outlines, 0.0009), 2, cv2.INPAINT_TELEA)
 
 

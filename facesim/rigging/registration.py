@@ -51,7 +51,7 @@ def _face_samples(template: np.ndarray, model: View) -> np.ndarray:
     """Points (sample, 3) about 2 mm apart over the face, but for its eyes."""
     places = (16 * moved(template, model.to_pixels)[:, :2]).round().astype(np.int32)
     region = cv2.fillPoly(np.zeros((model.pixels,) * 2, np.uint8), [places[list(contours.OVAL)]], 1, shift=4)
-    eyes = [places[contours.loop(contours.UPPER_LID[side], contours.LOWER_LID[side])] for side in contours.UPPER_LID]
+    eyes = [places[outline] for outline in contours.EYE.values()]
     region = cv2.erode(cv2.fillPoly(region, eyes, 0, shift=4), np.ones((5, 5), np.uint8))
     grid = np.s_[::3, model.pixels // 2 + 1 :: 3]
     left = model.surface[grid][(region[grid] > 0) & (model.raster.triangle[grid] >= 0)]

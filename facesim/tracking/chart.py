@@ -3,7 +3,6 @@
 The grid is the flow's. Two of its rows run along the edges of the lips, so that the mouth opens between them.
 """
 
-import hashlib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,9 +12,9 @@ import numpy as np
 
 from facesim.anatomy import contours
 from facesim.anatomy.bundled import bundled_head
-from facesim.anatomy.head import Head, Part
+from facesim.anatomy.head import EYES, Head, Part
 from facesim.anatomy.raster import rasterise
-from facesim.archive import Arrays, cached
+from facesim.archive import Arrays, cached, fingerprint
 from facesim.facs import SIDES
 from facesim.vision.flow import CELL
 
@@ -27,8 +26,8 @@ LANDMARKS, NODES = slice(0, 478), slice(478, 478 + ROWS * COLUMNS)
 LIDS = np.array(
     [index for side in SIDES for lid in (contours.UPPER_LID, contours.LOWER_LID) for index in lid[side][2:-2]]
 )
-INNER_LIPS = np.array(contours.loop(contours.UPPER_LIP_INNER, contours.LOWER_LIP_INNER))
-OUTER_LIPS = np.array(contours.loop(contours.UPPER_LIP_OUTER, contours.LOWER_LIP_OUTER))
+INNER_LIPS = np.array(contours.INNER_LIPS)
+OUTER_LIPS = np.array(contours.OUTER_LIPS)
 BROWS = np.array(
     [index for side in SIDES for edge in (contours.BROW_TOP, contours.BROW_BOTTOM) for index in edge[side]]
 )
@@ -84,8 +83,8 @@ class Chart:
 @cache
 def chart() -> Chart:
     head = bundled_head()
-    digest = hashlib.sha256(Path(__file__).read_bytes() + head.landmarks.tobytes() + head.vertices.tobytes())
-    return Chart(**cached(f"chart-{digest.hexdigest()[:16]}", lambda: _lay_out(head)))
+    key = fingerprint(Path(__file__), head.landmarks, head.vertices, CELL)
+    return Chart(**cached(f"chart-{key}", lambda: _lay_out(head)))
 
 
 def interpolation(known: np.ndarray, wanted: np.ndarray, reach: float, noise: float) -> np.ndarray:
@@ -101,7 +100,9 @@ def interpolation(known: np.ndarray, wanted: np.ndarray, reach: float, noise: fl
 
 
 def _lay_out(head: Head) -> Arrays:
-    skin = head.triangles[(head.parts[head.triangles] == Part.SKIN).all(axis=1)]
+    from facesim.anatomy.bundled.skin import landmark_twins
+
+    skin = head.triangles_of(Part.SKIN)
     grid = _grid(head.landmarks)
     corners, weights = (
         np.vstack(pair) for pair in zip(_bind_landmarks(head), _bind_nodes(head, skin, grid), strict=True)
@@ -122,7 +123,7 @@ def _lay_out(head: Head) -> Arrays:
         "weights": weights.astype(np.float32),
         "areas": np.linalg.norm(points[:, None, :2] - list(AREAS.values()), axis=2).argmin(axis=1),
         "mask": mask,
-        "twins": np.linalg.norm(head.landmarks[:, None] * [-1, 1, 1] - head.landmarks, axis=2).argmin(axis=1),
+        "twins": landmark_twins(),
         "usable": usable,
         "triangles": _triangles(usable),
         "nodes_from_landmarks": interpolation(apart[LANDMARKS], apart[NODES], 0.02, 0.003),
@@ -147,7 +148,7 @@ def _bind_nodes(head: Head, skin: np.ndarray, grid: np.ndarray) -> tuple[np.ndar
     """What is seen of the face from the front at each node, or where that is the neck or an eye, the nearest skin."""
     low = grid.min(axis=(1, 2)) - 0.01
     shape = tuple(((grid.max(axis=(1, 2)) + 0.01 - low) / _RASTER).astype(int)[::-1])
-    eyes = head.triangles[np.isin(head.parts[head.triangles[:, 0]], (Part.EYE_LEFT, Part.EYE_RIGHT))]
+    eyes = head.triangles_of(*EYES)
     triangles = np.vstack([skin, eyes])
     raster = rasterise((head.vertices - [*low, 0]) / _RASTER, triangles, shape)
     outline = np.zeros(shape, np.uint8)
@@ -202,7 +203,7 @@ def _mask(landmarks: np.ndarray, grid: np.ndarray) -> np.ndarray:
 
     mask = depth_in(list(contours.OVAL)) > 0.005
     for side in SIDES:
-        mask &= depth_in(contours.loop(contours.UPPER_LID[side], contours.LOWER_LID[side]), 0.002) < -0.003
+        mask &= depth_in(contours.EYE[side], 0.002) < -0.003
     band = slice(CUT * CELL - CELL // 2, CUT * CELL + CELL // 2)
     mask[band] &= abs(pixels[band, :, 0]) > landmarks[308, 0] - 0.001
     edge = CELL // 2

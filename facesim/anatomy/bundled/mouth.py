@@ -7,8 +7,8 @@ from facesim.anatomy.bundled.piece import Piece, sheet
 from facesim.anatomy.bundled.skin import Skin
 from facesim.anatomy.geometry import curve_through, fade, unit
 from facesim.anatomy.head import Part
+from facesim.anatomy.tables import MM
 
-_MM = 0.001
 # From the midline back: each crown's width, height and thickness [mm], how broad its biting edge is, and how pointed.
 _UPPER = np.array(
     [(8.7, 10.6, 7, 0.2, 0.1), (6.8, 9.3, 6, 0.2, 0.3), (7.7, 10.2, 8, 0.3, 1), (7, 8.4, 9, 0.7, 0.7)]
@@ -72,10 +72,10 @@ def mouth_pieces(skin: Skin) -> list[Piece]:
     lip = skin.lip_line(1)
     size = np.sqrt(lip[-1, 0] / 0.025 * skin.eye_centre[0] / 0.0315)
     lining = skin.vertices[(skin.layout.lip_ring == -3) & (skin.layout.lip_side > 0) & (skin.vertices[:, 0] == 0)][0]
-    origin = np.array([0, lip[len(lip) // 2, 1] - 2.6 * _MM * size, lining[2] - 0.5 * _MM])
+    origin = np.array([0, lip[len(lip) // 2, 1] - 2.6 * MM * size, lining[2] - 0.5 * MM])
 
     halves = [*_jaw(_UPPER, 1, 0.0, 0.0, Part.UPPER_TEETH), *_jaw(_LOWER, -1, 2.4, 1.6, Part.LOWER_TEETH), _tongue()]
-    placed = [Piece(origin + p.vertices * _MM * size, p.triangles, p.uv, p.part, p.material) for p in halves]
+    placed = [Piece(origin + p.vertices * MM * size, p.triangles, p.uv, p.part, p.material) for p in halves]
     return [*placed, *(piece.mirrored() for piece in placed)]
 
 

@@ -45,19 +45,9 @@ class Refinement:
     kept: np.ndarray
     """Which of all the corner, edge and quad points are vertices of the result."""
     triangles: np.ndarray
-    quad_of: np.ndarray
-    """The quad that each triangle came from, (triangle,)."""
-    slots: np.ndarray
-    """Where each corner lies in that quad: 0-3 are its corners, 4-7 its sides and 8 its middle, (triangle, 3)."""
 
     def linear(self, values: np.ndarray) -> np.ndarray:
         return np.concatenate([values, values[self.edges].mean(axis=1), values[self.quads].mean(axis=1)])[self.kept]
-
-    def corners(self, values: np.ndarray) -> np.ndarray:
-        """Values for each quad's corners (quad, 4, k) as values for each triangle's, (triangle, 3, k)."""
-        sides = (values + np.roll(values, -1, axis=1)) / 2
-        points = np.concatenate([values, sides, values.mean(axis=1, keepdims=True)], axis=1)
-        return points[self.quad_of[:, None], self.slots]
 
     def smooth(self, points: np.ndarray) -> np.ndarray:
         middles = points[self.quads].mean(axis=1)
@@ -84,6 +74,7 @@ def refine(quads: np.ndarray, points: np.ndarray, longest: np.ndarray) -> Refine
     diagonals = np.linalg.norm(points[quads[:, :2]] - points[quads[:, 2:]], axis=2)
 
     fanned, first = split.any(axis=1), diagonals[:, 0] < diagonals[:, 1]
+    # A quad's slots 0 to 3 are its corners, 4 to 7 its sides, and 8 its middle.
     cases = [(~fanned & first, (0, 1, 2)), (~fanned & first, (0, 2, 3))]
     cases += [(~fanned & ~first, (0, 1, 3)), (~fanned & ~first, (1, 2, 3))]
     for k in range(4):
@@ -100,4 +91,4 @@ def refine(quads: np.ndarray, points: np.ndarray, longest: np.ndarray) -> Refine
 
     numbers = np.column_stack([quads, len(points) + sides, len(points) + len(edges) + np.arange(len(quads))])
     kept, triangles = np.unique(numbers[quad_of[:, None], slots], return_inverse=True)
-    return Refinement(quads, edges, sides, kept, triangles.reshape(-1, 3), quad_of, slots)
+    return Refinement(quads, edges, sides, kept, triangles.reshape(-1, 3))

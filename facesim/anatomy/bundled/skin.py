@@ -7,7 +7,7 @@ import numpy as np
 
 from facesim.anatomy.bundled.makehuman import Person, base_mesh, group_vertices, mirror_pairs, recipe, shaped, symmetric
 from facesim.anatomy.bundled.quads import Refinement, edge_loop, refine, rings_from
-from facesim.anatomy.geometry import fade, sum_by
+from facesim.anatomy.geometry import fade, sides_of, sum_by
 from facesim.files import MESHES
 
 IRIS_SHARE = 0.465  # of the eyeball's radius
@@ -133,8 +133,7 @@ def settled(rough: Skin) -> Skin:
 def _tailor(skin: Skin) -> None:
     """Straighten the stair steps of the shirt's neckline and hem, and draw the shoulders out of a picture's frame."""
     shirt = skin.layout.triangles[skin.layout.clothed]
-    pairs = np.sort(np.stack([shirt, np.roll(shirt, 1, axis=1)], axis=-1).reshape(-1, 2), axis=1)
-    edges, uses = np.unique(pairs, axis=0, return_counts=True)
+    edges, uses = np.unique(np.sort(sides_of(shirt), axis=1), axis=0, return_counts=True)
     rim = np.concatenate([edges[uses == 1], edges[uses == 1, ::-1]])
     hem = np.setdiff1d(rim, skin.layout.triangles[~skin.layout.clothed])
     for rounds, among in ((6, np.unique(rim)), (10, hem)):
