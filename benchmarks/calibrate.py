@@ -19,6 +19,7 @@ from scipy.sparse.linalg import splu
 
 from facesim import facs
 from facesim.anatomy.face import Face
+from facesim.anatomy.geometry import vertex_areas
 from facesim.anatomy.muscles import bundles, muscle_forces
 from facesim.anatomy.tables import muscle_table, tissue_table
 from facesim.anatomy.tissue import Tissue
@@ -112,10 +113,8 @@ class Calibration:
     def __init__(self, folder: Path) -> None:
         self.template = Face(head_from_mesh(folder / "head.obj"))
         head, shapes = self.template.head, np.load(folder / "shapes.npz")
-        a, b, c = head.vertices[head.triangles.T]
-        area = np.bincount(head.triangles.ravel(), np.linalg.norm(np.cross(b - a, c - a), axis=1).repeat(3))
         self.seen = np.flatnonzero(self.template.face_region)
-        self.root_area = np.sqrt(area[self.seen])[:, None]
+        self.root_area = np.sqrt(vertex_areas(head.vertices, head.triangles)[self.seen])[:, None]
         self.names = [*NAMED, *MIXED]
         strengths = [NAMED[name][1] if name in NAMED else 0.8 for name in self.names]
         targets = np.array([shapes[name][self.seen] for name in self.names]) @ np.linalg.inv(head.to_source[:3, :3]).T

@@ -33,7 +33,7 @@ def misses(identity: int) -> tuple[np.ndarray, float]:
     true = bundled_head(random.uniform(6, 85), random.random(), identity=identity)
     turn = Rotation.random(random_state=identity)
     head = head_of(Mesh(turn.apply(1000 * true.vertices), true.triangles))
-    parts = head.parts if head.source_vertices is None else head.parts[head.source_vertices]
+    parts = head.parts[head.source_index]
     return turn.inv().apply(moved(head.landmarks, head.to_source)) - 1000 * true.landmarks, np.mean(parts == true.parts)
 
 

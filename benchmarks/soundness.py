@@ -16,7 +16,7 @@ import facesim
 from facesim import facs
 from facesim.anatomy.chart import MOUTH
 from facesim.anatomy.face import Face
-from facesim.anatomy.head import Part
+from facesim.anatomy.head import EYES, TEETH, Part
 from facesim.anatomy.raster import rasterise
 from facesim.export.truth import landmark_anchors
 from facesim.physics.reduction import reduced_model
@@ -49,7 +49,7 @@ def ranges(simulator: Simulator) -> dict[str, float]:
     teeth = np.flatnonzero(head.parts == Part.LOWER_TEETH)
     incisor = teeth[(head.vertices[teeth] @ [0, 1, 1] - np.abs(head.vertices[teeth, 0])).argmax()]
     shut = simulator.settle("AU45").vertices
-    solid = head.triangles[head.parts[head.triangles[:, 0]] != Part.HAIR]
+    solid = head.triangles[head.triangle_parts != Part.HAIR]
     picture = rasterise((shut + [0.06, 0.015, 0]) / (0.1 * MM), solid, (300, 1200))
     in_view = head.parts[solid[picture.triangle[picture.triangle >= 0], 0]]
     return {
@@ -57,7 +57,7 @@ def ranges(simulator: Simulator) -> dict[str, float]:
         "lip corner, smile": travel("smile", [61, 291]),
         "brow": travel("brow_raise", [105, 334]),
         "incisors": float(np.linalg.norm(simulator.settle("AU26").vertices[incisor] - head.vertices[incisor]) / MM),
-        "eyeball in view": float(np.isin(in_view, (Part.EYE_LEFT, Part.EYE_RIGHT)).sum() * 0.01),
+        "eyeball in view": float(np.isin(in_view, EYES).sum() * 0.01),
     }
 
 
@@ -86,7 +86,7 @@ def _in_teeth(face: Face, pose: Pose) -> float:
     head, chart = face.head, face.lattice.layout.chart
     skin = np.flatnonzero(face.face_region & (pose.vertices[:, 2] > chart.axis_z + 10 * MM))
     rest, posed = chart.locate(head.vertices), chart.locate(pose.vertices)
-    teeth = head.triangles[np.isin(head.parts[head.triangles[:, 0]], (Part.UPPER_TEETH, Part.LOWER_TEETH))]
+    teeth = head.triangles_of(*TEETH)
     teeth = teeth[(pose.vertices[teeth, 2] > chart.axis_z + 10 * MM).all(axis=1)]  # the chart wraps round its axis
     behind = []
     for located in (rest, posed):

@@ -18,8 +18,7 @@ LANDMARKS = {"left corner": 291, "right corner": 61, "upper lip": 0}
 
 def movements(face: facesim.Face) -> np.ndarray:
     """How far a smile moves each of the LANDMARKS, to the subject's left and up [mm], (landmark, 2)."""
-    rest = face.head.vertices
-    nearest = [np.linalg.norm(rest - face.head.landmarks[k], axis=1).argmin() for k in LANDMARKS.values()]
+    rest, nearest = face.head.vertices, face.head.nearest_skin(face.head.landmarks[list(LANDMARKS.values())])
     return 1000 * (facesim.simulate(["smile"], face).vertices[0] - rest)[nearest, :2]
 
 

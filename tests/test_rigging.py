@@ -11,7 +11,8 @@ import facesim
 from facesim.anatomy import contours
 from facesim.anatomy.bundled import bundled_head
 from facesim.anatomy.bundled.skin import layout
-from facesim.anatomy.head import Part
+from facesim.anatomy.geometry import area_normals
+from facesim.anatomy.head import TEETH, Part
 from facesim.anatomy.raster import rasterise
 from facesim.errors import FacesimError
 from facesim.formats.meshes import read_mesh
@@ -21,7 +22,6 @@ from facesim.rigging.mesh import head_of
 
 MM = 0.001
 TURN = Rotation.from_euler("xyz", (100, 20, 170), degrees=True)
-TEETH = (Part.UPPER_TEETH, Part.LOWER_TEETH)
 
 
 def to_source(head, points):
@@ -78,7 +78,7 @@ def test_parts_are_told_apart_and_turned_outward(stranger, soup):
     head = soup[1].head
     assert np.array_equal(head.parts[head.source_vertices], stranger.parts[stranger.triangles[:, ::-1].ravel()])
     skin = stranger.parts[stranger.triangles[:, 0]] == Part.SKIN
-    ours, theirs = (topology.area_normals(h.vertices, h.triangles[skin]) for h in (head, stranger))
+    ours, theirs = (area_normals(h.vertices, h.triangles[skin]) for h in (head, stranger))
     assert (np.sum(ours * theirs, axis=1) > 0).all()
 
 

@@ -1,1 +1,1 @@
-"""Fitting clips into files, one clip or a whole study, and gathering the tracks into one table."""
+"""Fitting clips into files, one clip or a whole study."""

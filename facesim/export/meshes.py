@@ -9,7 +9,7 @@ import numpy as np
 
 from facesim.anatomy.head import Head
 from facesim.export.arrays import store, streamed
-from facesim.export.source import rewound, source_index, source_triangles
+from facesim.export.source import rewound, source_triangles
 from facesim.files import PathLike, whole_file
 from facesim.formats.obj_writing import write_obj
 from facesim.formats.surface import Mesh
@@ -41,7 +41,7 @@ def source_mesh(head: Head, vertices: np.ndarray) -> Mesh:
     triangles = source_triangles(head)
     appearance = {key: values for key, values in own.items() if key.startswith("texture_")}
     if "colours" in own:
-        appearance["colours"] = own["colours"][source_index(head)]
+        appearance["colours"] = own["colours"][head.source_index]
     if "material" in own:
         appearance["material"] = own["material"][: len(triangles)]
     if "uv" in own:
@@ -53,6 +53,6 @@ def _write_npz(motion: "Motion", path: PathLike) -> None:
     head = motion.face.head
     with whole_file(path) as partial, ZipFile(partial, "w") as archive:
         store(archive, faces=source_triangles(head).astype(np.int32), time=motion.time)
-        with streamed(archive, "vertices", (len(motion), len(source_index(head)), 3), np.float32) as append:
+        with streamed(archive, "vertices", (len(motion), len(head.source_index), 3), np.float32) as append:
             for pose in progress(motion.poses(), "Simulating", len(motion)):
                 append(head.in_source_frame(pose.vertices))

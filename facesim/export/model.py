@@ -7,7 +7,7 @@ import numpy as np
 from facesim.anatomy.geometry import vertex_normals
 from facesim.anatomy.head import Head
 from facesim.anatomy.plain import appearance_of
-from facesim.export.source import rewound, source_index, source_triangles
+from facesim.export.source import rewound, source_triangles
 from facesim.formats.gltf import INDICES, VERTICES, Document, smallest_indices, to_linear
 
 _STILL = 1e-5  # smaller movements [m] are left out of a morph target
@@ -24,8 +24,8 @@ class Model:
         # A mesh that we paint keeps its own coordinates too, as the first set.
         sets = {id(uv): uv[: len(triangles)] for uv in (head.appearance.get("uv"), looks.get("uv")) if uv is not None}
         uv = np.concatenate([np.zeros((len(triangles), 3, 0)), *sets.values()], axis=2)
-        sources, triangles, uv = _split_at_seams(triangles, uv, len(source_index(head)))
-        self.index = source_index(head)[sources]
+        sources, triangles, uv = _split_at_seams(triangles, uv, len(head.source_index))
+        self.index = head.source_index[sources]
         """The head's vertex for each of the model's."""
         self._normals = vertex_normals(head.vertices, head.triangles)
         self._linear = head.to_source[:3, :3]

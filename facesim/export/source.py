@@ -5,11 +5,6 @@ import numpy as np
 from facesim.anatomy.head import Head
 
 
-def source_index(head: Head) -> np.ndarray:
-    """The head's vertex for each of the file's, (source vertex,)."""
-    return np.arange(len(head.vertices)) if head.source_vertices is None else head.source_vertices
-
-
 def source_triangles(head: Head) -> np.ndarray:
     """The file's own, (triangle, 3). They are the head's first: rigging appends what the file lacks."""
     return head.appearance.get("source_triangles", head.triangles)

@@ -10,7 +10,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 
 from facesim.anatomy import contours
-from facesim.anatomy.head import Head, Part
+from facesim.anatomy.geometry import area_normals
+from facesim.anatomy.head import EYES, Head, Part
 from facesim.anatomy.raster import Raster, rasterise
 from facesim.export.arrays import store, streamed
 from facesim.files import PathLike, whole_file
@@ -78,9 +79,8 @@ def landmark_anchors(head: Head) -> tuple[np.ndarray, np.ndarray]:
     from scipy.spatial import KDTree
     from trimesh.triangles import closest_point, points_to_barycentric
 
-    a, b, c = head.vertices[head.triangles.T]
-    usable = np.isin(head.parts[head.triangles[:, 0]], (Part.SKIN, Part.EYE_LEFT, Part.EYE_RIGHT))
-    triangles = head.triangles[usable & (np.linalg.norm(np.cross(b - a, c - a), axis=1) > 1e-12)]
+    triangles = head.triangles_of(Part.SKIN, *EYES)
+    triangles = triangles[np.linalg.norm(area_normals(head.vertices, triangles), axis=1) > 1e-12]
     landmarks = _with_lips_apart(head.landmarks)
     near = triangles[KDTree(head.vertices[triangles].mean(axis=1)).query(landmarks, 32)[1]]
     marks, corners = np.repeat(landmarks, 32, axis=0) * 1e3, head.vertices[near].reshape(-1, 3, 3) * 1e3

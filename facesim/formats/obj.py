@@ -5,7 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from facesim.formats.surface import Mesh, check_materials, check_triangles, fans, file_beside, read_texture
+from facesim.formats.surface import (
+    Mesh,
+    byte_colours,
+    check_materials,
+    check_triangles,
+    fans,
+    file_beside,
+    flipped_uv,
+    read_texture,
+)
 
 _MAP_OPTIONS = re.compile(r"^(-\w+(\s+(on|off|[-+.\d]+)(?=\s))*\s+)*")
 
@@ -23,11 +32,10 @@ def read_obj(path: Path) -> Mesh:
 
     appearance = {}
     if table.shape[1] >= 6:
-        colours = table[:, 3:6] * (255 if table[:, 3:6].max() <= 1 else 1)
-        appearance["colours"] = colours.clip(0, 255).round().astype(np.uint8)
+        appearance["colours"] = byte_colours(table[:, 3:6])
     if uv_of.any():
         uv = _numbers(_statements(text, "vt"), 2)[_from_zero(uv_of, text, "vt", sizes)[corners], :2]
-        appearance["uv"] = (np.nan_to_num(uv, posinf=0, neginf=0) * (1, -1) + (0, 1)).astype(np.float32)
+        appearance["uv"] = flipped_uv(uv)
         appearance |= _materials(text, path, np.maximum(sizes - 2, 0))
     return Mesh(table[:, :3], triangles, sizes[sizes > 2] if (sizes > 3).any() else None, appearance)
 

@@ -6,7 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from facesim.formats.surface import Mesh, check_materials, check_triangles, fans, file_beside, read_texture
+from facesim.formats.surface import (
+    Mesh,
+    byte_colours,
+    check_materials,
+    check_triangles,
+    fans,
+    file_beside,
+    flipped_uv,
+    read_texture,
+)
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 _UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
@@ -29,12 +38,12 @@ def read_ply(path: Path) -> Mesh:
     appearance = {}
     if "red" in vertex:
         colours = np.column_stack([vertex[name] for name in ("red", "green", "blue")]).astype(float)
-        appearance["colours"] = (colours * (255 if colours.max() <= 1 else 1)).clip(0, 255).round().astype(np.uint8)
+        appearance["colours"] = byte_colours(colours)
     uv = [np.column_stack([vertex[u], vertex[v]])[triangles] for u, v in _UV_NAMES if u in vertex]
     if "texcoord" in face:
         uv = [face["texcoord"][1].reshape(-1, 2)[corners]]
     if uv:
-        appearance["uv"] = (np.nan_to_num(uv[0], posinf=0, neginf=0) * (1, -1) + (0, 1)).astype(np.float32)
+        appearance["uv"] = flipped_uv(uv[0])
         images = [file_beside(path, name) for name in re.findall(r"(?im)^comment TextureFile (.+)", text)]
         check_materials(path, len(images))
         if images and all(images):

@@ -8,7 +8,7 @@ import trimesh
 
 from facesim.errors import FacesimError
 from facesim.formats.gltf import to_srgb
-from facesim.formats.surface import Mesh, check_materials, check_triangles, texture_of
+from facesim.formats.surface import Mesh, check_materials, check_triangles, flipped_uv, texture_of
 
 
 def read_scene(path: Path) -> Mesh:
@@ -54,10 +54,10 @@ def _textures(pieces: list[Any], path: Path) -> dict[str, np.ndarray]:
     if all(uv is None for uv in coordinates):
         return {}
     corners = [
-        np.zeros((len(piece.faces), 3, 2)) if uv is None else uv[piece.faces] * (1, -1) + (0, 1)
+        np.zeros((len(piece.faces), 3, 2), np.float32) if uv is None else flipped_uv(uv[piece.faces])
         for piece, uv in zip(pieces, coordinates, strict=True)
     ]
-    appearance = {"uv": np.nan_to_num(np.vstack(corners), posinf=0, neginf=0).astype(np.float32)}
+    appearance = {"uv": np.vstack(corners)}
     own = [getattr(piece.visual, "material", None) for piece in pieces]
     materials = {id(material): material for material in own}
     if any(getattr(material, "baseColorTexture", None) for material in own):

@@ -42,6 +42,16 @@ def fans(sizes: np.ndarray) -> np.ndarray:
     return np.column_stack([first, first + step + 1, first + step + 2])
 
 
+def flipped_uv(uv: np.ndarray) -> np.ndarray:
+    """Texture coordinates (..., 2) with v upward, as most files have them, turned to run downward."""
+    return (np.nan_to_num(uv, posinf=0, neginf=0) * (1, -1) + (0, 1)).astype(np.float32)
+
+
+def byte_colours(colours: np.ndarray) -> np.ndarray:
+    """Colours that run from 0 to 1, or from 0 to 255, as uint8."""
+    return (colours * (255 if colours.max() <= 1 else 1)).clip(0, 255).round().astype(np.uint8)
+
+
 def file_beside(path: Path, name: str) -> Path | None:
     """A file that the mesh names. Exporters often leave the folder it had on their own machine."""
     named = PureWindowsPath(name.strip().strip('"'))

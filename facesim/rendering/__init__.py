@@ -1,1 +1,1 @@
-"""Pictures of faces: images, video and the viewer. Only here is PyVista imported."""
+"""Pictures of faces: images and video. PyVista is imported only here and in the viewer."""

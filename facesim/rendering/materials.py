@@ -36,9 +36,7 @@ def surfaces_of(head: Head) -> tuple[list[Surface], np.ndarray]:
     count = len(head.triangles)
     materials, uv = looks.get("material", np.zeros(count, int)), looks.get("uv", np.zeros((count, 3, 2)))
     colours = looks.get("colours", np.full((len(head.vertices), 3), 255)) / 255
-    finishes = (
-        looks["finishes"][materials] if "finishes" in looks else _FINISH_OF_PART[head.parts[head.triangles[:, 0]]]
-    )
+    finishes = looks["finishes"][materials] if "finishes" in looks else _FINISH_OF_PART[head.triangle_parts]
 
     surfaces, opaque = [], np.ones(count, bool)
     for material in np.unique(materials):

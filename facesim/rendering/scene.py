@@ -112,11 +112,6 @@ class Scene:
         x, y, _, w = matrix[:, :3] @ points.T + matrix[:, 3:]
         return np.column_stack([(1 + x / w) * width / 2, (1 - y / w) * height / 2]) - 0.5
 
-    def set_opacity(self, opacity: float) -> None:
-        for actor in self.actors:
-            actor.prop.opacity = opacity
-            actor.SetForceOpaque(opacity >= 1)
-
     def image(self) -> np.ndarray:
         """RGB (row, column, 3), uint8."""
         self.draw()

@@ -97,7 +97,6 @@ void main() {
 
 _FRAGMENT = """
 uniform sampler2D albedo;
-uniform float opacityUniform;
 in vec3 diffuse;
 in vec2 place;
 #ifdef CATCHLIGHT
@@ -111,10 +110,8 @@ in vec3 creasing;
 in vec2 wrinklePlace;
 #endif
 //VTK::Output::Dec
-//VTK::DepthPeeling::Dec
 
 void main() {
-    //VTK::DepthPeeling::PreColor
     vec4 texel = texture(albedo, place);
     vec3 colour = texel.rgb * texel.rgb * diffuse;
 #ifdef CATCHLIGHT
@@ -128,8 +125,7 @@ void main() {
 #ifdef WRINKLES
     colour *= max(1.0 + dot(texture(wrinkles, wrinklePlace).rgb - 0.502, creasing) * vec3(1.0, 1.2, 1.25), 0.2);
 #endif
-    gl_FragData[0] = vec4(sqrt(max(colour, 0.0)), texel.a * opacityUniform);
-    //VTK::DepthPeeling::Impl
+    gl_FragData[0] = vec4(sqrt(max(colour, 0.0)), texel.a);
 }
 """
 

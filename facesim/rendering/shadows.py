@@ -5,7 +5,7 @@ from scipy import sparse
 
 from facesim.anatomy import contours
 from facesim.anatomy.geometry import fade, unit
-from facesim.anatomy.head import Head, Part
+from facesim.anatomy.head import TEETH, Head, Part
 from facesim.anatomy.neck import head_size
 
 KEY = unit(np.array([-0.40, 0.56, 0.78]))
@@ -36,7 +36,7 @@ class Shadows:
         hidden = self._ambient < np.where(at_seam & (np.abs(x) < head.landmarks[308, 0]), 0.6, 0.3)
         enclosed = hidden & (np.abs(x) < 0.045 * size) & (z > -0.06 * size) & (head.parts == Part.SKIN)
         behind_lips = (y < head.landmarks[2, 1] - 0.008 * size) & (y > head.landmarks[152, 1])
-        self._mouth = np.flatnonzero(enclosed & behind_lips | np.isin(head.parts, (Part.UPPER_TEETH, Part.LOWER_TEETH)))
+        self._mouth = np.flatnonzero(enclosed & behind_lips | np.isin(head.parts, TEETH))
         from_eyes = np.linalg.norm(head.vertices[:, None] - head.eye_centres, axis=2) - head.eye_radii
         self._sockets = np.flatnonzero(from_eyes.min(axis=1) < 0.004 * size)  # wet, and bared as the lids move
         self._overhung = np.where(head.parts[self._mouth] == Part.LOWER_TEETH, 0.72, 1.0)
@@ -77,12 +77,11 @@ class _Opening:
     """The margins of the lips or of two lids, followed by the skin vertices nearest their landmarks."""
 
     def __init__(self, head: Head, upper: tuple[int, ...], lower: tuple[int, ...]) -> None:
-        skin = np.flatnonzero(head.parts == Part.SKIN)
         self._margins = []
         for contour, away in ((upper, 0.0012), (lower, -0.0012)):  # looking a little away keeps closed lips apart
             points = head.landmarks[list(contour)]
             points = points[np.argsort(points[:, 0])]
-            nearest = skin[[np.linalg.norm(head.vertices[skin] - p - [0, away, 0], axis=1).argmin() for p in points]]
+            nearest = head.nearest_skin(points + [0, away, 0])
             self._margins.append((nearest, points - head.vertices[nearest]))
 
     def heights(self, vertices: np.ndarray, x: np.ndarray) -> list[np.ndarray]:

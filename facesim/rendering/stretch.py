@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from facesim.anatomy.geometry import unit, vertex_normals
+from facesim.anatomy.geometry import area_normals, unit, vertex_areas, vertex_normals
 
 
 class Stretch:
@@ -35,10 +35,9 @@ def _lengths(tangents: np.ndarray) -> np.ndarray:
 def _derivative(vertices: np.ndarray, triangles: np.ndarray, along: np.ndarray) -> sparse.csr_matrix:
     """From values at the vertices to their slope along a direction at each, averaged over its triangles by area."""
     corners = vertices[triangles]
-    doubled_area = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     opposite = np.roll(corners, 1, axis=1) - np.roll(corners, -1, axis=1)
-    gradients = np.cross(unit(doubled_area)[:, None], opposite)
-    around = np.bincount(triangles.ravel(), np.repeat(np.linalg.norm(doubled_area, axis=1), 3), len(vertices))
+    gradients = np.cross(unit(area_normals(vertices, triangles))[:, None], opposite)
+    around = 6 * vertex_areas(vertices, triangles)
     weights = np.einsum("tix,tjx->tij", along[triangles] / np.maximum(around, 1e-20)[triangles, None], gradients)
     rows, columns = np.repeat(triangles, 3, axis=1).ravel(), np.tile(triangles, 3).ravel()
     return sparse.csr_matrix((weights.ravel().astype(np.float32), (rows, columns)), (len(vertices),) * 2)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from facesim.anatomy.geometry import curve_through, fade
-from facesim.anatomy.head import Head, Part
+from facesim.anatomy.head import Head
 from facesim.anatomy.neck import head_size
 
 _TEXELS = 768
@@ -24,9 +24,7 @@ class Cheeks:
     """The fold between nose and mouth is no crease of the skin on it: it deepens as the whole cheek is compressed."""
 
     def __init__(self, head: Head) -> None:
-        skin = np.flatnonzero(head.parts == Part.SKIN)
-        nearest = [np.linalg.norm(head.vertices[skin] - head.landmarks[k], axis=1).argmin() for k in _CHEEK_CHORDS.flat]
-        self._ends = skin[nearest].reshape(_CHEEK_CHORDS.shape)
+        self._ends = head.nearest_skin(head.landmarks[_CHEEK_CHORDS])
         self._rest, self._side = self._lengths(head.vertices), (head.vertices[:, 0] < 0).astype(int)
 
     def compression(self, vertices: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from facesim.recognition.signals import runs
+
 _BINS = 500
 
 
@@ -50,8 +52,8 @@ class Timeline:
     def spans(self, chosen: np.ndarray) -> list[tuple[float, float]]:
         """The place and width of each stretch that has `chosen` (row,) rows."""
         edges = np.append(self.x[self.firsts], 1000)
-        runs = _runs(np.logical_or.reduceat(chosen, self.firsts))
-        return [(min(edges[run.start], 997), max(edges[run.stop] - edges[run.start], 3)) for run in runs]
+        marked = runs(np.logical_or.reduceat(chosen, self.firsts))
+        return [(min(edges[run.start], 997), max(edges[run.stop] - edges[run.start], 3)) for run in marked]
 
     def curve(
         self, style: str, label: str, values: np.ndarray, spread: np.ndarray | None, low: float, high: float
@@ -62,7 +64,7 @@ class Timeline:
             return 100 * ((high - reduce.reduceat(values, self.firsts)) / (high - low)).clip(0, 1)
 
         x, least, most = self.x[self.firsts], heights(np.fmin, values), heights(np.fmax, values)
-        line = "".join(_path(x[run].repeat(2), np.ravel([least[run], most[run]], "F")) for run in _runs(least >= 0))
+        line = "".join(_path(x[run].repeat(2), np.ravel([least[run], most[run]], "F")) for run in runs(least >= 0))
         if not self.length:
             x = np.array([0, 1000])
             line = _path(x, least[[0, 0]])
@@ -71,15 +73,8 @@ class Timeline:
         lower, upper = (
             np.resize(h, len(x)) for h in (heights(np.fmin, values - spread), heights(np.fmax, values + spread))
         )
-        outlines = (
-            _path(np.r_[x[run], x[run][::-1]], np.r_[lower[run], upper[run][::-1]]) for run in _runs(lower >= 0)
-        )
+        outlines = (_path(np.r_[x[run], x[run][::-1]], np.r_[lower[run], upper[run][::-1]]) for run in runs(lower >= 0))
         return Curve(style, label, line, "".join(outlines))
-
-
-def _runs(chosen: np.ndarray) -> list[slice]:
-    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).tolist()
-    return list(map(slice, edges[::2], edges[1::2]))
 
 
 def _path(x: np.ndarray, y: np.ndarray) -> str:

@@ -6,7 +6,9 @@ import numpy as np
 from PIL import Image
 
 from facesim.anatomy.bundled import bundled_head
-from facesim.anatomy.head import Part
+from facesim.anatomy.bundled.colouring import ramp
+from facesim.anatomy.geometry import vertex_normals
+from facesim.anatomy.head import EYES, Part
 from facesim.anatomy.raster import rasterise
 from facesim.physics.reduction import bundled_model
 
@@ -32,10 +34,10 @@ def energy_picture(shares: np.ndarray, activations: np.ndarray) -> bytes:
     """A JPEG of the head, posed by activations (actuator,) and coloured by shares (vertex,) of the ramp."""
     head = bundled_head()
     vertices = bundled_model().positions(activations)
-    triangles = head.triangles[head.parts[head.triangles[:, 0]] != Part.HAIR]
-    colours = np.stack([np.interp(shares, np.linspace(0, 1, len(RAMP)), channel) for channel in RAMP.T], axis=1)
+    triangles = head.triangles[head.triangle_parts != Part.HAIR]
+    colours = ramp(shares, np.linspace(0, 1, len(RAMP)), RAMP)
     colours[head.parts != Part.SKIN] = 250
-    for part, centre, radius in zip((Part.EYE_LEFT, Part.EYE_RIGHT), head.eye_centres, head.eye_radii, strict=True):
+    for part, centre, radius in zip(EYES, head.eye_centres, head.eye_radii, strict=True):
         colours[(head.parts == part) & (head.vertices[:, 2] - centre[2] > 0.9 * radius)] = 95  # the iris
 
     points = vertices * (_PIXELS_A_METRE, -_PIXELS_A_METRE, 1) + (_SIZE[0] / 2, _SIZE[1] * _EYE_LEVEL, 0)
@@ -48,8 +50,4 @@ def energy_picture(shares: np.ndarray, activations: np.ndarray) -> bytes:
 
 def _brightness(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """(vertex,), under a light that is straight ahead and above, so that it favours neither side."""
-    first, second, third = vertices[triangles.T]
-    normals = np.zeros_like(vertices)
-    np.add.at(normals, triangles, np.cross(second - first, third - first)[:, None])
-    facing = normals @ (0, 0.4, 0.92) / np.maximum(np.linalg.norm(normals, axis=1), 1e-20)
-    return 0.5 + 0.55 * np.maximum(facing, 0)
+    return 0.5 + 0.55 * np.maximum(vertex_normals(vertices, triangles) @ (0, 0.4, 0.92), 0)

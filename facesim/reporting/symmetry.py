@@ -8,7 +8,6 @@ import numpy as np
 from facesim import facs
 from facesim.anatomy import contours
 from facesim.anatomy.bundled import bundled_head
-from facesim.anatomy.head import Part
 from facesim.physics.reduced import ReducedModel
 from facesim.physics.reduction import bundled_model
 from facesim.track import Track
@@ -102,6 +101,6 @@ def _effort(track: Track, part: str, side: str) -> Effort:
 @cache
 def _model_of(part: str, side: str) -> ReducedModel:
     head, weights = bundled_head(), _PARTS[part][1][side]
-    skin = np.flatnonzero(head.parts == Part.SKIN)
-    nearest = [skin[np.linalg.norm(head.vertices[skin] - head.landmarks[k], axis=1).argmin()] for k in weights]
-    return bundled_model().at(np.array([nearest]), np.array([list(weights.values())]))
+    return bundled_model().at(
+        head.nearest_skin(head.landmarks[list(weights)])[None], np.array([list(weights.values())])
+    )

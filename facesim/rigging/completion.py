@@ -9,22 +9,21 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from facesim.anatomy.bundled.skin import layout
-from facesim.anatomy.head import Head, Part
+from facesim.anatomy.geometry import area_normals, sides_of
+from facesim.anatomy.head import EYES, TEETH, Head, Part
 from facesim.anatomy.raster import rasterise
 from facesim.formats.surface import is_coloured
-from facesim.rigging.landmarks import EYES, INNER_LIPS, LIDS, OUTER_LIPS
-from facesim.rigging.margins import height_along
-from facesim.rigging.topology import area_normals, edge_lengths
+from facesim.rigging.landmarks import INNER_LIPS, LIDS, OUTER_LIPS
+from facesim.rigging.margins import SEALED, height_along
+from facesim.rigging.topology import edge_lengths
 
-_TEETH = (Part.UPPER_TEETH, Part.LOWER_TEETH)
-_SEALED = 0.02  # a shorter way than this [m] from lip to lip means that they are one surface
 _LIP_DEPTH = 0.018  # [m]
 _SHUT = 0.002  # lips this near [m] are closed
 
 
 def completed(head: Head, template: Head) -> Head:
     head = _with_lips_parted(head)
-    part_of = template.parts[template.triangles[:, 0]]
+    part_of = template.triangle_parts
     for side, part in enumerate(EYES):
         if part not in head.parts and _is_hollow(head, side):
             spokes = (template.vertices - template.eye_centres[side]) / template.eye_radii[side]
@@ -36,15 +35,11 @@ def completed(head: Head, template: Head) -> Head:
         for values in (layout().lip_ring, layout().lip_side)
     )
     fitted = _mouth_fitted(head, template, lip)
-    if not np.isin(head.parts, _TEETH).any() and _has_room(head, fitted, template):
-        head = _joined(head, template, np.isin(part_of, _TEETH), fitted)
+    if not np.isin(head.parts, TEETH).any() and _has_room(head, fitted, template):
+        head = _joined(head, template, np.isin(part_of, TEETH), fitted)
     if not _has_lining(head):
         head = _joined(head, template, ring[template.triangles].max(axis=1) <= 0, fitted - (0, 0, 0.0003))
     return head
-
-
-def _skin(head: Head) -> np.ndarray:
-    return head.triangles[head.parts[head.triangles[:, 0]] == Part.SKIN]
 
 
 def _first_hit(head: Head, triangles: np.ndarray, place: np.ndarray) -> tuple[float, bool]:
@@ -56,35 +51,30 @@ def _first_hit(head: Head, triangles: np.ndarray, place: np.ndarray) -> tuple[fl
 
 def _is_hollow(head: Head, side: int) -> bool:
     middle = head.landmarks[LIDS[side][:, 4]].mean(axis=0)
-    return _first_hit(head, _skin(head), middle)[0] < middle[2] - 0.005
+    return _first_hit(head, head.triangles_of(Part.SKIN), middle)[0] < middle[2] - 0.005
 
 
 def _has_lining(head: Head) -> bool:
     """Behind the lips lies the back of the mouth, which faces them, and not the back of the neck, which does not."""
-    lips, skin = head.landmarks[INNER_LIPS[:, 5]].mean(axis=0), _skin(head)
+    lips, skin = head.landmarks[INNER_LIPS[:, 5]].mean(axis=0), head.triangles_of(Part.SKIN)
     return _first_hit(head, skin[head.vertices[skin, 2].min(axis=1) < lips[2] - 0.025], lips)[1]
 
 
 def _has_room(head: Head, fitted: np.ndarray, template: Head) -> bool:
     """Teeth that are part of the skin, as in a sculpture, leave none."""
     tip = fitted[np.where(template.parts == Part.UPPER_TEETH, fitted[:, 2], -1).argmax()]
-    skin = _skin(head)
+    skin = head.triangles_of(Part.SKIN)
     above_edge = tip + (0.003, 0.002, 0)
     depth, facing = _first_hit(head, skin[head.vertices[skin, 2].max(axis=1) < tip[2] + 0.002], above_edge)
     return not (facing and tip[2] - 0.008 < depth)
 
 
-def _nearest_skin(head: Head, points: np.ndarray) -> np.ndarray:
-    own = np.unique(_skin(head))
-    return own[[np.linalg.norm(head.vertices[own] - point, axis=1).argmin() for point in points]]
-
-
 def _is_sealed(head: Head) -> bool:
     upper, lower = head.landmarks[INNER_LIPS[:, 5]]
     ends = (0.5 * head.landmarks[OUTER_LIPS[:, 5]] + 0.5 * np.array([upper, lower])) + (0, 0, 0.001)
-    start, end = _nearest_skin(head, ends)
-    length = dijkstra(edge_lengths(head.vertices, _skin(head)), False, start, limit=0.1)[end]
-    return length < _SEALED + np.linalg.norm(ends[0] - ends[1])
+    start, end = head.nearest_skin(ends)
+    length = dijkstra(edge_lengths(head.vertices, head.triangles_of(Part.SKIN)), False, start, limit=0.1)[end]
+    return length < SEALED + np.linalg.norm(ends[0] - ends[1])
 
 
 def _with_lips_parted(head: Head) -> Head:
@@ -95,7 +85,7 @@ def _with_lips_parted(head: Head) -> Head:
     line, (x, y, z) = (upper + lower) / 2, head.vertices.T
     height, depth = y - height_along(line, x), np.interp(x, line[:, 0], line[:, 2]) - z
     in_lips = (x > line[0, 0] + 0.001) & (x < line[-1, 0] - 0.001) & (depth < _LIP_DEPTH)
-    ends = _skin(head)[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    ends = sides_of(head.triangles_of(Part.SKIN))
     across = ends[height[ends].prod(axis=1) <= 0]
     cut = np.unique(across[np.arange(len(across)), abs(height[across]).argmin(axis=1)])
     cut = cut[in_lips[cut]]
@@ -115,7 +105,7 @@ def _mouth_fitted(head: Head, template: Head, side: np.ndarray) -> np.ndarray:
 
     `side` (vertex,) is positive on its upper lip and negative on its lower.
     """
-    lowerness = np.select([template.parts == part for part in _TEETH], [0, 1], (1 - np.sign(side)) / 2)[:, None]
+    lowerness = np.select([template.parts == part for part in TEETH], [0, 1], (1 - np.sign(side)) / 2)[:, None]
     own, theirs = head.landmarks[INNER_LIPS], template.landmarks[INNER_LIPS]
     width = np.ptp(own[0, :, 0]) / np.ptp(theirs[0, :, 0])
     scale = np.array([width, *[min(width, 1) ** 0.5] * 2])
@@ -152,8 +142,7 @@ def _joined(head: Head, template: Head, chosen: np.ndarray, vertices: np.ndarray
 
 
 def _grown(head: Head, vertices: np.ndarray, triangles: np.ndarray, parts: np.ndarray, looks: dict) -> Head:
-    index = np.arange(len(head.vertices)) if head.source_vertices is None else head.source_vertices
-    appearance = head.appearance | looks
+    index, appearance = head.source_index, head.appearance | looks
     return replace(
         head, vertices=vertices, triangles=triangles, parts=parts, appearance=appearance, source_vertices=index
     )

@@ -9,15 +9,14 @@ from scipy.spatial.distance import cdist
 
 from facesim.anatomy import contours
 from facesim.anatomy.bundled.skin import landmark_twins
-from facesim.anatomy.geometry import vertex_normals
-from facesim.anatomy.head import Head, Part
+from facesim.anatomy.geometry import area_normals, vertex_normals
+from facesim.anatomy.head import EYES, Head, Part
 from facesim.errors import FacesimError
 from facesim.facs import SIDES
 from facesim.formats.surface import Mesh
 from facesim.rigging.locating import inner_landmarks, portrait
 from facesim.rigging.margins import lid_margins, lip_margins
 from facesim.rigging.registration import registered
-from facesim.rigging.topology import area_normals
 from facesim.rigging.views import View, moved
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box, landmarks_in
@@ -27,7 +26,6 @@ LIDS = [np.array([contours.UPPER_LID[side], contours.LOWER_LID[side]]) for side 
 INNER_LIPS = np.array([contours.UPPER_LIP_INNER, contours.LOWER_LIP_INNER])
 OUTER_LIPS = np.array([contours.UPPER_LIP_OUTER, contours.LOWER_LIP_OUTER])
 MARGINS = np.unique(np.concatenate([contour.ravel() for contour in (*LIDS, INNER_LIPS)]))
-EYES = (Part.EYE_LEFT, Part.EYE_RIGHT)
 MODEL_DOUBT = 0.015  # [m]; large, because neighbouring landmarks err together
 MARGIN_DOUBT = 0.0005
 _OFF_THE_MESH = 0.008  # [m]
@@ -42,7 +40,7 @@ def front_view(mesh: Mesh) -> View:
 @lru_cache(maxsize=1)
 def bare_view(head: Head) -> View:
     """A head from the front, without its hair and colours."""
-    return front_view(Mesh(head.vertices, head.triangles[head.parts[head.triangles[:, 0]] != Part.HAIR]))
+    return front_view(Mesh(head.vertices, head.triangles[head.triangle_parts != Part.HAIR]))
 
 
 def read_landmarks(view: View, template: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from facesim.rigging.topology import edge_lengths
 
 STEP = np.array([1e-4, 4e-5])  # between the columns and between the rows of a relief
 _FAR = -1.0  # the depth of a hole
-_SEALED = 0.02  # a shorter way than this from lip to lip means that they are one surface
+SEALED = 0.02  # a shorter way than this from lip to lip means that they are one surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,7 +171,7 @@ def _commissures(vertices: np.ndarray, skin: np.ndarray, relief: Relief, middle:
         ends = [relief.point(row, relief.column(middle[0, 0] + side * 0.004)) for row in rows]
         start, end = (own[np.linalg.norm(vertices[own] - point, axis=1).argmin()] for point in ends)
         length, previous = dijkstra(edge_lengths(vertices, half), False, start, return_predecessors=True)
-        if not _SEALED < length[end] < np.inf:
+        if not SEALED < length[end] < np.inf:
             return None
         way = [end]
         while way[-1] != start:

@@ -7,7 +7,8 @@ import numpy as np
 
 from facesim.anatomy import contours
 from facesim.anatomy.bundled import bundled_head
-from facesim.anatomy.head import Head, Part
+from facesim.anatomy.geometry import area_normals, sum_by
+from facesim.anatomy.head import EYES, Head, Part
 from facesim.errors import FacesimError
 from facesim.facs import SIDES
 from facesim.files import PathLike
@@ -17,7 +18,7 @@ from facesim.rigging import landmarks as marks
 from facesim.rigging.completion import completed
 from facesim.rigging.locating import at_true_size, levelled, locate_face, similarity
 from facesim.rigging.parts import Ball, find_eyeball, find_teeth, members_of, skin_pieces
-from facesim.rigging.topology import against_neighbours, area_normals, pieces, weld
+from facesim.rigging.topology import against_neighbours, pieces, weld
 from facesim.rigging.views import View, affine, moved
 
 MAX_VERTICES = 500_000
@@ -111,7 +112,7 @@ def _bias(template: Head, coloured: bool) -> np.ndarray:
     """How far the landmark model misses on the bundled head (478, 3). It misses alike on others."""
     view = marks.bare_view(template)
     if coloured:
-        bare = template.parts[template.triangles[:, 0]] != Part.HAIR
+        bare = template.triangle_parts != Part.HAIR
         looks = template.appearance | {key: template.appearance[key][bare] for key in ("uv", "material")}
         view = replace(view, mesh=replace(view.mesh, appearance=looks))
     return marks.read_landmarks(view, template.landmarks) - template.landmarks
@@ -125,7 +126,7 @@ def _parts(view: View, piece: np.ndarray, rough: np.ndarray, template: Head) -> 
     teeth = find_teeth(mesh, loose, rough[marks.INNER_LIPS[:, 5]].mean(axis=0))
     parts[teeth > 0] = teeth[teeth > 0]
     balls = []
-    for side, part in enumerate(marks.EYES):
+    for side, part in enumerate(EYES):
         ball, own = find_eyeball(mesh.vertices, loose, _eyeball_behind(rough, template, side).centre)
         parts[own] = part
         balls.append(ball)
@@ -138,7 +139,7 @@ def _facing_inward(view: View, piece: np.ndarray) -> np.ndarray:
     normals, owner = area_normals(mesh.vertices, mesh.triangles), piece[mesh.triangles[:, 0]]
     seen = view.raster.triangle[view.raster.triangle >= 0]
     toward_eye = np.bincount(owner[seen], np.sign(normals[seen, 2]), count)
-    middles = np.column_stack([np.bincount(piece, axis) for axis in mesh.vertices.T]) / np.bincount(piece)[:, None]
+    middles = sum_by(piece, mesh.vertices, count) / np.bincount(piece)[:, None]
     volume = np.bincount(owner, np.sum(normals * (mesh.vertices[mesh.triangles[:, 0]] - middles[owner]), axis=1), count)
     return (np.where(toward_eye == 0, volume, toward_eye) < 0)[owner]
 

@@ -5,12 +5,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from facesim.anatomy.geometry import sides_of
+
 SEAM_TOLERANCE = 2e-4  # of the length of a typical edge
-
-
-def _edges(triangles: np.ndarray) -> np.ndarray:
-    """(3 * triangle, 2), each in its triangle's direction."""
-    return triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
 
 
 def _keys(edges: np.ndarray) -> np.ndarray:
@@ -28,7 +25,7 @@ def weld(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
     Vertices inside a surface stay apart, so lips that touch are not sealed.
     """
-    edges = _edges(triangles)
+    edges = sides_of(triangles)
     _, first, uses = np.unique(_keys(edges), return_index=True, return_counts=True)
     rim = np.unique(edges[first[uses == 1]])
     if not len(rim):
@@ -43,12 +40,12 @@ def weld(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 def pieces(triangles: np.ndarray, count: int) -> np.ndarray:
     """The connected piece of each vertex, (vertex,)."""
-    return _groups(_edges(triangles), count)
+    return _groups(sides_of(triangles), count)
 
 
 def against_neighbours(triangles: np.ndarray) -> np.ndarray:
     """Which triangles (triangle,) to turn over so that all of a piece wind the same way."""
-    edges, count = _edges(triangles), len(triangles)
+    edges, count = sides_of(triangles), len(triangles)
     keys = _keys(edges)
     order = np.argsort(keys)
     same = np.r_[False, np.diff(keys[order]) == 0, False]
@@ -65,13 +62,7 @@ def against_neighbours(triangles: np.ndarray) -> np.ndarray:
 
 def edge_lengths(vertices: np.ndarray, triangles: np.ndarray) -> csr_array:
     """The graph of the mesh's edges, for shortest paths."""
-    edges = _edges(triangles)
+    edges = sides_of(triangles)
     edges = edges[np.unique(_keys(edges), return_index=True)[1]]
     lengths = np.linalg.norm(np.subtract(*vertices[edges.T]), axis=1) + 1e-12
     return csr_array((lengths, tuple(edges.T.astype(np.int32))), shape=(len(vertices),) * 2)
-
-
-def area_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """Normals as long as twice their triangle's area, (triangle, 3)."""
-    a, b, c = vertices[triangles.T]
-    return np.cross(b - a, c - a)
