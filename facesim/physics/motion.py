@@ -85,12 +85,13 @@ def simulate(
         what, static = Track.from_activations(np.arange(len(apexes)), apexes), True
     track = _without_gaps(as_track(what, fps), face_id)
     facs.check_activations(track.activations)
-    start(device)
+    if device != "cpu":
+        start(device)  # so that a missing GPU is refused before any work
     return Motion(face or load_face(), track, static, device)
 
 
 def _names_a_file(text: str) -> bool:
-    return Path(text).suffix[1:].isalpha() or "/" in text
+    return Path(text).suffix[1:2].isalpha() or "/" in text
 
 
 def _without_gaps(track: Track, face_id: int | None) -> Track:

@@ -26,6 +26,7 @@ def start(device: str) -> None:
         raise unknown_name("device", device, _DEVICES)
     if _started == device:
         return
+    ti.set_logging_level(ti.ERROR)
     if device == "cuda" and not ti.lang.misc.is_arch_supported(ti.cuda):
         raise FacesimError("there is no CUDA GPU that Taichi can use; install NVIDIA's driver, or use the device cpu")
     if _started:

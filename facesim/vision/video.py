@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -17,12 +18,14 @@ from facesim.vision.limits import MAX_PIXELS, check_length, check_size
 
 _PLANAR_8_BIT = {f"yuv{full}{sampling}p" for full in ("", "j") for sampling in (420, 422, 444)}
 _BURST, _BURST_PAUSE = 6, 0.29  # frames, and seconds between them
+# Tags need not be UTF-8. PyAV 19, which needs Python 3.12, allows that unasked and no longer takes the argument.
+_LAX_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def open_container(path: Path) -> InputContainer:
     """A media file. A playlist that names network addresses is refused."""
     try:
-        return av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="ignore")
+        return av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, **_LAX_TAGS)
     except (av.FFmpegError, OSError) as error:
         cause = error.strerror if isinstance(error, PermissionError) else "not a video, or a damaged one"
         raise FacesimError(f"{path}: cannot be decoded ({cause}); check that it plays, or export it again") from error
