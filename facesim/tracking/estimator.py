@@ -73,7 +73,7 @@ class Estimator:
         """What the last observation alone said of each actuator [1/activation²]."""
         self._noise = 1.0  # the variance of the errors, beside what was expected of them
         self.residual = 0.0
-        """The root of the weighted mean of those distances' squares [m]."""
+        """How far the last fit left the points from where they were seen, as a weighted root mean square [m]."""
 
     def update(
         self,

@@ -86,7 +86,7 @@ def fit_frames(
     causal = footage.live if causal is None else causal
     pause = 0.0 if causal else _LONGEST_PAUSE
     millimetres = 1000 * (ipd or USUAL_IPD) / USUAL_IPD
-    settings = Settings(_measurement(measure), fov, millimetres, causal, pause, face_id, pictures)
+    settings = Settings(_measurement(measure), fov, millimetres, causal, footage.fps, pause, face_id, pictures)
     with _without_library_threads():
         session = _prepare(footage, neutral, mirrored, settings)
         if causal:

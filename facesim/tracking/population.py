@@ -113,8 +113,9 @@ def restfulness(shapes: np.ndarray, doubt: np.ndarray, noise: float) -> np.ndarr
     cost = strangeness + _IN_ZONE @ (1.5 * effort.mean(axis=1) + 3 * unreachable).T + doubt
     excess = np.minimum(cost - cost.min(axis=1, keepdims=True), 4)
     cost += 0.4 * (excess.sum(axis=0) - excess)  # one part at work makes it likelier that another is
-    distance = np.einsum("zp,zsp->zs", _IN_ZONE, change[cost.argmin(axis=1)] ** 2) / _IN_ZONE.sum(axis=1)[:, None]
-    weights = np.exp(-distance - 0.3 * (cost - cost.min(axis=1, keepdims=True)))
+    likelihood = np.exp(cost.min(axis=1, keepdims=True) - cost)
+    nearness = np.exp(-np.tensordot(_IN_ZONE / _IN_ZONE.sum(axis=1, keepdims=True), change**2, (1, 2)))
+    weights = np.einsum("zs,zst->zt", likelihood**2, nearness) * likelihood**0.3  # the likeliest, and those like them
     return weights / weights.sum(axis=1, keepdims=True)
 
 

@@ -127,11 +127,17 @@ class Roster:
         """Faces in the frame besides those of the people present. Most frames are not searched at all."""
         missing = sorted((one for one in self.known if one not in present), key=lambda one: abs(one.time - frame.time))
         boxes = [someone.box for someone in present]
+        # The landmark model holds on to a half-covered or blurred face that the detector would pass over.
+        just_lost = [
+            someone.box for someone in missing if someone.number is not None and frame.time - someone.time < 0.3
+        ]
+        faces = _faces_near(frame, just_lost, boxes)
+        boxes += [Box.around(landmarks) for landmarks in faces]
         if urgent or not present:
             views = list(self._views(frame, missing, 16 if urgent else 2))
         else:
             views = self._scout(frame, missing, boxes)
-        return [Sighting.of(frame, found) for found in _new_faces(frame, views, boxes)]
+        return [Sighting.of(frame, found) for found in faces + _new_faces(frame, views, boxes)]
 
     def _scout(self, frame: Frame, missing: list[Acquaintance], boxes: list[Box]) -> list[Box]:
         """Views that showed someone else two frames ago. They were looked at meanwhile, in another thread."""
@@ -159,13 +165,14 @@ class Roster:
             yield others[(turn if effort > 1 else turn // 3) % len(others)]
 
 
-def _faces_near(frame: Frame, boxes: list[Box]) -> list[np.ndarray]:
-    faces: list[np.ndarray] = []
+def _faces_near(frame: Frame, boxes: list[Box], known: Iterable[Box] = ()) -> list[np.ndarray]:
+    faces, taken = [], list(known)
     for box in boxes:
         landmarks = even_landmarks(frame, box, SURE)
         if landmarks is not None and np.hypot(*(Box.around(landmarks).centre - box.centre)) > 0.03 * box.side:
             landmarks = even_landmarks(frame, Box.around(landmarks), SURE)
-        if landmarks is not None and not any(Box.around(landmarks).overlaps(Box.around(face)) for face in faces):
+        if landmarks is not None and not any(Box.around(landmarks).overlaps(other) for other in taken):
+            taken.append(Box.around(landmarks))
             faces.append(landmarks)
     return faces
 

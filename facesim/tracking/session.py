@@ -20,7 +20,8 @@ from facesim.tracking.sighting import Sighting
 from facesim.tracking.uncertainty import standard_deviations
 from facesim.vision.frame import Frame
 
-_LAG, _BLOCK = 5, 20  # frames
+_LAG, _BLOCK = 5, 20  # measured frames
+_WAITING_PIXELS = 120_000_000  # in the frames that wait for the smoother
 _RELEARN_AT = (4, 12, 36)  # sightings
 _SIGHTING_PAUSE = 0.4  # [s]
 
@@ -31,6 +32,7 @@ class Settings:
     fov: float | None
     millimetres: float
     causal: bool
+    fps: float
     pause: float
     """The longest run of frames [s] that is interpolated instead of measured, if it shows nothing unforeseen."""
     face_id: int | None
@@ -96,8 +98,13 @@ class Session:
         if fov or camera is None or camera.size != size:
             camera = Camera.with_fov(size, fov) if fov else Camera.usual(size, sighting.turned[2])
         follower = Follower(someone.person, self._settings.measure, camera, sighting.landmarks)
-        smoother: Smoother[tuple[_Waiting, Step]] = Smoother(0, 1) if self._settings.causal else Smoother(_LAG, _BLOCK)
-        self._pursuits[someone] = _Pursuit(follower, smoother, sighting.frame.time)
+        self._pursuits[someone] = _Pursuit(follower, self._smoother(size), sighting.frame.time)
+
+    def _smoother(self, size: tuple[int, int]) -> Smoother[tuple[_Waiting, Step]]:
+        if self._settings.causal:
+            return Smoother(0, 1)
+        affordable = _WAITING_PIXELS / (size[0] * size[1] * (1 + int(self._settings.pause * self._settings.fps)))
+        return Smoother(_LAG, min(max(int(affordable) - _LAG, 2), _BLOCK))
 
     def _follow(self, someone: Acquaintance, frame: Frame, waiting: _Waiting, fully: bool = False) -> None:
         pursuit = self._pursuits[someone]

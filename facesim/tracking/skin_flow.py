@@ -19,7 +19,8 @@ _BELIEVABLE = 0.006  # [m] between the flow and the model; a larger gap is let g
 _ERROR_IF_UNLIKE = 0.01  # [m], of a node whose surroundings do not resemble the reference at all
 
 # Matches are correlations with the reference.
-_SURE_MATCH, _DOUBTFUL_MATCH, _SUDDEN_FALL = 0.85, 0.6, 0.15
+_SURE_MATCH, _DOUBTFUL_MATCH = 0.85, 0.6
+_SUDDEN_FALLS = (0.15, 0.04)  # of the mean area and the best one at a cut; something that covers a face spares the best
 _LEAST_MATCH = np.array([0.03 if "cheek" in area else 0.45 if area in ("mouth", "nose") else 0.36 for area in AREAS])
 """Of an uncovered area, beside the others'. Expressions change the cheeks most."""
 _MOUTH = list(AREAS).index("mouth")
@@ -65,7 +66,7 @@ class FlowAndLandmarks:
     def __init__(self, person: Person) -> None:
         self.points = flow_points()
         self._reference = person.reference
-        self._last_match = 0.0
+        self._last_match = np.zeros(2)
 
     def as_predicted(self, sight: Sight) -> bool:
         """Whether the face looks so like the last one observed that this frame has nothing to add."""
@@ -120,13 +121,13 @@ class FlowAndLandmarks:
     def _observation(self, sight: Sight) -> Observation:
         chosen, hidden = self.points[len(GUIDES) :] - NODES.start, self._hidden()
         precision = np.hstack([guide_precision(sight.scale) * self.landmark_weight, self.precision[:, chosen]])
-        last, self._last_match = self._last_match, float(self._match.mean())
+        last, self._last_match = self._last_match, np.array([self._match.mean(), self._match.max()])
         return Observation(
             np.hstack([self._guides, self.nodes[:, chosen]]),
             precision * ~hidden[chart().areas[self.points]],
             hidden,
             blur=max(_SHARP / (self.registration.sharpness + 0.01), 1),
-            changed=self._last_match < last - _SUDDEN_FALL,
+            changed=bool((self._last_match < last - _SUDDEN_FALLS).all()),
         )
 
     def _hidden(self) -> np.ndarray:
