@@ -13,16 +13,17 @@ from facesim.recognition.landmarks import model_motion
 from facesim.recognition.method import Example, Method, Verdict, best_of_each, class_means, prototypes
 
 _INTENSITIES = (0.25, 0.35, 0.5, 0.7, 1.0)  # a distance is thrown by intensity, so the built-in templates come in sizes
-_FARTHEST = 0.8  # as a share of the motion itself
+_FARTHEST = 0.6  # as a share of the motion itself
 
 
 def energy_map(activations: np.ndarray) -> np.ndarray:
-    """How far each landmark travels [mm], (..., 468), from rest through activations (..., sample, actuator) and back.
+    """The root of each landmark's path [mm], (..., 468): from rest by activations (..., sample, actuator) and back.
 
-    Closing the path makes a clip that ends at the apex, or a photo, comparable with a whole episode.
+    Closing the path makes a clip that ends at the apex, or a photo, comparable with a whole episode. The root keeps
+    the jaw's long way from outweighing all the rest of the face.
     """
     steps = np.diff(model_motion(activations), axis=-3, prepend=0, append=0)
-    return np.linalg.norm(steps, axis=-1).sum(axis=-2)
+    return np.sqrt(np.linalg.norm(steps, axis=-1).sum(axis=-2))
 
 
 def _episode_energy(clip: Clip, span: Span) -> np.ndarray:
@@ -34,7 +35,7 @@ class Energy(Method):
     labels: np.ndarray
     """(template,)."""
     templates: np.ndarray
-    """[mm], (template, 468)."""
+    """(template, 468)."""
 
     @classmethod
     def built_in(cls) -> Self:

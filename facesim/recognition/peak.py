@@ -6,12 +6,14 @@ from typing import Self
 
 import numpy as np
 
+from facesim import facs
 from facesim.evidence import UNKNOWN
 from facesim.recognition.clip import Clip
 from facesim.recognition.episodes import Span
 from facesim.recognition.method import Example, Method, Verdict, best_of_each, class_means, prototypes
 
 _LEAST_SIMILARITY = 0.45
+_WEIGHTS = np.where(np.isin(facs.ACTUATORS, facs.JAW), 2, 1)  # a jaw's actuator stands for muscles on both sides
 
 
 def peak_actuation(clip: Clip, span: Span) -> np.ndarray:
@@ -35,7 +37,7 @@ class Peak(Method):
         return cls(*class_means(examples, np.array([peak_actuation(e.clip, e.span) for e in examples])))
 
     def judge(self, clip: Clip, span: Span) -> Verdict:
-        peaks = peak_actuation(clip, span)
-        lengths = np.linalg.norm(self.templates, axis=1) * np.linalg.norm(peaks)
-        similarity = self.templates @ peaks / np.maximum(lengths, 1e-9)
+        peaks, templates = _WEIGHTS * peak_actuation(clip, span), _WEIGHTS * self.templates
+        lengths = np.linalg.norm(templates, axis=1) * np.linalg.norm(peaks)
+        similarity = templates @ peaks / np.maximum(lengths, 1e-9)
         return Verdict(best_of_each(self.labels, similarity) | {UNKNOWN: _LEAST_SIMILARITY})
