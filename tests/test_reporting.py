@@ -59,7 +59,8 @@ def test_a_weak_side_is_measured_and_its_excursion_is_the_simulations(face):
 
 
 def test_a_difference_within_its_error_is_not_called_and_sides_may_take_turns():
-    assert compare_sides(measured({"AU12_left": 0.5, "AU12_right": 0.7}, sd=0.1))["mouth_corner"].weaker is None
+    assert compare_sides(measured({"AU12_left": 0.5, "AU12_right": 0.7}, sd=0.2))["mouth_corner"].weaker is None
+    assert compare_sides(measured({"AU12_left": 0.5, "AU12_right": 1}, sd=0.25))["mouth_corner"].weaker == "left"
     winks = np.array([facs.activations_of({f"AU45_{side}": 1}) for side in facs.SIDES])
     lids = compare_sides(Track.from_activations(np.arange(2), winks))["lid"]
     assert (lids.ratio, lids.left.time, lids.right.time) == (1, 0, 1) and 6 < lids.left.excursion < 14

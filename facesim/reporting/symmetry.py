@@ -15,6 +15,7 @@ from facesim.track import Track
 LEAST_EFFORT = 0.15
 """The activation that one side must reach for a movement to count as made."""
 _NEAR_PEAK = 0.9
+_UNSHARED = 0.5  # of a muscle's error; the rest is the same on both sides, and cancels. See benchmarks/symmetry.py
 
 # For each part: its muscles, and on each side the landmarks whose signed sum follows it.
 _PARTS = {
@@ -63,9 +64,9 @@ class Comparison:
 
     @property
     def weaker(self) -> str | None:
-        """The weaker side, unless the difference is within two standard deviations or a tenth of the stronger."""
+        """The weaker side, unless the difference is within twice its error or a tenth of the stronger."""
         difference = self.left.activation - self.right.activation
-        noise = 2 * np.hypot(self.left.sd or 0, self.right.sd or 0)
+        noise = 2 * _UNSHARED * np.hypot(self.left.sd or 0, self.right.sd or 0)
         if self.ratio is None or self.ratio > 0.9 or abs(difference) <= noise:
             return None
         return "left" if difference < 0 else "right"
