@@ -155,7 +155,9 @@ def test_the_command_writes_a_weakened_smile_and_is_silent(tmp_path, cli):
 
 
 @pytest.mark.parametrize(
-    "options", [["--size", "big"], ["--weaken", "left"], ["--face", "a.face", "--age", "30"], ["--device", "tpu"]]
+    "options",
+    [["--size", "big"], ["--weaken", "left"], ["--face", "a.face", "--age", "30"], ["--device", "tpu"]]
+    + [["--size", "0x0"], ["--yaw", "nan"], ["--weaken", "left=2"], ["--age", "200"], ["-o", "a.xyz"]],
 )
 def test_a_wrong_call_exits_2(tmp_path, options):
     assert CliRunner().invoke(app, ["render", "smile", "-o", str(tmp_path / "a.png"), *options]).exit_code == 2

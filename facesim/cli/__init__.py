@@ -47,3 +47,5 @@ def main() -> None:
         app(prog_name="facesim")
     except (FacesimError, OSError) as error:
         sys.exit(f"facesim: {error}")
+    except MemoryError:
+        sys.exit("facesim: out of memory; close other programs, or use a smaller input")

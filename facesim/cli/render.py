@@ -1,12 +1,17 @@
 """The command that draws a moving face."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, BadParameter, Option
+
+from facesim.errors import FacesimError
+from facesim.files import check_output
 
 app = typer.Typer()
 
@@ -32,6 +37,15 @@ def _shares(texts: list[str]) -> dict[str, float]:
     except ValueError:
         example = "zygomaticus_major_left=0.3"
         raise BadParameter(f"give a name and the strength left, such as {example}", param_hint="--weaken") from None
+
+
+@contextmanager
+def _judging_options() -> Iterator[None]:
+    """What the library refuses here is a wrong call, not bad input."""
+    try:
+        yield
+    except FacesimError as error:
+        raise BadParameter(str(error)) from None
 
 
 @app.command()
@@ -81,8 +95,12 @@ def render(
     from facesim.physics.motion import simulate
     from facesim.rendering import output as rendering
 
+    check_output(output, (what, face))
+    rigged = load_face(face) if face else None
+    with _judging_options():
+        rendering.check_options(output, pixels, yaw, truth)
+        subject = rigged or load_face(age=age, sex=sex, skin_tone=skin_tone, identity=identity)
+        subject = subject.stiffened(stiffness).weakened(shares)
     rendering.check_render(output, pixels, yaw, truth, inputs=(what, face))
-    subject = load_face(face, age=age, sex=sex, skin_tone=skin_tone, identity=identity)
-    subject = subject.stiffened(stiffness).weakened(shares)
     motion = simulate(what, subject, fps or rendering.USUAL_FPS, static, device.value, face_id)
     rendering.render(motion, output, pixels, yaw, truth, fps or rendering.rate_for_key_frames(motion, output))

@@ -1,5 +1,6 @@
 """Reading a track: our own CSV, OpenFace's or Live Link Face's, told apart by their headers."""
 
+import mimetypes
 import re
 from difflib import get_close_matches
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from facesim import facs
 from facesim.errors import FacesimError, unknown_name
-from facesim.files import PathLike
+from facesim.files import PathLike, existing_file
 from facesim.formats import livelink, openface
 from facesim.formats.rows import checked_levels, timed_track
 from facesim.formats.table import Header, Table, find_header, folded, read_table
@@ -24,6 +25,8 @@ _EXPECTED = "a track has a time column and muscle or action-unit columns, or com
 
 def read_track(path: PathLike) -> Track:
     """The track in a CSV file of ours, of OpenFace or of Live Link Face."""
+    if (mimetypes.guess_type(existing_file(path))[0] or "").startswith(("video/", "image/")):
+        raise FacesimError(f"{path}: this is footage, not a track; measure it with `facesim fit`, and give that CSV")
     header = find_header(path, _COLUMNS | openface.COLUMNS | livelink.COLUMNS, _EXPECTED)
     names = set(header.names)
     if not (names & set(_CLOCKS) and names & _LEVELS):

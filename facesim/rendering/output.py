@@ -63,6 +63,15 @@ def check_render(
     path: PathLike, size: tuple[int, int], yaw: float, truth: bool, inputs: tuple[PathLike | None, ...] = ()
 ) -> None:
     """Refuse what `render` could not do, before anything is simulated."""
+    check_options(path, size, yaw, truth)
+    for output in (path, *(truth_paths(path) if truth else ())):
+        check_output(output, inputs)
+    if Path(path).suffix.lower() in PICTURE_SUFFIXES:
+        require_gl()
+
+
+def check_options(path: PathLike, size: tuple[int, int], yaw: float, truth: bool) -> None:
+    """Refuse what would be wrong on any machine."""
     suffix = Path(path).suffix.lower()
     if suffix not in (*PICTURE_SUFFIXES, *MESH_SUFFIXES):
         endings = ", ".join((*PICTURE_SUFFIXES, *MESH_SUFFIXES))
@@ -75,10 +84,6 @@ def check_render(
         raise FacesimError(f"yaw {yaw} is not a finite number; give degrees")
     if truth and suffix in MESH_SUFFIXES:
         raise FacesimError(f"{path}: the truth goes beside a picture; write .png, .gif or .mp4")
-    for output in (path, *(truth_paths(path) if truth else ())):
-        check_output(output, inputs)
-    if suffix in PICTURE_SUFFIXES:
-        require_gl()
 
 
 def frames(
