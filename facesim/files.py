@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +13,7 @@ PathLike = str | os.PathLike[str]
 PACKAGE = Path(__file__).parent
 ASSETS = PACKAGE / "assets"
 MESHES = PACKAGE / "meshes" if (PACKAGE / "meshes").is_dir() else PACKAGE.parent / "meshes"  # wheel, or checkout
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def existing_file(path: PathLike) -> Path:
@@ -25,6 +26,15 @@ def existing_file(path: PathLike) -> Path:
     if path.is_file() and path.stat().st_size == 0:
         raise FacesimError(f"{path}: the file is empty; copy or save it again")
     return path
+
+
+def checked_suffix(output: PathLike, suffixes: Sequence[str]) -> str:
+    """The ending of an output's name, in small letters, once it is known to be one that can be written."""
+    suffix = Path(output).suffix.lower()
+    if suffix not in suffixes:
+        endings = " or ".join(filter(None, (", ".join(suffixes[:-1]), suffixes[-1])))
+        raise FacesimError(f"{output}: cannot write this kind of file; end its name in {endings}")
+    return suffix
 
 
 def check_output(output: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:

@@ -57,6 +57,24 @@ class Track:
         return np.stack([self.columns[name] for name in facs.ACTUATORS], axis=1)
 
     @property
+    def seen(self) -> np.ndarray:
+        """False where the face was lost, (row,)."""
+        return np.isfinite(self.columns[facs.ACTUATORS[0]])
+
+    @property
+    def head_angles(self) -> np.ndarray:
+        """Yaw, pitch and roll [degrees], (row, 3); zero for a column that the track lacks."""
+        return self._or_zero(POSE_COLUMNS[:3])
+
+    @property
+    def gaze(self) -> np.ndarray:
+        """Yaw and pitch [degrees], (row, 2); zero for a column that the track lacks."""
+        return self._or_zero(POSE_COLUMNS[3:5])
+
+    def _or_zero(self, names: tuple[str, ...]) -> np.ndarray:
+        return np.column_stack([self.columns.get(name, np.zeros(len(self))) for name in names])
+
+    @property
     def names(self) -> list[str]:
         """Every column of the CSV, in order."""
         actuators = [name + suffix for name in facs.ACTUATORS for suffix in ("", "_sd")]
@@ -73,7 +91,7 @@ class Track:
         faces = self.columns.get("face", np.zeros(len(self), int))
         if face_id is None:
             numbers, position = np.unique(faces, return_inverse=True)
-            face_id = numbers[np.bincount(position, np.isfinite(self.columns[facs.ACTUATORS[0]])).argmax()]
+            face_id = numbers[np.bincount(position, self.seen).argmax()]
         elif face_id not in faces:
             raise FacesimError(f"there is no face {face_id}; choose from {', '.join(map(str, np.unique(faces)))}")
         return self.rows(faces == face_id)

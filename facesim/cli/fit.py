@@ -11,11 +11,10 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, BadParameter, Option
 
+from facesim.cli.options import CAMERA, Fov, Jobs, Mirrored, Neutral, exit_with
 from facesim.files import check_output
 
 app = typer.Typer()
-
-_CAMERA, _MANY = "Camera and person", "Many clips"
 
 
 class Format(StrEnum):
@@ -42,41 +41,20 @@ def fit(
     ] = None,
     format: Annotated[Format, Option(help="Our track, OpenFace's CSV or Live Link Face's.")] = Format.facesim,
     measure: Annotated[Measure, Option(help="What the filter is fed.")] = Measure.both,
-    neutral: Annotated[
-        str | None,
-        Option(
-            help="The face at rest: a photo, a clip, a folder of one person's clips, a time range (0:1.5) or a .face.",
-            rich_help_panel=_CAMERA,
-        ),
-    ] = None,
-    mirrored: Annotated[
-        bool, Option("--mirrored", help="The footage is a mirror image; undo that.", rich_help_panel=_CAMERA)
-    ] = False,
+    neutral: Neutral = None,
+    mirrored: Mirrored = False,
     ipd: Annotated[
         float | None,
         Option(
-            min=20, max=100, metavar="MM", help="Distance between the pupils; by default, 63.", rich_help_panel=_CAMERA
+            min=20, max=100, metavar="MM", help="Distance between the pupils; by default, 63.", rich_help_panel=CAMERA
         ),
     ] = None,
-    fov: Annotated[
-        float | None,
-        Option(
-            min=1,
-            max=160,
-            metavar="DEG",
-            help="Field of view across the picture's longer side.",
-            rich_help_panel=_CAMERA,
-        ),
-    ] = None,
+    fov: Fov = None,
     face_id: Annotated[
-        int | None, Option(min=0, metavar="N", help="Keep only this face.", rich_help_panel=_CAMERA)
+        int | None, Option(min=0, metavar="N", help="Keep only this face.", rich_help_panel=CAMERA)
     ] = None,
-    jobs: Annotated[
-        int | None, Option("--jobs", "-j", min=1, help="Clips at once; by default, one a core.", rich_help_panel=_MANY)
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="URL", help="Fit on the workers of this Dask scheduler.", rich_help_panel=_MANY)
-    ] = None,
+    jobs: Jobs = None,
+    scheduler: Annotated[str | None, Option(metavar="URL", help="Fit on the workers of this Dask scheduler.")] = None,
 ) -> None:
     """Measure each muscle, and the head's pose, in video. A camera runs until Ctrl-C."""
     options = {"neutral": neutral, "mirrored": mirrored, "ipd": ipd, "fov": fov, "face_id": face_id}
@@ -165,9 +143,7 @@ def _fit_many(
         "failed": len(batch.failed),
     }
     print(f"{folder}: " + ", ".join(f"{count} {what}" for what, count in counts.items() if count), file=sys.stderr)
-    for error in batch.failed.values():
-        print(f"facesim: {error}", file=sys.stderr)
-    raise typer.Exit(1 if batch.failed else 0)
+    exit_with(batch.failed.values())
 
 
 def _log(clip: Path, count: int, total: int) -> None:

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 from typer import Argument, BadParameter, Option
 
+from facesim.cli.options import FaceFile
 from facesim.errors import FacesimError
 from facesim.files import check_output
 
@@ -54,7 +55,7 @@ def render(
         str, Argument(help="An expression (smile), action units (AU6+AU12C), muscles (jaw_open=0.4) or a track CSV.")
     ],
     output: Annotated[Path, Option("--output", "-o", help="Ends in .png, .gif, .mp4, .obj, .glb or .npz.")],
-    face: Annotated[Path | None, Option(help="A .face file from `rig`, in place of the bundled head.")] = None,
+    face: FaceFile = None,
     static: Annotated[bool, Option("--static", help="Settle each frame by itself, with no dynamics.")] = False,
     fps: Annotated[
         float | None, Option(min=1, max=1000, help="Frames a second; by default 30, or a track's own rows.")

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from facesim.cli.options import FaceFile
+
 app = typer.Typer()
 
 
@@ -29,9 +31,7 @@ def rig(
 @app.command()
 def blendshapes(
     output: Annotated[Path, typer.Option("--output", "-o", help="The .glb file to write.")],
-    face: Annotated[
-        Path | None, typer.Option(help="A .face file from `facesim rig`. Default: the bundled head.")
-    ] = None,
+    face: FaceFile = None,
 ) -> None:
     """Simulate ARKit's 52 shapes on a face, and write them as named morph targets."""
     from facesim.anatomy.face import load_face

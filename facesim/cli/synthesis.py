@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from facesim.cli.options import FaceFile
+
 app = typer.Typer()
 
 
@@ -33,7 +35,7 @@ def muscles() -> None:
 def match(
     shapes: Annotated[list[Path], typer.Argument(help="Meshes with the rigged head's vertices, in its order.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The track CSV to write: a row for each shape.")],
-    face: Annotated[Path | None, typer.Option(help="A .face file. Without it, the bundled head.")] = None,
+    face: FaceFile = None,
 ) -> None:
     """Find the activations that best reproduce 3D shapes of a rigged head."""
     import facesim

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 from typer import Argument, BadParameter, Option
 
-app = typer.Typer()
+from facesim.cli.options import FaceFile, FaceId, Mirrored, Neutral
 
-_FOOTAGE = "Clips and cameras"
+app = typer.Typer()
 
 
 @app.command()
@@ -16,7 +16,7 @@ def view(
     what: Annotated[
         str | None, Argument(help="A track, a clip or a camera number to play, or an expression to start from.")
     ] = None,
-    face: Annotated[Path | None, Option(help="A .face file from `rig`, in place of the bundled head.")] = None,
+    face: FaceFile = None,
     web: Annotated[bool, Option("--web", help="Serve it to a browser, on this machine only.")] = False,
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="For --web; 0 takes a free one.")] = 0,
     output: Annotated[
@@ -24,16 +24,11 @@ def view(
     ] = Path(),
     video: Annotated[
         Path | None,
-        Option(help="The clip to show beside a track; by default one of the same name.", rich_help_panel=_FOOTAGE),
+        Option(help="The clip to show beside a track; by default one of the same name."),
     ] = None,
-    neutral: Annotated[str | None, Option(help="The face at rest, as for `fit`.", rich_help_panel=_FOOTAGE)] = None,
-    mirrored: Annotated[
-        bool, Option("--mirrored", help="The footage is a mirror image; undo that.", rich_help_panel=_FOOTAGE)
-    ] = False,
-    face_id: Annotated[
-        int | None,
-        Option(min=0, metavar="N", help="Which face; by default the one seen longest.", rich_help_panel=_FOOTAGE),
-    ] = None,
+    neutral: Neutral = None,
+    mirrored: Mirrored = False,
+    face_id: FaceId = None,
 ) -> None:
     """Pose the face, pull its skin and peel its layers, or watch it follow a track, a clip or a camera."""
     if port and not web:

@@ -28,9 +28,7 @@ def write_animation(motion: "Motion", path: PathLike) -> None:
     components = principal_components(pose.vertices - head.vertices for pose in poses)
     # glTF's times start at zero and never repeat.
     times, frames = np.unique((motion.time - motion.time[0]).astype(np.float32), return_index=True)
-    angles = np.column_stack(
-        [motion.track.columns.get(f"head_{name}", 0 * motion.time) for name in ("yaw", "pitch", "roll")]
-    )
+    angles = motion.track.head_angles
 
     model = Model(head)
     document = model.document

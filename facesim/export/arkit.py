@@ -1,15 +1,13 @@
 """ARKit's 52 shapes, simulated on a face and written as named morph targets."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from facesim.anatomy.face import Face, load_face
 from facesim.anatomy.head import Part
-from facesim.errors import FacesimError
 from facesim.export.model import Model
-from facesim.files import PathLike, check_output
+from facesim.files import PathLike, check_output, checked_suffix
 from facesim.formats.arkit import IMPOSSIBLE, SHAPES
 from facesim.physics.motion import simulate
 from facesim.progress import progress
@@ -21,8 +19,7 @@ _ON_TOP_OF = {"mouthClose": "jawOpen"}  # ARKit defines it as what closes the li
 
 def blendshapes(path: PathLike, face: Face | None = None) -> list[str]:
     """Write a .glb with the 52 shapes at full weight. Returns the names of those that it had to leave empty."""
-    if Path(path).suffix.lower() != ".glb":
-        raise FacesimError(f"{path}: morph targets are written as binary glTF; end its name in .glb")
+    checked_suffix(path, [".glb"])
     check_output(path)
     face = face or load_face()
     model, empty = Model(face.head), []

@@ -59,10 +59,9 @@ def _seconds(table: Table) -> np.ndarray:
 def write_livelink(track: Track, path: PathLike) -> None:
     """Write a row for each frame of the face seen longest. Lost frames are bridged, so that a rig does not snap."""
     track = track.one_face()
-    seen = np.isfinite(track[facs.ACTUATORS[0]])
 
     def bridged(name: str) -> np.ndarray:
-        known = seen & np.isfinite(track[name]) if name in track else np.zeros(len(track), bool)
+        known = track.seen & np.isfinite(track[name]) if name in track else np.zeros(len(track), bool)
         return np.interp(track.time, track.time[known], track[name][known]) if known.any() else np.zeros(len(track))
 
     gaze = np.stack([bridged("gaze_yaw"), bridged("gaze_pitch")], axis=1)

@@ -102,8 +102,7 @@ def write_openface(track: Track, path: PathLike, points: np.ndarray | None = Non
 
     A lost face has `success` 0 and zeros for values, as in OpenFace's own files.
     """
-    activations = track.activations
-    seen = np.isfinite(activations[:, 0])
+    activations, seen = track.activations, track.seen
     confidence = np.where(track.columns.get("status", statuses(~seen)) == "partial", 0.5, 1.0) * seen
     columns = {
         "frame": ("%d", track.columns.get("frame", np.arange(len(track))) + 1),

@@ -3,6 +3,7 @@
 import mimetypes
 import re
 from difflib import get_close_matches
+from pathlib import Path
 
 import numpy as np
 
@@ -21,6 +22,11 @@ _MEASURES = (*POSE_COLUMNS, *(f"{name}_sd" for name in facs.ACTUATORS))
 _LEVELS = {spelling for name in facs.RECIPES for spelling in (name.lower(), name.lower().replace("au0", "au"))}
 _COLUMNS = {*_CLOCKS, "frame", "face", "status", *_MEASURES, *_LEVELS}
 _EXPECTED = "a track has a time column and muscle or action-unit columns, or comes from OpenFace or Live Link Face"
+
+
+def is_track(path: PathLike) -> bool:
+    """By its name alone."""
+    return Path(path).suffix.lower() in (".csv", ".tsv", ".txt")
 
 
 def read_track(path: PathLike) -> Track:

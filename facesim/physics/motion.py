@@ -47,8 +47,7 @@ class Motion:
 
     def poses(self) -> Iterator[Pose]:
         """Each frame in turn, in the head frame."""
-        activations, still = self.track.activations, np.zeros(len(self))
-        gaze = list(zip(*(self.track.columns.get(f"gaze_{n}", still) for n in ("yaw", "pitch")), strict=True))
+        activations, gaze = self.track.activations, [(yaw, pitch) for yaw, pitch in self.track.gaze]
         if self.static:
             for row, u in enumerate(batch_solver(self.face, len(self), self.device).settle_each(activations)):
                 yield Pose.of(self.face, u, activations[row], gaze[row])

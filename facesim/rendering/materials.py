@@ -8,7 +8,7 @@ from facesim.anatomy.head import Head
 from facesim.anatomy.plain import appearance_of
 
 _FINISH_OF_PART = np.array(["skin", "eye", "eye", "wet", "wet", "cloth"])
-_WHITE = np.full((1, 1, 3), 255, np.uint8)
+WHITE = np.full((1, 1, 3), 255, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def surfaces_of(head: Head) -> tuple[list[Surface], np.ndarray]:
             vertices, corner_uv = head.triangles[chosen].ravel(), uv[chosen].reshape(-1, 2)
             keys = vertices.astype(np.int64) << 32 | np.round(corner_uv * 8192).astype(np.int64) % 65536 @ [65536, 1]
             _, first, corners = np.unique(keys, return_index=True, return_inverse=True)
-            texture, sources = looks.get(f"texture_{material}", _WHITE), vertices[first]
+            texture, sources = looks.get(f"texture_{material}", WHITE), vertices[first]
             surfaces.append(
                 Surface(sources, corners.reshape(-1, 3), corner_uv[first], colours[sources], texture, str(finish))
             )

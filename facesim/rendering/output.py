@@ -12,7 +12,7 @@ import numpy as np
 from facesim.errors import FacesimError
 from facesim.export.meshes import MESH_SUFFIXES, write_mesh
 from facesim.export.truth import open_truth, truth_paths
-from facesim.files import PathLike, check_output
+from facesim.files import PathLike, check_output, checked_suffix
 from facesim.progress import progress
 from facesim.rendering.gl import require_gl
 from facesim.rendering.video import VIDEO_SUFFIXES, open_video, write_png
@@ -72,10 +72,7 @@ def check_render(
 
 def check_options(path: PathLike, size: tuple[int, int], yaw: float, truth: bool) -> None:
     """Refuse what would be wrong on any machine."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in (*PICTURE_SUFFIXES, *MESH_SUFFIXES):
-        endings = ", ".join((*PICTURE_SUFFIXES, *MESH_SUFFIXES))
-        raise FacesimError(f"{path}: cannot write this kind of file; end its name in one of {endings}")
+    suffix = checked_suffix(path, (*PICTURE_SUFFIXES, *MESH_SUFFIXES))
     if not all(SIDES[0] <= side <= SIDES[1] for side in size):
         raise FacesimError(
             f"size {size[0]}x{size[1]} is out of range: each side must be {SIDES[0]} to {SIDES[1]} pixels"
@@ -96,9 +93,7 @@ def frames(
     """The frames from `first` on, as RGB (row, column, 3), uint8. `record` gets each pose and its pixels."""
     from facesim.rendering.scene import Scene
 
-    still = np.zeros(len(motion))
-    turns = np.column_stack([motion.track.columns.get(f"head_{axis}", still) for axis in ("yaw", "pitch", "roll")])
-    shown = islice(zip(motion.poses(), turns, strict=True), first, None)
+    shown = islice(zip(motion.poses(), motion.track.head_angles, strict=True), first, None)
     with Scene(motion.face.head, size, yaw, oversampling=2 if first == len(motion) - 1 else 1.5) as scene:
         following = next(shown, None)
         while following is not None:

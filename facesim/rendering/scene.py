@@ -8,10 +8,11 @@ import pyvista as pv
 from numpy.typing import ArrayLike
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkUnsignedCharArray
-from vtkmodules.vtkRenderingCore import vtkPolyDataMapper, vtkRenderWindow
+from vtkmodules.vtkRenderingCore import vtkRenderWindow
 
 from facesim.anatomy.head import Head
 from facesim.anatomy.neck import head_size, pivot, share_of_turn
+from facesim.rendering.actors import shaded_actor, texture
 from facesim.rendering.gl import require_gl
 from facesim.rendering.materials import Surface, surfaces_of
 from facesim.rendering.shaders import has_wrinkles, shader_code
@@ -54,7 +55,7 @@ class Scene:
         self._offscreen = plotter is None
         self.plotter = _offscreen_plotter(size, oversampling) if plotter is None else plotter
         self.plotter.set_background(BACKGROUND)
-        wrinkles, places = _texture(wrinkle_map(head), mipmap=False), wrinkle_uv(head)
+        wrinkles, places = texture(wrinkle_map(head), mipmap=False), wrinkle_uv(head)
         self._meshes = [(surface.sources, _mesh(surface, head.vertices, places)) for surface in surfaces]
         at_rest = float(head.appearance.get("wrinkles_at_rest", np.zeros(1))[0])
         self.actors = [_actor(s, mesh, wrinkles, at_rest) for s, (_, mesh) in zip(surfaces, self._meshes, strict=True)]
@@ -150,13 +151,6 @@ def _offscreen_plotter(size: tuple[int, int], oversampling: float) -> pv.Plotter
     return plotter
 
 
-def _texture(image: np.ndarray, mipmap: bool = True) -> pv.Texture:
-    texture = pv.Texture(np.ascontiguousarray(image[::-1]))  # PyVista turns it over again
-    texture.interpolate, texture.mipmap = True, mipmap
-    texture.SetMaximumAnisotropicFiltering(1)
-    return texture
-
-
 def _mesh(surface: Surface, vertices: np.ndarray, wrinkle_places: np.ndarray) -> pv.PolyData:
     mesh = pv.PolyData.from_regular_faces(vertices[surface.sources].astype(np.float32), surface.triangles)
     arrays = {name: np.zeros((len(surface.sources), 3)) for name in _MOVING}
@@ -167,20 +161,8 @@ def _mesh(surface: Surface, vertices: np.ndarray, wrinkle_places: np.ndarray) ->
 
 
 def _actor(surface: Surface, mesh: pv.PolyData, wrinkles: pv.Texture, wrinkles_at_rest: float) -> pv.Actor:
-    mapper = vtkPolyDataMapper()
-    mapper.SetInputData(mesh)
-    mapper.ScalarVisibilityOff()
-    mapper.SetVBOShiftScaleMethod(0)  # the shaders work in metres
-    for name in mesh.point_data:
-        mapper.MapDataArrayToVertexAttribute(name, name, 0, -1)
-    actor = pv.Actor(mapper=mapper)
-    actor.ForceOpaqueOn()  # lashes are blended in the order of drawing, which spares VTK's slow translucent pass
-    actor.prop.lighting = False
+    textures = {"albedo": texture(surface.texture, mipmap=True)}
+    textures |= {"wrinkles": wrinkles} if has_wrinkles(surface.finish) else {}
+    actor = shaded_actor(mesh, textures, *shader_code(surface, wrinkles_at_rest))
     actor.prop.culling = "none" if surface.see_through or surface.finish == "cloth" else "back"
-    actor.prop.SetTexture("albedo", _texture(surface.texture))
-    if has_wrinkles(surface.finish):
-        actor.prop.SetTexture("wrinkles", wrinkles)
-    vertex_code, fragment_code = shader_code(surface, wrinkles_at_rest)
-    actor.GetShaderProperty().SetVertexShaderCode(vertex_code)
-    actor.GetShaderProperty().SetFragmentShaderCode(fragment_code)
     return actor

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from pathlib import Path
 
 import av
 import numpy as np
@@ -12,7 +11,7 @@ from av.video.reformatter import Colorspace
 from PIL import Image
 
 from facesim.errors import FacesimError
-from facesim.files import PathLike, whole_file
+from facesim.files import PathLike, checked_suffix, whole_file
 
 VIDEO_SUFFIXES = (".mp4", ".gif")
 
@@ -28,9 +27,7 @@ def open_video(path: PathLike, fps: float) -> Iterator[Callable[..., None]]:
 
     The first frame sets the size. Frames go straight to the file, so memory stays flat.
     """
-    suffix = Path(path).suffix.lower()
-    if suffix not in VIDEO_SUFFIXES:
-        raise FacesimError(f"{path}: a video's name must end in {' or '.join(VIDEO_SUFFIXES)}")
+    suffix = checked_suffix(path, VIDEO_SUFFIXES)
     options = {"movflags": "+faststart"} if suffix == ".mp4" else {}
     with whole_file(path) as partial, av.open(str(partial.resolve()), "w", suffix[1:], options=options) as container:
         encoder = (_Mp4Encoder if suffix == ".mp4" else _GifEncoder)(container, fps)

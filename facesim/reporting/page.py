@@ -12,7 +12,7 @@ from facesim import facs
 from facesim.errors import FacesimError
 from facesim.files import PathLike, check_output, whole_file
 from facesim.formats.rows import statuses
-from facesim.formats.tracks import read_track
+from facesim.formats.tracks import is_track, read_track
 from facesim.reporting.charts import Chart, Timeline
 from facesim.reporting.energy import RAMP, energy_picture, motion_energy
 from facesim.reporting.symmetry import LEAST_EFFORT, compare_sides
@@ -36,10 +36,10 @@ def report(track: Track | PathLike, path: PathLike, face_id: int | None = None, 
     else:
         check_output(path, [track])
         title = title or os.fsencode(Path(track).absolute().name).decode(errors="replace")
-        track = read_track(track) if Path(track).suffix.lower() in (".csv", ".tsv", ".txt") else facesim.fit(track)
+        track = read_track(track) if is_track(track) else facesim.fit(track)
     faces = len(np.unique(track.columns.get("face", 0)))
     track = track.one_face(face_id)
-    if np.isnan(track[facs.ACTUATORS[0]]).all():
+    if not track.seen.any():
         raise FacesimError(f"{title or 'the track'}: this face is lost in every frame; choose another")
     template = (Path(__file__).parent / "page.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
@@ -49,8 +49,7 @@ def report(track: Track | PathLike, path: PathLike, face_id: int | None = None, 
 
 
 def _contents(track: Track) -> dict[str, object]:
-    timeline, activations = Timeline(track.time), track.activations
-    seen = np.isfinite(activations[:, 0])
+    timeline, activations, seen = Timeline(track.time), track.activations, track.seen
     status = track.columns.get("status", statuses(~seen))
     recognition = facesim.recognize(track)
     marked = {"partial": status == "partial", "lost": status == "lost", "episode": np.zeros(len(track), bool)}
@@ -142,14 +141,5 @@ def _quality_charts(track: Track, timeline: Timeline) -> list[Chart]:
         series = {half: np.mean([track[f"{name}_sd"] for name in sorted(names)], 0) for half, names in halves.items()}
         charts.append(_chart(timeline, "Uncertainty", "mean standard deviation", "", series, 0.05))
     if "residual" in track:
-        charts.append(
-            _chart(
-                timeline,
-                "Misfit",
-                "of the skin, in mm",
-                "",
-                {"residual": track["residual"]},
-                0.5,
-            )
-        )
+        charts.append(_chart(timeline, "Misfit", "of the skin, in mm", "", {"residual": track["residual"]}, 0.5))
     return charts

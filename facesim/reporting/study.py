@@ -12,14 +12,13 @@ import facesim
 from facesim import facs
 from facesim.batch.journal import Journal
 from facesim.errors import FacesimError, FacesimWarning
-from facesim.files import PathLike, check_output, whole_file
+from facesim.files import FIGURE_SUFFIXES, PathLike, check_output, checked_suffix, whole_file
 from facesim.formats.tracks import read_track
 from facesim.progress import progress
 from facesim.reporting.symmetry import compare_sides
 from facesim.track import Track
 from facesim.vision.footage import files_in
 
-FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 _MOST_NAMED_ROWS = 200
 
 
@@ -33,8 +32,8 @@ def table(
 
     The table is also written to `path` if that is given, and `figure` gets each clip's peak action units.
     """
-    if figure and Path(figure).suffix.lower() not in FIGURE_SUFFIXES:
-        raise FacesimError(f"{figure}: a figure's name must end in .png, .svg or .pdf")
+    if figure:
+        checked_suffix(figure, FIGURE_SUFFIXES)
     sources = [Path(source) for source in ([tracks] if isinstance(tracks, str | os.PathLike) else tracks)]
     paths, summaries, rows = [], [], []
     for found, track in _tracks_in(sources, path):
@@ -91,8 +90,7 @@ def _names(paths: list[Path]) -> pandas.DataFrame:
 
 
 def _summary(track: Track) -> dict[str, object]:
-    activations = track.activations
-    seen = np.isfinite(activations[:, 0])
+    activations, seen = track.activations, track.seen
     recognition = facesim.recognize(track)
     summary: dict[str, object] = {"seconds": np.ptp(track.time), "frames": len(track), "seen": seen.mean()}
     summary |= {"recognised": recognition.label, "episodes": len(recognition.episodes)}

@@ -74,7 +74,7 @@ class Comparison:
 
 def compare_sides(track: Track) -> dict[str, Comparison]:
     """For `brow`, `lid` and `mouth_corner`, from the track of one face."""
-    track = track.rows(np.isfinite(track[facs.ACTUATORS[0]]))
+    track = track.rows(track.seen)
     comparisons = {}
     for part in _PARTS:
         rest = float(np.nanmedian(track[f"rest_{part}_mm"])) if f"rest_{part}_mm" in track else None

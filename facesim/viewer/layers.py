@@ -9,9 +9,9 @@ from scipy import sparse
 
 from facesim.anatomy.face import Face
 from facesim.anatomy.geometry import fade, vertex_normals
-from facesim.anatomy.head import Part
-from facesim.anatomy.lattice import SHEETS
+from facesim.anatomy.head import EYES, TEETH, Part
 from facesim.anatomy.tables import MM
+from facesim.rendering.materials import WHITE
 from facesim.rendering.scene import Scene
 from facesim.rotations import head_rotation
 from facesim.viewer.controls import Controls, Layer
@@ -25,7 +25,6 @@ _FAT = np.array([1.0, 0.86, 0.5])
 _MARGIN = np.array([0.5, 0.22, 0.23])
 _POINTED_AT = np.array([0.4, 0.95, 0.84])
 _SPRING = np.array([0.1, 0.36, 0.42])
-_WHITE = np.full((1, 1, 3), 255, np.uint8)
 
 
 class Layers:
@@ -103,9 +102,9 @@ class Layers:
 
     def _cut_skin(self) -> None:
         layer, head = self._controls.layer, self._face.head
-        x, teeth = head.vertices[:, 0], np.isin(head.parts, (Part.UPPER_TEETH, Part.LOWER_TEETH))
+        x, teeth = head.vertices[:, 0], np.isin(head.parts, TEETH)
         kept = np.where(teeth | (layer is Layer.SKIN), 1, self._kept)
-        kept[np.isin(head.parts, (Part.EYE_LEFT, Part.EYE_RIGHT))] = -1 if layer is Layer.BONE else 1
+        kept[np.isin(head.parts, EYES)] = -1 if layer is Layer.BONE else 1
         bared = teeth * float(layer is Layer.BONE)
         if self._controls.half:
             kept, bared = np.maximum(kept, -x), bared * fade(-6 * MM, 0, x)
@@ -155,7 +154,7 @@ class Layers:
 
     @cached_property
     def _fibre_columns(self) -> sparse.csr_array:
-        return self.fibres.weights @ sparse.kron(sparse.eye_array(len(self._lattice.uv)), np.ones((SHEETS, 1)), "csr")
+        return self.fibres.weights @ self._lattice.column_of_nodes
 
     @cached_property
     def _fat(self) -> Piece:
@@ -173,7 +172,7 @@ class Layers:
     def _margins(self) -> Piece:
         triangles = self._lattice.triangles
         near = (self._within_margins[triangles] > 0).any(axis=1)
-        return Piece(self._scene, triangles[near], np.zeros_like(self._lattice.uv), _WHITE)
+        return Piece(self._scene, triangles[near], np.zeros_like(self._lattice.uv), WHITE)
 
     @cached_property
     def _muscles(self) -> Piece:
@@ -186,7 +185,7 @@ class Layers:
 
     @cached_property
     def _springs(self) -> Piece:
-        return Piece(self._scene, self._lattice.edges, np.zeros_like(self._lattice.uv), _WHITE)
+        return Piece(self._scene, self._lattice.edges, np.zeros_like(self._lattice.uv), WHITE)
 
 
 def _lobules() -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from facesim.anatomy.bundled.colouring import ramp
 from facesim.anatomy.lattice import Lattice
 from facesim.viewer.canvas import Colour
 from facesim.viewer.controls import Colouring
@@ -23,7 +24,7 @@ class Scale:
     def colours(self, values: np.ndarray) -> np.ndarray:
         """RGB from 0 to 1 (value, 3)."""
         stops = np.linspace(self.low, self.high, len(self.ramp))
-        return np.column_stack([np.interp(values, stops, channel) for channel in np.transpose(self.ramp) / 255])
+        return ramp(values, stops, np.divide(self.ramp, 255))
 
 
 _CLAY = (214, 214, 218)

@@ -17,7 +17,7 @@ from facesim.anatomy.face import Face, load_face
 from facesim.errors import FacesimError
 from facesim.expressions import levels_of
 from facesim.files import PathLike, check_output
-from facesim.formats.tracks import read_track
+from facesim.formats.tracks import is_track, read_track
 from facesim.track import Track
 from facesim.viewer import takes
 from facesim.viewer.controls import Controls
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from facesim.tracking.neutral import Neutral
     from facesim.viewer.app import Viewer
 
-_TRACK_SUFFIXES = (".csv", ".tsv", ".txt")
 _FIRST_FIT = 1.0  # how long the opening waits for a clip or a camera to give a face, or to fail [s]
 _in_notebook: set[asyncio.Task] = set()  # the loop itself keeps no hold on its tasks
 
@@ -86,7 +85,7 @@ def prepare(
 ) -> tuple[Controls, Callable[[], takes.Source | None]]:
     """Read the input: the first pose, and the means to start what plays. Nothing slow is done yet."""
     name, beside = "", None if video is None else open_footage(Path(video), mirrored)
-    if isinstance(what, str | os.PathLike) and Path(what).suffix.lower() in _TRACK_SUFFIXES:
+    if isinstance(what, str | os.PathLike) and is_track(what):
         name, what, beside = str(what), read_track(what), beside or _clip_beside(Path(what), mirrored)
     if isinstance(what, Track):
         take = takes.of_track(name or "the track", what, face_id)

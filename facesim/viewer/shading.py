@@ -3,9 +3,9 @@
 import numpy as np
 import pyvista as pv
 from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkRenderingCore import vtkPolyDataMapper
 
 from facesim.anatomy.head import Head
+from facesim.rendering.actors import shaded_actor, texture
 from facesim.rendering.materials import Surface, surfaces_of
 from facesim.rendering.scene import Scene
 from facesim.rendering.shadows import KEY
@@ -77,26 +77,16 @@ def _fill(mesh: pv.PolyData, name: str | None, values: np.ndarray) -> None:
 class Piece:
     """A textured mesh, or a set of lines, under the head's own key light."""
 
-    def __init__(self, scene: Scene, cells: np.ndarray, places: np.ndarray, texture: np.ndarray) -> None:
-        """Cells are triangles (cell, 3) or lines (cell, 2). Places (point, 2) are in the RGB texture, from 0 to 1."""
+    def __init__(self, scene: Scene, cells: np.ndarray, places: np.ndarray, image: np.ndarray) -> None:
+        """Cells are triangles (cell, 3) or lines (cell, 2). Places (point, 2) are in the RGB image, from 0 to 1."""
         blank: np.ndarray = np.zeros((len(places), 3), np.float32)
-        self._mesh, mapper = pv.PolyData(), vtkPolyDataMapper()
+        self._mesh = pv.PolyData()
         self._mesh.points = blank.copy()
-        mapper.SetInputData(self._mesh)
-        mapper.ScalarVisibilityOff()
-        mapper.SetVBOShiftScaleMethod(0)
         for name in ("direction", "tint", "places"):
             self._mesh.point_data.set_array(blank.copy(), name)
-            mapper.MapDataArrayToVertexAttribute(name, name, 0, -1)
         self._cells, self._places, self._kept = cells, places, np.zeros(0)
-        image = pv.Texture(np.ascontiguousarray(texture[::-1]))
-        image.interpolate = True
-        self.actor = pv.Actor(mapper=mapper)
-        self.actor.ForceOpaqueOn()
-        self.actor.prop.lighting = False
-        self.actor.prop.SetTexture("albedo", image)
-        self.actor.GetShaderProperty().SetVertexShaderCode(_HEADER + _LIGHT + _VERTEX)
-        self.actor.GetShaderProperty().SetFragmentShaderCode(_HEADER + _FRAGMENT)
+        textures = {"albedo": texture(image, mipmap=False)}
+        self.actor = shaded_actor(self._mesh, textures, _HEADER + _LIGHT + _VERTEX, _HEADER + _FRAGMENT)
         scene.plotter.renderer.AddActor(self.actor)
 
     def show(self, points: np.ndarray, normals: np.ndarray, tint: np.ndarray, kept: np.ndarray) -> None:

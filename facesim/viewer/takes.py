@@ -48,7 +48,7 @@ class Take:
 
     @classmethod
     def of(cls, track: Track, end: float = -np.inf, **others: Any) -> Self:
-        angles = np.column_stack([track.columns.get(name, np.zeros(len(track))) for name in _ANGLES])
+        angles = np.hstack([track.head_angles, track.gaze])
         return cls(
             track.time, track.activations, np.nan_to_num(angles), (track.time[0], max(track.time[-1], end)), **others
         )
