@@ -1,4 +1,5 @@
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,27 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+GUARD = Path(__file__).parent / "offline"
+runpy.run_path(str(GUARD / "sitecustomize.py"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (str(GUARD), os.environ.get("PYTHONPATH"))))
+
+
+@pytest.fixture(scope="session")
+def connection_log(tmp_path_factory):
+    os.environ["FACESIM_TEST_CONNECTIONS"] = str(tmp_path_factory.mktemp("guard") / "connections")
+    return Path(os.environ["FACESIM_TEST_CONNECTIONS"])
+
+
+@pytest.fixture(autouse=True)
+def connections(connection_log, request):
+    """No test, and no Python process that it starts, may try a connection, unless it is marked `connects`."""
+    connection_log.write_text("")
+    with pytest.MonkeyPatch.context() as patch:
+        if request.node.get_closest_marker("connects"):
+            patch.delenv("FACESIM_TEST_CONNECTIONS")
+        yield connection_log
+    assert connection_log.read_text() == ""
 
 
 @pytest.fixture(scope="session")

@@ -145,6 +145,7 @@ def test_a_killed_run_resumes_and_names_the_bad_clip(study, tmp_path, cli):
     assert contents(tmp_path) == expected
 
 
+@pytest.mark.connects
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(study, tmp_path):
     distributed = pytest.importorskip("distributed")
     clips, expected = study
