@@ -137,18 +137,33 @@ def load_face(
         head = Head(**group("head."), appearance=group("appearance."))
         saved = dict(zip(arrays["actuators"].tolist(), arrays["strength"].clip(0, 1), strict=True))
         strength = np.array([saved.get(name, 1.0) for name in facs.ACTUATORS])
-        _check(head)
+        _check(head, strength)
         return Face(head, float(arrays["spacing"]), float(arrays["stiffness"]), strength)
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise FacesimError(f"{path}: the face in this file is damaged; rig it again") from error
 
 
-def _check(head: Head) -> None:
-    count = len(head.vertices)
-    shapes = (head.vertices.shape, head.parts.shape, head.landmarks.shape, head.eye_centres.shape, head.to_source.shape)
-    if shapes != ((count, 3), (count,), (478, 3), (2, 3), (4, 4)) or head.triangles.shape[1:] != (3,):
-        raise ValueError("wrong shapes")
-    if not np.isfinite(head.vertices[head.triangles]).all() or not np.abs(head.landmarks).max() < 0.3:
-        raise ValueError("not a head")
-    if not 0.4 < Chart.of(head).size < 2:
-        raise ValueError("not life size")
+def _check(head: Head, strength: np.ndarray) -> None:
+    """Raise ValueError or TypeError for arrays that would fail later, far from the file's name."""
+    count, corners = len(head.vertices), len(head.triangles)
+    measures: list[tuple[np.ndarray, tuple[int, ...]]] = [
+        (head.vertices, (count, 3)),
+        (head.landmarks, (478, 3)),
+        (head.eye_centres, (2, 3)),
+    ]
+    measures += [(head.eye_radii, (2,)), (head.to_source, (4, 4)), (strength, (len(facs.ACTUATORS),))]
+    looks = {"uv": (corners, 3, 2), "material": (corners,), "colours": (count, 3), "wrinkles_at_rest": (1,)}
+    measures += [(head.appearance[name], shape) for name, shape in looks.items() if name in head.appearance]
+    if not all(array.shape == shape and np.isfinite(array).all() for array, shape in measures):
+        raise ValueError("wrong shapes, or not numbers")
+    indices = [(head.triangles, (corners, 3), count), (head.parts, (count,), len(Part))]
+    if head.source_vertices is not None:
+        indices.append((head.source_vertices, (head.source_vertices.size,), count))
+    for array, shape, end in indices:
+        if array.shape != shape or array.dtype.kind not in "iu" or not 0 <= array.min() <= array.max() < end:
+            raise ValueError("wrong indices")
+    textures = [array for name, array in head.appearance.items() if name.startswith("texture_")]
+    if not all(array.shape[2:] in ((3,), (4,)) and array.size and array.dtype == np.uint8 for array in textures):
+        raise ValueError("not pictures")
+    if not np.abs(head.landmarks).max() < 0.3 or not 0.4 < Chart.of(head).size < 2:
+        raise ValueError("not a life-size head")

@@ -12,6 +12,7 @@ from facesim.errors import FacesimError, unknown_name
 
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # it would post a lasting id to its makers
 os.environ["ENABLE_TAICHI_HEADER_PRINT"] = "0"
+os.environ["TI_ENABLE_PYBUF"] = "0"  # in a notebook it would announce that it redirects what kernels print
 
 import taichi as ti  # noqa: E402
 
