@@ -1,6 +1,5 @@
 """Who is walking (Niyogi and Adelson): signatures of the moving outline, matched against a gallery."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -8,14 +7,14 @@ from typing import Self
 import cv2
 import numpy as np
 
+from facesim.beyond.gallery import read_gallery
 from facesim.beyond.overlay import VIDEO_SUFFIXES, Mark, check_overlay, write_video
 from facesim.beyond.scene import check_camera_fixed, shrunk, thinned
 from facesim.beyond.stride import Walk, walk_of
 from facesim.beyond.walkers import HEAD, HEIGHT, find_passes
-from facesim.errors import FacesimError, FacesimWarning, unknown_name
+from facesim.errors import FacesimError, unknown_name
 from facesim.files import PathLike, existing_file
 from facesim.formats.labels import read_labels
-from facesim.progress import progress
 from facesim.vision.footage import Footage, open_footage
 
 PICTURE_ROWS = 120
@@ -88,18 +87,13 @@ def read_walkers(labels: PathLike) -> Walkers:
     for row in rows:
         existing_file(row.file)
     gallery: Walkers = {}
-    skipped = []
-    for row in progress(rows, "Reading the gallery", len(rows)):
-        try:
-            signatures = list(map(Signature.of, find_walks(row.file)))
-            gallery.setdefault(row.label, []).extend(signatures)
-        except FacesimError as error:
-            skipped.append(error)
-    if not gallery:
-        raise FacesimError(f"{labels}: no clip in the gallery can be used ({skipped[0] if skipped else 'it is empty'})")
-    for reason in skipped:
-        warnings.warn(f"{reason} (left out of the gallery)", FacesimWarning, stacklevel=2)
+    for label, signatures in read_gallery(labels, "clip", rows, lambda row: (row.label, _signatures(row.file))):
+        gallery.setdefault(label, []).extend(signatures)
     return gallery
+
+
+def _signatures(clip: PathLike) -> list[Signature]:
+    return list(map(Signature.of, find_walks(clip)))
 
 
 def find_walks(source: PathLike | Footage) -> list[Walk]:

@@ -1,17 +1,16 @@
 """Who is in a photo, whatever their expression. Nothing is stored. This is not for access control."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from facesim.beyond.gallery import read_gallery
 from facesim.beyond.learnt import learnt
 from facesim.beyond.likeness import Likeness, likeness_of, similarities
-from facesim.errors import FacesimError, FacesimWarning
+from facesim.errors import FacesimError
 from facesim.evidence import UNKNOWN
 from facesim.files import PathLike
-from facesim.progress import progress
 from facesim.vision.detection import find_faces
 from facesim.vision.footage import PHOTO_SUFFIXES, files_in, read_photo
 from facesim.vision.frame import Frame
@@ -48,19 +47,7 @@ def read_people(folder: PathLike) -> People:
     photos = files_in(folder, PHOTO_SUFFIXES | {".heic", ".heif"})
     if len(photos) > MAX_PHOTOS:
         raise FacesimError(f"{folder}: over the limit of {MAX_PHOTOS:,} photos; use a smaller gallery")
-    people, skipped = [], []
-    for photo in progress(photos, "Reading the gallery", len(photos)):
-        try:
-            people.append((photo.stem, read_likeness(photo)))
-        except FacesimError as error:
-            skipped.append(error)
-    if not people:
-        raise FacesimError(
-            f"{folder}: no photo in the gallery can be used ({skipped[0] if skipped else 'it has none'})"
-        )
-    for reason in skipped:
-        warnings.warn(f"{reason} (left out of the gallery)", FacesimWarning, stacklevel=2)
-    return people
+    return read_gallery(folder, "photo", photos, lambda photo: (photo.stem, read_likeness(photo)))
 
 
 def read_likeness(photo: PathLike | np.ndarray) -> Likeness:

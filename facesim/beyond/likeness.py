@@ -1,7 +1,7 @@
 """A face with its pose and expression undone, and how alike two such faces are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import cv2
@@ -97,8 +97,7 @@ def _patches(textures: np.ndarray) -> np.ndarray:
 
 @cache
 def _model() -> ReducedModel:
-    model = charted_model()
-    return replace(model, rest=model.rest[LANDMARKS], basis=np.ascontiguousarray(model.basis[:, LANDMARKS]))
+    return charted_model().only(LANDMARKS)
 
 
 @cache

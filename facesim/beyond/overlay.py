@@ -2,15 +2,13 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from facesim.beyond.scene import shrunk
-from facesim.errors import FacesimError
-from facesim.files import PathLike, check_output
+from facesim.files import PathLike, check_output, checked_suffix
 from facesim.vision.footage import Footage
 from facesim.vision.frame import scaling, transform
 
@@ -29,8 +27,7 @@ class Mark(NamedTuple):
 def check_overlay(path: PathLike | None, suffixes: Sequence[str], inputs: Iterable[object]) -> None:
     if path is None:
         return
-    if Path(path).suffix.lower() not in suffixes:
-        raise FacesimError(f"{path}: this overlay's name must end in {' or '.join(suffixes)}")
+    checked_suffix(path, suffixes)
     check_output(path, [one for one in inputs if isinstance(one, str | os.PathLike)])
 
 

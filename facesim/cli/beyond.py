@@ -1,7 +1,5 @@
 """Commands beyond expressions."""
 
-import json
-import sys
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
@@ -10,13 +8,13 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, BadParameter, Option
 
+from facesim.cli.options import Json, exit_with, print_json
 from facesim.errors import FacesimError
 from facesim.progress import progress
 
 app = typer.Typer()
 
 _PANEL = "Beyond expressions"
-_Json = Annotated[bool, Option("--json", help="Print JSON.")]
 _Video = Annotated[Path | None, Option(help="A check video (.mp4 or .gif).")]
 
 
@@ -41,7 +39,7 @@ def locate(
     photo: Path,
     method: Annotated[LocateMethod, Option(help="The landmark model, or oriented edges.")] = LocateMethod.mesh,
     overlay: Annotated[Path | None, Option(help="A check picture (.png).")] = None,
-    as_json: _Json = False,
+    as_json: Json = False,
 ) -> None:
     """Find the eyes, nose and mouth in a photo."""
     from facesim.beyond.locate import locate
@@ -54,7 +52,7 @@ def locate(
 def identify(
     photos: list[Path],
     gallery: Annotated[Path, Option(metavar="DIR", help="A folder of photos, each named after its person.")],
-    as_json: _Json = False,
+    as_json: Json = False,
 ) -> None:
     """Name the person in a photo, whatever the expression. Not for access control."""
     from facesim.beyond.identify import identify, read_people
@@ -70,7 +68,7 @@ def posture(
         PostureMethod, Option(help="A body-pose model, or the silhouette against a learnt background.")
     ] = PostureMethod.pose,
     overlay: _Video = None,
-    as_json: _Json = False,
+    as_json: Json = False,
 ) -> None:
     """Tell standing, sitting, squatting and lying through a clip."""
     from facesim.beyond.posture import posture
@@ -85,7 +83,7 @@ def gait(
     gallery: Annotated[Path, Option(metavar="CSV", help="Labels of clips of known walkers: file, label.")],
     method: Annotated[GaitMethod, Option(help="The whole outline, or only snakes along it.")] = GaitMethod.outline,
     overlay: _Video = None,
-    as_json: _Json = False,
+    as_json: Json = False,
 ) -> None:
     """Name a walker by the moving outline."""
     if overlay and len(clips) > 1:
@@ -97,7 +95,7 @@ def gait(
 
 
 @app.command(rich_help_panel=_PANEL)
-def voice(clips: Annotated[list[Path], Argument(help="Videos or sound files.")], as_json: _Json = False) -> None:
+def voice(clips: Annotated[list[Path], Argument(help="Videos or sound files.")], as_json: Json = False) -> None:
     """Tell active speech (happy, surprised, angry) from passive (neutral, sad)."""
     from facesim.beyond.voice import voice
 
@@ -115,10 +113,11 @@ def _label_each(files: list[Path], label: Callable[[Path], object], as_json: boo
     errors = [row["error"] for row in rows if "error" in row]
     if len(errors) < len(rows):
         _print([row for row in rows if as_json or "error" not in row], as_json, "{file}: {label}")
-    for reason in errors:
-        print(f"facesim: {reason}", file=sys.stderr)
-    raise typer.Exit(1 if errors else 0)
+    exit_with(errors)
 
 
 def _print(rows: list[dict[str, Any]], as_json: bool, line: str) -> None:
-    print(json.dumps(rows, indent=2, default=vars) if as_json else "\n".join(map(line.format_map, rows)))
+    if as_json:
+        print_json(rows)
+    else:
+        print("\n".join(map(line.format_map, rows)))
