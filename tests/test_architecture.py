@@ -3,9 +3,14 @@
 import ast
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import facesim
 from facesim.physics.reduction import bundled_model
@@ -70,3 +75,27 @@ def test_nothing_heavy_is_loaded_early(code, absent):
     )
     assert result.returncode == 0, result.stderr
     assert not set(absent.split()) & set(result.stdout.split())
+
+
+def test_every_library_that_is_imported_is_declared():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    declared = {Requirement(line).name for line in project["dependencies"] + extras["cluster"] + extras["web"]}
+    providers = {module: set(map(canonicalize_name, names)) for module, names in packages_distributions().items()}
+    imported = {names[0] for *_, names in imports()} - sys.stdlib_module_names
+    imported -= {"facesim", "IPython"}  # that is used only where it is running already
+    assert not [module for module in imported if not providers[module] & declared]
+
+
+@pytest.mark.parametrize(
+    ("offered", "known"),
+    [
+        ("fit:Format", "batch.job:FORMATS"),
+        ("fit:Measure", "tracking.fitting:MEASURES"),
+        ("recognition:GestureMethod", "recognition.gesturing:METHODS"),
+        ("beyond:PostureMethod", "beyond.posture:RULES"),
+        ("beyond:GaitMethod", "beyond.gait:METHODS"),
+    ],
+)
+def test_the_command_line_offers_what_the_library_knows(offered, known):
+    assert list(resolve_name(f"facesim.cli.{offered}")) == list(resolve_name(f"facesim.{known}"))
