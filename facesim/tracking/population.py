@@ -35,7 +35,8 @@ class Proportion:
     """How far any expression can change it the other way [mm]."""
 
 
-# Means and spreads are what benchmarks/resting_faces.py prints.
+# From 34 people of the Face Research Lab London Set (DeBruine and Jones, 2017), by benchmarks/resting_faces.py.
+# The spread between the lips is widened for those who rest with them apart.
 PROPORTIONS = {
     "brow slope": Proportion("brows", _Y, (53, 283, 63, 293), (55, 285, 107, 336), -2.0, 1.2, 1, slack=2.5),
     "outer brow height": Proportion("brows", _Y, (33, 263), (53, 283, 63, 293), 20.0, 2.7, 1, slack=2.0),

@@ -109,12 +109,17 @@ class Roster:
             someone.box, someone.time = someone.sightings[0].box, someone.sightings[0].frame.time
 
     def _merge_doubles(self) -> None:
-        """Someone who was first taken for a stranger, and never seen beside their double, is that double."""
+        """Someone who was first taken for a stranger, and never seen beside their double, is that double.
+
+        One who was only ever seen in part is forgotten.
+        """
         kept: list[Acquaintance] = []
         for someone in sorted(self.known, key=lambda one: (one.person is None, -len(one.sightings))):
             times = {sighting.frame.time for sighting in someone.sightings}
             for other in kept:
                 apart = times.isdisjoint(sighting.frame.time for sighting in other.sightings)
+                if apart and not any(sighting.whole for sighting in someone.sightings):
+                    break
                 fleeting = len(times) <= max(1, len(other.sightings) // 10)
                 if apart and resemblance(other.likenesses, someone.likenesses) > _SAME - 0.14 * fleeting:
                     other.sightings = sorted(other.sightings + someone.sightings, key=lambda seen: seen.frame.time)
@@ -137,7 +142,8 @@ class Roster:
             views = list(self._views(frame, missing, 16 if urgent else 2))
         else:
             views = self._scout(frame, missing, boxes)
-        return [Sighting.of(frame, found) for found in faces + _new_faces(frame, views, boxes)]
+        sightings = [Sighting.of(frame, found) for found in faces + _new_faces(frame, views, boxes)]
+        return [sighting for sighting in sightings if _can_be_told(sighting, missing)]
 
     def _scout(self, frame: Frame, missing: list[Acquaintance], boxes: list[Box]) -> list[Box]:
         """Views that showed someone else two frames ago. They were looked at meanwhile, in another thread."""
@@ -163,6 +169,11 @@ class Roster:
                 yield Box(someone.box.centre, min(4 * someone.box.side, whole.side), someone.box.angle)
         if effort > 1 or turn % 3 == 0:
             yield others[(turn if effort > 1 else turn // 3) % len(others)]
+
+
+def _can_be_told(sighting: Sighting, missing: list[Acquaintance]) -> bool:
+    """Half a face at the picture's edge may be a stranger's or a missing person's, so more of it is waited for."""
+    return sighting.whole or not missing or any(someone.claim_to(sighting) > _SAME for someone in missing)
 
 
 def _faces_near(frame: Frame, boxes: list[Box], known: Iterable[Box] = ()) -> list[np.ndarray]:

@@ -30,6 +30,12 @@ class Sighting:
         return Box.around(self.landmarks)
 
     @cached_property
+    def whole(self) -> bool:
+        """Whether nearly all of the face is inside the picture."""
+        inside = ((self.landmarks[:, :2] >= 0) & (self.landmarks[:, :2] < self.frame.size)).all(axis=1)
+        return bool(inside.mean() > 0.9)
+
+    @cached_property
     def turned(self) -> tuple[np.ndarray, np.ndarray, float]:
         """What `face_on` gives."""
         return face_on(self.landmarks)
