@@ -98,7 +98,8 @@ def real_clip(clip: Path) -> dict[str, float]:
         "mirror r": np.corrcoef(
             (curves - curves.mean()).to_numpy().ravel(), (mirrored - mirrored.mean()).to_numpy().ravel()
         )[0, 1],
-        "return": (both_ways.iloc[0] - both_ways.iloc[-1]).abs().max(),
+        "return, mean": (both_ways.iloc[0] - both_ways.iloc[-1]).abs().mean(),
+        "return, worst": (both_ways.iloc[0] - both_ways.iloc[-1]).abs().max(),
         "landmarks": np.mean(distances),
         "residual": np.nanmean(track["residual"]),
     }
@@ -107,7 +108,7 @@ def real_clip(clip: Path) -> dict[str, float]:
 def real(data: Path, every: int) -> None:
     clips = [*sorted(data.glob("acted/*/*.mp4"))[::every], data / "clips/webcam.mp4"]
     table = pd.DataFrame({str(clip.relative_to(data)): real_clip(clip) for clip in clips}).T
-    print(table.describe(percentiles=[0.1, 0.5, 0.9]).round(3), table.iloc[-1:].round(3), sep="\n")
+    print(pd.concat([table.describe(percentiles=[0.1, 0.5, 0.9]), table.iloc[-1:]]).round(3).to_string())
     print("Largest residuals [mm]:", table.residual.nlargest(5).round(2).to_dict())
 
 

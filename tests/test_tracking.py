@@ -95,6 +95,12 @@ def test_a_lost_face_is_empty_and_returns_under_its_number(frames):
     assert track["AU12"][-1] > 0.6
 
 
+def test_a_face_that_slides_out_and_back_keeps_its_number(frames):
+    shifts = [0, 0, 60, 120, 150, 180, 320, 180, 165, 150, 135, 120, 60, 0]
+    track = fit([cv2.warpAffine(frames[0], np.float32([[1, 0, x], [0, 1, 0]]), (320, 320)) for x in shifts])
+    assert set(track["face"]) == {0} and track["status"][[0, 6, -1]].tolist() == ["tracked", "lost", "tracked"]
+
+
 def test_a_covered_mouth_is_partial_and_uncertain(frames):
     mouth = next(fit_frames(footage_of(frames[:1]))).faces[0].landmarks()[2].astype(int)
     covered = cv2.rectangle(frames[0].copy(), (0, int(mouth[1])), (320, 320), (90, 120, 150), -1)
