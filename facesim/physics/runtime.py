@@ -1,8 +1,11 @@
 """Taichi, started once, quietly, and with no network call."""
 
+import atexit
 import io
 import os
+import time
 from contextlib import redirect_stdout, suppress
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -32,19 +35,31 @@ def start(device: str) -> None:
         raise FacesimError("there is no CUDA GPU that Taichi can use; install NVIDIA's driver, or use the device cpu")
     if _started:
         raise FacesimError(f"this process already simulates on {_started}; use another process for {device}")
-    kernels = cache_folder() / "kernels"
-    with suppress(OSError):
-        kernels.mkdir(parents=True, exist_ok=True)
     with redirect_stdout(io.StringIO()):
         ti.init(
             _DEVICES[device],
             enable_fallback=False,
             log_level=ti.ERROR,
             make_cpu_multithreading_loop=False,  # it would give the first 512 simulations to one thread
-            offline_cache=os.access(kernels, os.W_OK),
-            offline_cache_file_path=str(kernels),
+            offline_cache=True,
+            offline_cache_file_path=_kernel_folder(),
         )
     _started = device
+
+
+def _kernel_folder() -> str:
+    """Taichi saves its kernels as the process ends, even with its cache off, and crashes if it has no folder."""
+    kernels = cache_folder() / "kernels"
+    with suppress(OSError):
+        kernels.mkdir(parents=True, exist_ok=True)
+        if time.time() - (kernels / "ticache.lock").stat().st_mtime > 60:  # a kill left it, and it bars the cache
+            (kernels / "ticache.lock").unlink()
+    if os.access(kernels, os.W_OK):
+        return str(kernels)
+    scratch = TemporaryDirectory()
+    atexit.register(scratch.cleanup)
+    atexit.register(ti.reset)  # runs first, and saves them
+    return scratch.name
 
 
 def element_type(*shape: int, scalar: Any = ti.f32) -> Any:
