@@ -56,3 +56,14 @@ def face():
     import facesim
 
     return facesim.load_face()
+
+
+@pytest.fixture
+def run_demo(monkeypatch):
+    """Run a script of demos/ in this process."""
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        runpy.run_path(str(Path(__file__).parents[1] / "demos" / name), run_name="__main__")
+
+    return run

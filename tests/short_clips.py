@@ -1,5 +1,6 @@
 """Clips of the bundled head that take a moment to make and to fit."""
 
+import time
 from functools import cache
 
 import numpy as np
@@ -32,3 +33,20 @@ def write_clip(path, frames=None):
         for frame in smile_frames() if frames is None else frames:
             write(frame)
     return path
+
+
+class SmilingCamera:
+    """Stands in for OpenCV's VideoCapture. It gives the smile at a camera's pace, and then does as `at_end` does."""
+
+    def __init__(self, number, at_end=lambda: None):
+        self.frames, self.at_end = list(smile_frames()), at_end
+
+    def read(self):
+        time.sleep(1 / 30)
+        if not self.frames:
+            self.at_end()
+            return False, None
+        return True, np.ascontiguousarray(self.frames.pop(0)[..., ::-1])
+
+    def release(self):
+        pass

@@ -1,10 +1,8 @@
 """The examples in the docs run, their commands parse, and their links lead somewhere."""
 
 import re
-import runpy
 import shlex
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -51,9 +49,8 @@ def test_the_examples_run(page, folder):
         exec(compile(code, str(page), "exec"), names)
 
 
-def test_the_retargeting_demo_plays_the_clip_on_another_head(folder, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["retarget.py", "clip.mp4"])
-    runpy.run_path(str(ROOT / "demos" / "retarget.py"), run_name="__main__")
+def test_the_retargeting_demo_plays_the_clip_on_another_head(folder, run_demo):
+    run_demo("retarget.py", "clip.mp4")
     assert (folder / "clip_retargeted.glb").read_bytes()[:4] == b"glTF"
     assert facesim.recognize("clip_retargeted.mp4").label == "smile"
 

@@ -2,6 +2,7 @@
 
 import io
 import signal
+from functools import partial
 
 import av
 import cv2
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from short_clips import FPS, LEVELS, smile_frames, write_clip
+from short_clips import FPS, LEVELS, SmilingCamera, smile_frames, write_clip
 from typer.testing import CliRunner
 
 import facesim
@@ -65,19 +66,8 @@ def test_the_openface_format_has_its_landmarks_on_the_face_and_zeros_where_it_is
 
 
 def test_ctrl_c_ends_a_camera_run_and_keeps_its_track_and_overlay(tmp_path, monkeypatch):
-    class Camera:
-        def __init__(self, number):
-            self.frames = list(smile_frames())
 
-        def read(self):
-            if not self.frames:
-                signal.raise_signal(signal.SIGINT)
-            return True, cv2.cvtColor(self.frames.pop(0), cv2.COLOR_RGB2BGR)
-
-        def release(self):
-            pass
-
-    monkeypatch.setattr(cv2, "VideoCapture", Camera)
+    monkeypatch.setattr(cv2, "VideoCapture", partial(SmilingCamera, at_end=partial(signal.raise_signal, signal.SIGINT)))
     assert fit(0, "-o", tmp_path / "me.csv", "--overlay", tmp_path / "me.mp4").exit_code == 0
     assert len(facesim.read_track(tmp_path / "me.csv")) == len(LEVELS)
     with av.open(tmp_path / "me.mp4") as video:

@@ -5,13 +5,13 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from short_clips import smile_frames, write_clip
+from waiting import until
 
 import facesim
 from facesim.batch.job import Fitted, Job
@@ -24,14 +24,6 @@ def touch(*paths):
     for path in map(Path, paths):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(str(path))
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 240
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
 
 
 def contents(folder):
@@ -133,7 +125,7 @@ def test_a_killed_run_resumes_and_names_the_bad_clip(study, tmp_path, cli):
     clips, expected = study
     arguments = ["fit", clips, "-o", tmp_path, "--jobs", "2"]
     with subprocess.Popen([sys.executable, "-m", "facesim", *arguments], stderr=subprocess.PIPE) as first:
-        wait_until(lambda: contents(tmp_path))
+        until(lambda: contents(tmp_path), 0.02)
         first.kill()
         first.communicate(timeout=120)  # the pipe closes only when the workers have gone too
     finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*.csv")}
@@ -158,10 +150,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(study, tmp_path):
             options = f"--name {name} --nthreads 1 --no-nanny --no-dashboard --dashboard-address 127.0.0.1:0".split()
             workers[name] = stack.enter_context(subprocess.Popen(command + options, stderr=subprocess.DEVNULL))
             stack.callback(workers[name].kill)
-        wait_until(lambda: len(cluster.scheduler.workers) == 2)
+        until(lambda: len(cluster.scheduler.workers) == 2, 0.02)
 
         run = stack.enter_context(ThreadPoolExecutor(1)).submit(facesim.fit_many, clips, tmp_path, scheduler=address)
-        busy = wait_until(lambda: [worker.name for worker in cluster.scheduler.workers.values() if worker.processing])
+        busy = until(lambda: [worker.name for worker in cluster.scheduler.workers.values() if worker.processing], 0.02)
         workers[busy[0]].send_signal(signal.SIGKILL)
         batch = run.result(timeout=240)
         assert len(cluster.scheduler.workers) == 1

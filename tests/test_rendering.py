@@ -1,9 +1,7 @@
 import os
-import runpy
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import av
 import cv2
@@ -190,20 +188,15 @@ def test_without_opengl_one_line_names_the_packages(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def run_demo(monkeypatch, name, *arguments):
-    monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
-    runpy.run_path(str(Path(__file__).parents[1] / "demos" / name), run_name="__main__")
-
-
-def test_the_stimulus_demo_lists_every_picture(tmp_path, monkeypatch):
-    run_demo(monkeypatch, "stimuli.py", tmp_path, "--people", 1, "--strengths", 1)
+def test_the_stimulus_demo_lists_every_picture(tmp_path, run_demo):
+    run_demo("stimuli.py", tmp_path, "--people", 1, "--strengths", 1)
     listed = read_labels(tmp_path / "labels.csv")
     assert {row.label for row in listed} == set(EXPRESSIONS)
     assert len({row.file.read_bytes() for row in listed}) == len(listed)
 
 
-def test_in_the_palsy_demo_the_healthy_side_drags_the_mouth(tmp_path, monkeypatch, capsys):
-    run_demo(monkeypatch, "weakness.py", tmp_path / "w.gif", "--shares", 0, "--fps", 2)
+def test_in_the_palsy_demo_the_healthy_side_drags_the_mouth(tmp_path, run_demo, capsys):
+    run_demo("weakness.py", tmp_path / "w.gif", "--shares", 0, "--fps", 2)
     left_x, left_y, right_x, right_y, lip_x, _ = map(float, capsys.readouterr().out.split()[-6:])
     assert right_x < lip_x < -1 and left_x < 0 and right_y > left_y + 3
     assert Image.open(tmp_path / "w.gif").n_frames == 4

@@ -1,10 +1,7 @@
 """The report, the table of many tracks, and the demo."""
 
 import re
-import runpy
-import sys
 from html.parser import HTMLParser
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -131,9 +128,8 @@ def test_the_demo_recovers_and_names_its_smile(tmp_path):
     assert np.corrcoef(found["AU12"], as_track("smile")["AU12"])[0, 1] > 0.9
 
 
-def test_the_script_that_fits_a_clip(tmp_path, monkeypatch, capsys):
+def test_the_script_that_fits_a_clip(tmp_path, monkeypatch, run_demo, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["fit_clip.py", str(write_clip(tmp_path / "mine.mp4"))])
-    runpy.run_path(Path(__file__).parents[1] / "demos" / "fit_clip.py")
+    run_demo("fit_clip.py", write_clip(tmp_path / "mine.mp4"))
     assert "recognised: smile" in capsys.readouterr().out
     assert {path.name for path in tmp_path.iterdir()} == {"mine.mp4", "mine_track.csv", "mine_report.html"}

@@ -1,7 +1,5 @@
 """The Viewer with no screen: input goes in as a window or a page would give it, and pictures come out."""
 
-import runpy
-import time
 from pathlib import Path
 
 import av
@@ -9,8 +7,9 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
-from short_clips import FPS, LEVELS, smile_frames, write_clip
-from viewing import come_to_rest, share_changed, until
+from short_clips import FPS, LEVELS, SmilingCamera, smile_frames, write_clip
+from viewing import come_to_rest, share_changed
+from waiting import until
 
 import facesim
 from facesim import facs
@@ -240,21 +239,9 @@ def test_a_track_plays_pauses_and_scrubs_beside_its_video(viewer, tmp_path):
     playing.stage.scene.close()
 
 
-class Camera:
-    def __init__(self, number):
-        self.frames = list(smile_frames())
-
-    def read(self):
-        time.sleep(1 / 30)
-        return (True, self.frames.pop(0)[..., ::-1]) if self.frames else (False, None)
-
-    def release(self):
-        pass
-
-
 @pytest.mark.parametrize("live", [False, True], ids=["clip", "camera"])
 def test_the_face_follows_footage(live, monkeypatch):
-    monkeypatch.setattr(cv2, "VideoCapture", Camera)
+    monkeypatch.setattr(cv2, "VideoCapture", SmilingCamera)
     controls, start = prepare("0" if live else footage_of(smile_frames(), FPS))
     player = Player(source := start(), controls)
     until(lambda: not source.working, 0.05)
@@ -280,10 +267,10 @@ def test_bad_input_is_named_before_anything_opens(what, cause):
         facesim.view(what)
 
 
-def test_the_demo_makes_a_track_that_plays(monkeypatch):
+def test_the_demo_makes_a_track_that_plays(monkeypatch, run_demo):
     sources = []
     monkeypatch.setattr(facesim, "view", lambda track, web: sources.append(prepare(track)[1]()), raising=False)
-    runpy.run_path(str(Path(__file__).parents[1] / "demos" / "viewer.py"))
+    run_demo("viewer.py")
     player = Player(sources[0], controls := Controls())
     player.advance(0)
     player.advance(5.4)

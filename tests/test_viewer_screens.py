@@ -11,7 +11,8 @@ import av
 import psutil
 import pytest
 from PIL import Image, ImageGrab
-from viewing import command, share_changed, until
+from viewing import command, share_changed
+from waiting import until
 
 import facesim
 from facesim.viewer.canvas import ACCENT, PANEL
