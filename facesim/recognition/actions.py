@@ -29,7 +29,7 @@ ACTIONS = {
     "upper lip up": Action(
         {"levator_labii_superioris": 1, "zygomaticus_minor": 0.6, "orbicularis_oris_superficial_upper": 0.4}, 0.5, 0.5
     ),
-    "corners up": Action({"zygomaticus_major": 1, "levator_anguli_oris": 0.5, "zygomaticus_minor": 0.3}, 1.3, 0.15),
+    "corners up": Action({"zygomaticus_major": 1, "levator_anguli_oris": 0.5, "zygomaticus_minor": 0.3}, 1.5, 0.17),
     "stretch": Action({"risorius": 0.8, "platysma": 0.4, "buccinator": 0.5}, 0.5, 0.4),
     "corners down": Action({"depressor_anguli_oris": 1}, 1.2, 0.25),
     "lips pressed": Action(
@@ -54,7 +54,7 @@ HOLD, HOLD_IN_SPEECH = 0.3, 0.6
 _BY_SIDE = np.array([[not name.endswith(other) for name in facs.ACTUATORS] for other in facs.SIDES])[..., None] * SHARES
 _SPEAKING = [list(ACTIONS).index(name) for name in ("jaw drop", "pucker", "lower lip down")]
 _SYLLABLES = (0.012, 0.035)  # the mean size of the mouth's quick movements: at the most in silence, and in clear speech
-_PAUSE = 1.2  # [s]; the lips get ready for speech, and stay as it left them
+_PAUSE = 1.8  # [s]; the lips get ready for speech, and stay as it left them
 
 
 def action_levels(activations: np.ndarray) -> np.ndarray:

@@ -62,7 +62,8 @@ def find_spans(clip: Clip, least: float = LEAST_STRENGTH) -> list[Span]:
         cuts = [_boundary(shown, strength, first, second) for first, second in pairwise(apexes)]
         limits = zip(apexes, [stretch.start, *cuts], [*cuts, stretch.stop], strict=bool(apexes))
         spans += [_span(strength, apex, slice(start, stop)) for apex, start, stop in limits]
-    return spans
+    shortest = min(clip.frames_in(HOLD) * 2 // 3, len(clip))  # a briefer one is the tail of something else
+    return [span for span in spans if span.end - span.start + 1 >= shortest]
 
 
 def main_span(clip: Clip) -> Span:

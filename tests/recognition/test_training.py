@@ -45,7 +45,7 @@ def test_labels_may_differ_by_side_alone(tmp_path):
 def test_a_persons_other_clips_correct_for_their_manner_unless_they_are_all_alike(tmp_path):
     faint = {"a": "AU12=0.15", "b": "AU12=0.4", "c": "AU12=0.7"}
     model = facesim.train(write_study(tmp_path, faint, repeats=2))
-    for number, level in enumerate([0.4, 0.42, 0.6, 0.62, 0.85, 0.87]):
+    for number, level in enumerate([0.35, 0.36, 0.58, 0.59, 0.9, 0.91]):
         track_of(2, (0, f"AU12={level}"), fps=15).save(tmp_path / "lively" / f"{number}.csv")
         track_of(2, (0, f"AU12={0.1 + number / 300}"), fps=15).save(tmp_path / "calm" / f"{number}.csv")
 
