@@ -18,7 +18,7 @@ from facesim.tracking.neutral import Neutral, frames_between, learn_person, no_f
 from facesim.tracking.person import Person
 from facesim.tracking.results import FrameFit, TrackBuilder
 from facesim.tracking.roster import MOST_SIGHTINGS, Roster
-from facesim.tracking.session import Session, Settings
+from facesim.tracking.session import Patience, Session, Settings
 from facesim.vision.ahead import read_ahead
 from facesim.vision.footage import Footage, Source, open_footage
 
@@ -30,7 +30,7 @@ MEASURES = {
 }
 """The class of each way of measuring, within this package."""
 USUAL_IPD = 63.0  # [mm]
-_LONGEST_PAUSE = 0.09  # [s], so that even a still face is measured about ten times a second
+_NEVER, _USUAL, _FAST = Patience(0, 0), Patience(0.115, 1), Patience(0.21, 1.5)
 
 
 def fit(
@@ -41,6 +41,7 @@ def fit(
     fov: float | None = None,
     face_id: int | None = None,
     measure: str = "both",
+    fast: bool = False,
     on_frame: Callable[[FrameFit], object] | None = None,
 ) -> Track:
     """Measure the pose, the gaze and each muscle of every face in a video, a photo, a folder of frames or a camera.
@@ -48,10 +49,11 @@ def fit(
     `neutral` is the resting face: a photo, a clip, several clips or their folder, a range of seconds such as "0:1.5",
     a `.face` or a Person. Without it, that is estimated from the source. `mirrored` undoes a mirror image. `ipd` is the
     distance between the pupils [mm], and `fov` the field of view across the picture's longer side [degrees].
-    `face_id` keeps one face only. `on_frame` is shown each frame's fit, in order. A camera runs until Ctrl-C.
+    `face_id` keeps one face only. `fast` interpolates more of a file's frames. `on_frame` is shown each frame's fit,
+    in order. A camera runs until Ctrl-C.
     """
     footage, builder = open_footage(source), TrackBuilder()
-    fits = fit_frames(footage, neutral, mirrored, ipd, fov, face_id, measure, pictures=on_frame is not None)
+    fits = fit_frames(footage, neutral, mirrored, ipd, fov, face_id, measure, fast, pictures=on_frame is not None)
     with suppress(*[KeyboardInterrupt] * footage.live):
         for frame_fit in progress(fits, f"Fitting {footage.name}", footage.count):
             builder.add(frame_fit)
@@ -72,6 +74,7 @@ def fit_frames(
     fov: float | None = None,
     face_id: int | None = None,
     measure: str = "both",
+    fast: bool = False,
     causal: bool | None = None,
     pictures: bool = True,
 ) -> Iterator[FrameFit]:
@@ -84,9 +87,9 @@ def fit_frames(
     _check_within("ipd", ipd, 20, 100, "the millimetres between the pupils")
     _check_within("fov", fov, 1, 160, "the camera's field of view in degrees")
     causal = footage.live if causal is None else causal
-    pause = 0.0 if causal else _LONGEST_PAUSE
+    patience = _NEVER if causal else _FAST if fast else _USUAL
     millimetres = 1000 * (ipd or USUAL_IPD) / USUAL_IPD
-    settings = Settings(_measurement(measure), fov, millimetres, causal, footage.fps, pause, face_id, pictures)
+    settings = Settings(_measurement(measure), fov, millimetres, causal, footage.fps, patience, face_id, pictures)
     with _without_library_threads():
         session = _prepare(footage, neutral, mirrored, settings)
         if causal:

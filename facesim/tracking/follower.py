@@ -62,14 +62,14 @@ class Follower:
         self._velocity = np.zeros(len(state))
         self._fitted: np.ndarray | None = None
         self._boxed = np.zeros((2, len(EYE_CORNERS)))
-        self._time = self._looked_at = math.nan
+        self._time = self._looked_at = -math.inf
 
-    def can_skip(self, frame: Frame, pause: float) -> bool:
-        """Whether a frame that comes within `pause` [s] of the last step shows only what was predicted."""
-        elapsed = frame.time - self._time
-        if not (isinstance(self._measurement, FlowAndLandmarks) and elapsed < pause and frame.size == self.camera.size):
-            return False
-        return self._measurement.as_predicted(self._sight(frame, self._belief.mean + self._velocity * elapsed, False))
+    def surprise(self, frame: Frame, pause: float) -> float:
+        """How unlike the prediction a frame is, if it comes within `pause` [s] of the last step; otherwise NaN."""
+        elapsed, measurement = frame.time - self._time, self._measurement
+        if elapsed >= pause or frame.size != self.camera.size or not isinstance(measurement, FlowAndLandmarks):
+            return math.nan
+        return measurement.surprise(self._sight(frame, self._belief.mean + self._velocity * elapsed, looking=False))
 
     def step(self, frame: Frame, fully: bool = False) -> Step | None:
         """None if the face has gone, or may now be someone else's.

@@ -11,7 +11,7 @@ from facesim import facs
 from facesim.track import POSE_COLUMNS, Track
 from facesim.tracking.camera import Camera
 from facesim.tracking.chart import COLUMNS, LANDMARKS, NODES, ROWS, chart
-from facesim.tracking.estimator import GAZE, MUSCLES
+from facesim.tracking.estimator import GAZE, MUSCLES, POSE
 from facesim.tracking.person import Person
 from facesim.vision.frame import Frame
 
@@ -58,9 +58,11 @@ class FaceFit:
         """Of the point between the eyes [mm]: to the picture's right, up, and in front of the camera."""
         return self.state[3:6] * [1, 1, -1] * self.millimetres
 
-    def towards(self, other: "FaceFit", share: float) -> Self:
+    def towards(self, other: "FaceFit", pose_share: float, expression_share: float) -> Self:
         """The fit that lies a share of the way to another."""
-        return replace(self, state=self.state + share * (other.state - self.state), sd=np.maximum(self.sd, other.sd))
+        shares = np.full(len(self.state), expression_share)
+        shares[POSE] = pose_share
+        return replace(self, state=self.state + shares * (other.state - self.state), sd=np.maximum(self.sd, other.sd))
 
     def points(self, at_rest: bool = False) -> np.ndarray:
         """The chart's points in the picture [px], (point, 2): with the fitted expression, or with none."""

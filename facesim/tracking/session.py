@@ -27,14 +27,21 @@ _SIGHTING_PAUSE = 0.4  # [s]
 
 
 @dataclass(frozen=True)
+class Patience:
+    """Frames are interpolated instead of measured, until this much time [s] has passed or one is this surprising."""
+
+    pause: float
+    surprise: float
+
+
+@dataclass(frozen=True)
 class Settings:
     measure: type[Measurement]
     fov: float | None
     millimetres: float
     causal: bool
     fps: float
-    pause: float
-    """The longest run of frames [s] that is interpolated instead of measured, if it shows nothing unforeseen."""
+    patience: Patience
     face_id: int | None
     keep_pictures: bool
 
@@ -45,6 +52,7 @@ class _Waiting:
 
     fit: FrameFit
     faces: int = 0
+    surprises: dict[Acquaintance, float] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -103,13 +111,16 @@ class Session:
     def _smoother(self, size: tuple[int, int]) -> Smoother[tuple[_Waiting, Step]]:
         if self._settings.causal:
             return Smoother(0, 1)
-        affordable = _WAITING_PIXELS / (size[0] * size[1] * (1 + int(self._settings.pause * self._settings.fps)))
+        affordable = _WAITING_PIXELS / (
+            size[0] * size[1] * (1 + int(self._settings.patience.pause * self._settings.fps))
+        )
         return Smoother(_LAG, min(max(int(affordable) - _LAG, 2), _BLOCK))
 
     def _follow(self, someone: Acquaintance, frame: Frame, waiting: _Waiting, fully: bool = False) -> None:
         pursuit = self._pursuits[someone]
         wanted = self._settings.face_id in (None, someone.number)
-        if not fully and pursuit.follower.can_skip(frame, self._settings.pause):
+        waiting.surprises[someone] = pursuit.follower.surprise(frame, self._settings.patience.pause)
+        if not fully and waiting.surprises[someone] < self._settings.patience.surprise:
             waiting.faces += wanted
             pursuit.skipped += [waiting] * wanted
             return
@@ -161,8 +172,11 @@ class Session:
             face = FaceFit(someone.number, status, state, sd, residual, person, camera, millimetres)
             waiting.fit.faces.append(face)
             while pursuit.last and pursuit.skipped and pursuit.skipped[0].fit.index < waiting.fit.index:
-                (then, before), between = pursuit.last, pursuit.skipped.popleft().fit
-                between.faces.append(before.towards(face, (between.time - then) / (waiting.fit.time - then)))
+                (then, before), between = pursuit.last, pursuit.skipped.popleft()
+                elapsed = (between.fit.time - then) / (waiting.fit.time - then)
+                # A sudden movement must not be spread back over frames that were seen not to show it.
+                changed = np.fmin(elapsed, between.surprises[someone] / (waiting.surprises[someone] + 1e-6))
+                between.fit.faces.append(before.towards(face, elapsed, changed))
             pursuit.last = waiting.fit.time, face
 
     def _final(self) -> Iterator[FrameFit]:

@@ -68,11 +68,11 @@ class FlowAndLandmarks:
         self._reference = person.reference
         self._last_match = np.zeros(2)
 
-    def as_predicted(self, sight: Sight) -> bool:
-        """Whether the face looks so like the last one observed that this frame has nothing to add."""
+    def surprise(self, sight: Sight) -> float:
+        """How unlike the last one observed the face looks, where it is predicted to be. A change of 1 is noticeable."""
         assert sight.previous is not None
         nodes = self.nodes + sight.predicted[:, NODES] - sight.previous[:, NODES]
-        return self._glance.change_anywhere(Glance(Excerpt(sight.frame, sight.box).through(nodes))) < _NOTICEABLE
+        return self._glance.change_anywhere(Glance(Excerpt(sight.frame, sight.box).through(nodes))) / _NOTICEABLE
 
     def observe(self, sight: Sight) -> Observation | None:
         excerpt = Excerpt(sight.frame, sight.box)
