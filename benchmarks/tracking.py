@@ -41,16 +41,14 @@ def score_actions(found: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
 
 
 def actions(data: Path, every: int) -> None:
-    for measure in ("landmarks", "flow", "both"):
+    for options in ({"measure": "landmarks"}, {"measure": "flow"}, {"fast": True}, {}):
         scores = [
-            score_actions(
-                facesim.fit(clip, measure=measure).to_dataframe(), pd.read_csv(clip.with_suffix(".truth.csv"))
-            )
+            score_actions(facesim.fit(clip, **options).to_dataframe(), pd.read_csv(clip.with_suffix(".truth.csv")))
             for clip in sorted(data.glob("actions/*.mp4"))[::every]
         ]
         table = pd.concat(scores).groupby(level=0).mean()
         print(
-            f"{measure}: mean r {table.r.mean():.3f}, worst {table.r.min():.2f} ({table.r.idxmin()}), "
+            f"{options or 'default'}: mean r {table.r.mean():.3f}, worst {table.r.min():.2f} ({table.r.idxmin()}), "
             f"gain {table.gain.median():.2f}, rest {table.rest.mean():.3f}, pose {table.pose.mean():.2f} degrees, "
             f"still side {table.still.mean():.2f} (worst channel {table.still.max():.2f})"
         )

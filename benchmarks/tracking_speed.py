@@ -86,6 +86,7 @@ def compare(data: Path, folder: Path, repeats: int, hour: bool) -> None:
     large, photo = enlarged(data / "actions/001.mp4", folder / "1080p.mp4"), data / "photos/neutral/001.jpg"
     jobs = {
         "128 s at 640x480": (long, [*FIT, long, *output]),
+        "the same, --fast": (long, [*FIT, long, "--fast", *output]),
         "the same, facesim.fit": (long, [*LIBRARY, long]),
         "32 s at 1080p": (large, [*FIT, large, *output]),
         "webcam.mp4": (data / "clips/webcam.mp4", [*FIT, data / "clips/webcam.mp4", *output]),

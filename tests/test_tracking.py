@@ -75,6 +75,12 @@ def test_a_drawn_smile_is_recovered(track):
     assert max(abs(track[f"rest_{part}_mm"][0]) for part in ("brow", "lid", "mouth_corner")) < 0.5
 
 
+@pytest.mark.parametrize("fast", [False, True])
+def test_a_change_is_measured_on_its_own_frame(frames, fast):
+    flash = facesim.fit(footage_of([frames[0]] * 9 + [frames[-1]] + [frames[0]] * 5, fps=60), fast=fast)["AU12"]
+    assert flash.argmax() == 9 and flash[9] > 0.4 and flash[:9].max() < 0.1
+
+
 def test_the_same_input_gives_the_same_output(frames, track):
     pd.testing.assert_frame_equal(fit(frames).to_dataframe(), track.to_dataframe(), check_exact=True)
 

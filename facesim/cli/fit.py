@@ -41,6 +41,7 @@ def fit(
     ] = None,
     format: Annotated[Format, Option(help="Our track, OpenFace's CSV or Live Link Face's.")] = Format.facesim,
     measure: Annotated[Measure, Option(help="What the filter is fed.")] = Measure.both,
+    fast: Annotated[bool, Option("--fast", help="Interpolate more frames; slight movements suffer.")] = False,
     neutral: Neutral = None,
     mirrored: Mirrored = False,
     ipd: Annotated[
@@ -58,7 +59,7 @@ def fit(
 ) -> None:
     """Measure each muscle, and the head's pose, in video. A camera runs until Ctrl-C."""
     options = {"neutral": neutral, "mirrored": mirrored, "ipd": ipd, "fov": fov, "face_id": face_id}
-    options["measure"] = measure.value
+    options |= {"measure": measure.value, "fast": fast}
     if _names_folder(output) or len(sources) > 1 or _holds_videos(sources[0]):
         _fit_many(sources, output, overlay, format.value, jobs, scheduler, options)
     elif scheduler:
