@@ -47,7 +47,7 @@ class _Encoder:
         stream = container.add_stream(self.codec, Fraction(fps).limit_denominator(1001))
         assert isinstance(stream, av.VideoStream)
         self.stream = stream
-        self.stream.pix_fmt = self.pixel_format
+        self.stream.codec_context.pix_fmt = self.pixel_format
         self.stream.codec_context.time_base = Fraction(1, self.ticks_per_second)
         self.next_time, self.last_tick = 0.0, -1
 
@@ -57,7 +57,7 @@ class _Encoder:
         frame = self.convert(rgb, round(time * self.ticks_per_second))
         if frame is not None:
             if self.last_tick < 0:
-                self.stream.width, self.stream.height = frame.width, frame.height
+                self.stream.codec_context.width, self.stream.codec_context.height = frame.width, frame.height
             self.last_tick = frame.pts = max(round(time * self.ticks_per_second), self.last_tick + 1)
             frame.time_base = Fraction(1, self.ticks_per_second)
             self.container.mux(self.stream.encode(frame))
@@ -72,7 +72,7 @@ class _Mp4Encoder(_Encoder):
     def __init__(self, container: OutputContainer, fps: float) -> None:
         super().__init__(container, fps)
         # A low rate factor keeps the skin's fine texture, which optical flow needs.
-        self.stream.options = {"preset": "superfast", "crf": "17", "bf": "0", "colorspace": "smpte170m"}
+        self.stream.codec_context.options = {"preset": "superfast", "crf": "17", "bf": "0", "colorspace": "smpte170m"}
 
     def convert(self, rgb: np.ndarray, tick: int) -> av.VideoFrame:
         if rgb.shape[0] % 2 or rgb.shape[1] % 2:  # players want even sizes
