@@ -1,7 +1,5 @@
 """The commands that name expressions and gestures."""
 
-import json
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, BadParameter, Option
 
+from facesim.cli.options import FaceId, Fov, Jobs, Json, Mirrored, Neutral, exit_with, print_json
 from facesim.errors import FacesimError
 
 if TYPE_CHECKING:
@@ -26,25 +25,8 @@ class GestureMethod(StrEnum):
     retina = "retina"
 
 
-_CAMERA = "Camera and person"
-_Json = Annotated[bool, Option("--json", help="Print JSON.")]
 _Labels = Annotated[Path, Argument(help="A CSV with the columns file, label and subject.")]
 _Model = Annotated[Path | None, Option(metavar="FILE", help="A .model from `facesim train`.")]
-_Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Clips to fit at once; by default, one a core.")]
-_Neutral = Annotated[
-    str | None,
-    Option(
-        help="The face at rest: a photo, a clip, a folder of one person's clips, a time range (0:1.5) or a .face.",
-        rich_help_panel=_CAMERA,
-    ),
-]
-_Mirrored = Annotated[bool, Option("--mirrored", help="The footage is a mirror image.", rich_help_panel=_CAMERA)]
-_Fov = Annotated[
-    float | None, Option(min=1, max=160, metavar="DEG", help="The camera's field of view.", rich_help_panel=_CAMERA)
-]
-_FaceId = Annotated[
-    int | None, Option(min=0, metavar="N", help="This face, not the one seen longest.", rich_help_panel=_CAMERA)
-]
 
 
 @app.command()
@@ -55,12 +37,12 @@ def recognize(
     ] = None,
     model: _Model = None,
     voice: Annotated[bool, Option("--voice", help="Also weigh the labels by how the speech sounds.")] = False,
-    as_json: _Json = False,
-    jobs: _Jobs = None,
-    neutral: _Neutral = None,
-    mirrored: _Mirrored = False,
-    fov: _Fov = None,
-    face_id: _FaceId = None,
+    as_json: Json = False,
+    jobs: Jobs = None,
+    neutral: Neutral = None,
+    mirrored: Mirrored = False,
+    fov: Fov = None,
+    face_id: FaceId = None,
 ) -> None:
     """Name the expression, and time each episode. Labels name facial movements, not feelings."""
     if method and model:
@@ -77,13 +59,11 @@ def recognize(
         results = [(file, r if isinstance(r, FacesimError) else with_voice(r, file)) for file, r in results]
     errors = [result for _, result in results if isinstance(result, FacesimError)]
     if as_json and len(errors) < len(results):
-        print(json.dumps([{"file": str(file), **_as_object(result)} for file, result in results], indent=1))
+        print_json([{"file": str(file), **_as_object(result)} for file, result in results])
     for file, result in results:
-        if isinstance(result, FacesimError):
-            print(f"facesim: {result}", file=sys.stderr)
-        elif not as_json:
+        if not (as_json or isinstance(result, FacesimError)):
             _print_recognition(file, result)
-    raise typer.Exit(1 if errors else 0)
+    exit_with(errors)
 
 
 def _as_object(result: "Recognition | FacesimError") -> dict[str, Any]:
@@ -105,9 +85,9 @@ def train(
     labels: _Labels,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The .model to write.")],
     method: Annotated[Method, Option(help="The method to train.")] = Method("dynamics"),  # noqa: B008
-    jobs: _Jobs = None,
-    mirrored: _Mirrored = False,
-    fov: _Fov = None,
+    jobs: Jobs = None,
+    mirrored: Mirrored = False,
+    fov: Fov = None,
 ) -> None:
     """Learn your own labels from your own clips or tracks."""
     from facesim.recognition import training
@@ -124,10 +104,10 @@ def evaluate(
     plot: Annotated[
         Path | None, Option("--plot", "--output", "-o", metavar="FILE", help="Draw the matrices (.png, .svg, .pdf).")
     ] = None,
-    as_json: _Json = False,
-    jobs: _Jobs = None,
-    mirrored: _Mirrored = False,
-    fov: _Fov = None,
+    as_json: Json = False,
+    jobs: Jobs = None,
+    mirrored: Mirrored = False,
+    fov: Fov = None,
 ) -> None:
     """Measure recognition on labelled clips, leaving one subject out, with a confusion matrix."""
     if model and (method or untrained):
@@ -138,7 +118,7 @@ def evaluate(
     evaluations = list(found.values()) if isinstance(found, dict) else [found]
     if as_json:
         objects = [evaluation.to_dict() for evaluation in evaluations]
-        print(json.dumps(objects if isinstance(found, dict) else objects[0], indent=1))
+        print_json(objects if isinstance(found, dict) else objects[0])
     else:
         print("\n\n".join(map(confusion.as_text, evaluations)))
 
@@ -147,17 +127,17 @@ def evaluate(
 def gestures(
     source: Annotated[Path, Argument(help="A video, a folder of frames or a track.")],
     method: Annotated[GestureMethod, Option(help="From the track, or by a retina filter.")] = GestureMethod.track,
-    as_json: _Json = False,
-    neutral: _Neutral = None,
-    mirrored: _Mirrored = False,
-    fov: _Fov = None,
-    face_id: _FaceId = None,
+    as_json: Json = False,
+    neutral: Neutral = None,
+    mirrored: Mirrored = False,
+    fov: Fov = None,
+    face_id: FaceId = None,
 ) -> None:
     """Time nods, shakes, blinks, yawns and drowsiness."""
     from facesim.recognition import gesturing
 
     found = gesturing.gestures(source, method.value, neutral=neutral, mirrored=mirrored, fov=fov, face_id=face_id)
     if as_json:
-        print(json.dumps([gesture._asdict() for gesture in found], indent=1))
+        print_json([gesture._asdict() for gesture in found])
     else:
         print("\n".join(f"{start:7.2f} to {end:.2f} s: {name}" for name, start, end in found) or "no gestures")

@@ -5,11 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from facesim.errors import FacesimError
-from facesim.files import PathLike, check_output, whole_file
+from facesim.files import FIGURE_SUFFIXES, PathLike, check_output, checked_suffix, whole_file
 from facesim.recognition.scoring import Evaluation
-
-PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def headline(evaluation: Evaluation) -> str:
@@ -36,8 +33,7 @@ def as_text(evaluation: Evaluation) -> str:
 
 
 def check_plot(path: PathLike, inputs: Iterable[PathLike]) -> None:
-    if Path(path).suffix.lower() not in PLOT_SUFFIXES:
-        raise FacesimError(f"{path}: a plot's name must end in {', '.join(PLOT_SUFFIXES)}")
+    checked_suffix(path, FIGURE_SUFFIXES)
     check_output(path, inputs)
 
 

@@ -28,7 +28,7 @@ def landmark_model() -> "ReducedModel":
     """The bundled head's reduced model at its landmarks."""
     from facesim.tracking.person import charted_model
 
-    return charted_model().at(np.arange(COUNT)[:, None], np.ones((COUNT, 1)))
+    return charted_model().only(slice(COUNT))
 
 
 def model_motion(activations: np.ndarray, points: list[int] | slice = slice(None)) -> np.ndarray:

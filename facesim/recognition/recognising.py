@@ -8,18 +8,11 @@ from typing import Any
 
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.files import PathLike
+from facesim.formats.tracks import is_track
 from facesim.recognition.clip import Clip
 from facesim.recognition.method import DEFAULT
 from facesim.recognition.model import Model, Recognition, built_in, load_model
-from facesim.recognition.sources import (
-    MOST_COMPANY,
-    Reading,
-    clip_of_track,
-    find_inputs,
-    in_company,
-    is_track,
-    read_all,
-)
+from facesim.recognition.sources import MOST_COMPANY, Reading, clip_of_track, find_inputs, in_company, read_all
 from facesim.track import Track
 
 

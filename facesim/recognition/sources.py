@@ -13,6 +13,7 @@ import numpy as np
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.files import PathLike
 from facesim.formats.labels import Labelled
+from facesim.formats.tracks import is_track, read_track
 from facesim.progress import progress
 from facesim.recognition.clip import Clip
 from facesim.recognition.method import Example, Watcher
@@ -25,12 +26,7 @@ if TYPE_CHECKING:
 
 Watchers = Collection[type[Watcher] | None]
 
-_TRACK_SUFFIXES = (".csv", ".tsv", ".txt")
 MOST_COMPANY = 40
-
-
-def is_track(path: PathLike) -> bool:
-    return Path(path).suffix.lower() in _TRACK_SUFFIXES
 
 
 def find_inputs(sources: Iterable[PathLike]) -> list[Path]:
@@ -64,8 +60,6 @@ class Reading:
     def run(self) -> Clip:
         if not is_track(self.source):
             return self._fitted()
-        from facesim.formats.tracks import read_track
-
         track = read_track(self.source)
         try:
             return clip_of_track(track, self.options.get("face_id"), self.options.get("neutral"))

@@ -5,9 +5,10 @@ from typing import Any
 
 from facesim.errors import FacesimError, unknown_name
 from facesim.files import PathLike
+from facesim.formats.tracks import is_track
 from facesim.recognition.clip import Clip
 from facesim.recognition.gesturing.events import Gesture, drowsiness, gestures_in
-from facesim.recognition.sources import Reading, clip_of_track, is_track
+from facesim.recognition.sources import Reading, clip_of_track
 from facesim.track import Track
 
 METHODS = {"track": "from_track", "retina": "from_retina"}
