@@ -7,18 +7,13 @@ import numpy as np
 
 from facesim.vision.frame import Frame, transform
 from facesim.vision.landmarks import Box, network_input
-from facesim.vision.network import probability, run_network
+from facesim.vision.network import anchors, probability, run_network
 
 SHOULDERS, HIPS, KNEES, ANKLES = [11, 12], [23, 24], [25, 26], [27, 28]
 _OUTLINE = [27, 25, 23, 11, 12, 24, 23, 24, 26, 28]
 
 _DETECTOR_PIXELS, _PIXELS = 224, 256
-_ANCHORS = np.vstack(
-    [
-        (np.indices((cells, cells))[::-1].reshape(2, -1).T.repeat(each, axis=0) + 0.5) * _DETECTOR_PIXELS / cells
-        for cells, each in ((28, 2), (14, 2), (7, 6))
-    ]
-)
+_ANCHORS = anchors(_DETECTOR_PIXELS, ((28, 2), (14, 2), (7, 6)))
 
 
 @dataclass(frozen=True)

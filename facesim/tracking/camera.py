@@ -56,8 +56,10 @@ class Camera:
         return cls(size, max(size) / 2 / math.tan(math.radians(fov) / 2))
 
     @classmethod
-    def usual(cls, size: tuple[int, int], scale: float) -> Self:
-        """A guess, for a face that is seen at `scale` [px/m]."""
+    def of(cls, size: tuple[int, int], fov: float | None, scale: float) -> Self:
+        """With that field of view, or else a guess, for a face that is seen at `scale` [px/m]."""
+        if fov:
+            return cls.with_fov(size, fov)
         return cls(size, max(cls.with_fov(size, USUAL_FOV).focal, scale * _USUALLY_BEYOND))
 
     @cached_property

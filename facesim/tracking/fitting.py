@@ -59,10 +59,8 @@ def fit(
             builder.add(frame_fit)
             if on_frame:
                 on_frame(frame_fit)
-    if face_id and not builder.numbers:
-        raise FacesimError(f"{footage.name}: there is no face {face_id}; faces count from 0")
     if not builder.numbers:
-        raise no_face(footage.name)
+        raise no_face(footage.name, face_id)
     return builder.track()
 
 

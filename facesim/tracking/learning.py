@@ -55,7 +55,7 @@ def learn(sightings: list[Sighting], fov: float | None, at_rest: bool = False, k
 def _cameras(sightings: list[Sighting], fov: float | None) -> list[Camera]:
     scale = float(np.median([sighting.turned[2] for sighting in sightings]))
     sizes = [sighting.frame.size for sighting in sightings]
-    return [Camera.with_fov(size, fov) if fov else Camera.usual(size, scale) for size in sizes]
+    return [Camera.of(size, fov, scale) for size in sizes]
 
 
 def _doubt(sightings: list[Sighting]) -> np.ndarray:
@@ -93,9 +93,7 @@ def _resting(shapes: np.ndarray, weights: np.ndarray, at_rest: bool) -> np.ndarr
     if at_rest:
         return shape
     model = charted_model()
-    held = held_expression(
-        shape[LANDMARKS], replace(model, rest=model.rest[LANDMARKS], basis=model.basis[:, LANDMARKS])
-    )
+    held = held_expression(shape[LANDMARKS], model.only(LANDMARKS))
     return shape - (model.positions(held) - model.rest)[:count]
 
 

@@ -23,7 +23,9 @@ _MOST_CLIPS = 24
 _TIME_RANGE = re.compile(r"\s*(\d*[.,]?\d*)\s*:\s*(\d*[.,]?\d*)\s*")
 
 
-def no_face(name: str) -> FacesimError:
+def no_face(name: str, face_id: int | None = None) -> FacesimError:
+    if face_id:
+        return FacesimError(f"{name}: there is no face {face_id}; faces count from 0")
     return FacesimError(f"{name}: no face was found; it must be at least 48 pixels wide and turned towards the camera")
 
 

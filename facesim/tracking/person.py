@@ -1,6 +1,5 @@
 """A Person: the bundled head's muscles on one person's resting shape, and how that person looks at rest."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
@@ -10,11 +9,11 @@ import numpy as np
 from facesim import facs
 from facesim.anatomy import contours
 from facesim.anatomy.face import load_face
-from facesim.archive import Arrays, cached
+from facesim.archive import Arrays, cached, fingerprint
 from facesim.physics.reduced import ReducedModel
 from facesim.physics.reduction import bundled_model, model_key
 from facesim.tracking.camera import Camera
-from facesim.tracking.chart import CUT, LANDMARKS, chart, interpolation
+from facesim.tracking.chart import CUT, LANDMARKS, chart
 from facesim.vision.flow import Reference
 
 _LID_REACH = 0.9
@@ -29,8 +28,7 @@ def charted_model() -> ReducedModel:
         model = bundled_model().at(chart().corners, chart().weights)
         return {"basis": model.basis, "factors": model.factors, "lag": np.array(model.lag)}
 
-    binding = hashlib.sha256(chart().corners.tobytes() + chart().weights.tobytes()).hexdigest()[:12]
-    arrays = cached(f"charted-{model_key(load_face())}-{binding}", build)
+    arrays = cached(f"charted-{fingerprint(model_key(load_face()), chart().corners, chart().weights)}", build)
     return ReducedModel(chart().points, arrays["basis"], arrays["factors"], float(arrays["lag"]))
 
 
@@ -62,11 +60,6 @@ class Person:
     def rest_landmarks(self) -> np.ndarray:
         """[m], (478, 3)."""
         return self.rest[LANDMARKS]
-
-    def warp(self, points: np.ndarray) -> np.ndarray:
-        """Points of the bundled head [m] (point, 3), moved to their places on this person."""
-        usual = chart().points[LANDMARKS]
-        return points + interpolation(usual, points, 0.02, 0.01) @ (self.rest_landmarks - usual)
 
     @cached_property
     def term_gains(self) -> np.ndarray:

@@ -1,16 +1,14 @@
 """What a fit gives for each frame, and the Track that those make."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-import cv2
 import numpy as np
 
 from facesim import facs
 from facesim.track import POSE_COLUMNS, Track
 from facesim.tracking.camera import Camera
-from facesim.tracking.chart import COLUMNS, LANDMARKS, NODES, ROWS, chart
+from facesim.tracking.chart import LANDMARKS, chart
 from facesim.tracking.estimator import GAZE, MUSCLES, POSE
 from facesim.tracking.person import Person
 from facesim.vision.frame import Frame
@@ -79,12 +77,6 @@ class FaceFit:
         (ax, ay), (bx, by) = (points[chart().triangles[:, 1:]] - points[chart().triangles[:, :1]]).transpose(1, 2, 0)
         return points, chart().triangles[ax * by < ay * bx]
 
-    def neutral_image(self, frame: Frame, at_rest: bool = False, cell: int = 8) -> np.ndarray:
-        """The face from the front with its expression undone (or, `at_rest`, left in), as RGB of `cell` px a node."""
-        nodes = np.ascontiguousarray(self.points(at_rest)[NODES].reshape(ROWS, COLUMNS, 2), np.float32)
-        places = cv2.resize(nodes, None, fx=cell, fy=cell)
-        return cv2.remap(frame.rgb, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
 
 @dataclass(eq=False)
 class FrameFit:
@@ -139,10 +131,3 @@ class TrackBuilder:
         index, time = np.array(self._frames)[frames].T
         columns = {"frame": index.astype(int), "time": time, "face": faces, "status": status}
         return Track(columns | dict(zip(_COLUMNS, values, strict=True)))
-
-
-def track_of(fits: Iterable[FrameFit]) -> Track:
-    builder = TrackBuilder()
-    for fit in fits:
-        builder.add(fit)
-    return builder.track()

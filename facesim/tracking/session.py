@@ -104,7 +104,7 @@ class Session:
             someone.number = next(self._numbers)
         camera, size = someone.person.camera, sighting.frame.size
         if fov or camera is None or camera.size != size:
-            camera = Camera.with_fov(size, fov) if fov else Camera.usual(size, sighting.turned[2])
+            camera = Camera.of(size, fov, sighting.turned[2])
         follower = Follower(someone.person, self._settings.measure, camera, sighting.landmarks)
         self._pursuits[someone] = _Pursuit(follower, self._smoother(size), sighting.frame.time)
 

@@ -155,11 +155,7 @@ def _fit(fits: Iterator["FrameFit"], footage: Footage, face_id: int | None) -> I
         else:
             yield None
     if not extents:
-        raise (
-            FacesimError(f"{footage.name}: there is no face {face_id}; faces count from 0")
-            if face_id
-            else no_face(footage.name)
-        )
+        raise no_face(footage.name, face_id)
     yield so_far(-np.inf)
 
 

@@ -1,14 +1,13 @@
 """Finding faces with no hint (Google's BlazeFace), whichever way up they are and however small."""
 
 from collections.abc import Iterable
-from functools import cache
 
 import numpy as np
 
 from facesim.vision.frame import Frame, transform
 from facesim.vision.landmarks import Box, landmarks_in, network_input
 from facesim.vision.limits import MAX_FACES
-from facesim.vision.network import probability, run_network
+from facesim.vision.network import anchors, probability, run_network
 
 # name: input size [px], and for each layer of anchors the cells across and the anchors in a cell
 _NEAR = "face_detection_short_range", 128, ((16, 2), (8, 6))
@@ -72,22 +71,14 @@ def _confirm(frame: Frame, candidate: Box, least_presence: float) -> np.ndarray 
     return None if landmarks is None else landmarks_in(frame, Box.around(landmarks), least_presence)
 
 
-@cache
-def _anchors(detector: _Detector) -> np.ndarray:
-    """[px], (anchor, 2)."""
-    _, pixels, layers = detector
-    grids = [np.indices((cells, cells))[::-1].reshape(2, -1).T.repeat(each, axis=0) for cells, each in layers]
-    return np.vstack([(grid + 0.5) * pixels / cells - 0.5 for grid, (cells, _) in zip(grids, layers, strict=True)])
-
-
 def _detect(frame: Frame, view: Box, detector: _Detector) -> list[tuple[float, Box]]:
     """Scores and boxes, best first. Detections of one face are averaged."""
-    name, pixels, _ = detector
+    name, pixels, layers = detector
     offsets, logits = run_network(name, network_input(frame, view, pixels) * 2 - 1)
     scores = probability(logits.ravel())
     likely = np.flatnonzero(scores > 0.4)
     shapes = offsets[0, likely, :8].reshape(-1, 4, 2)  # centre, size, right eye, left eye
-    shapes[:, 0] += _anchors(detector)[likely]
+    shapes[:, 0] += anchors(pixels, layers)[likely] - 0.5
     scores, found = scores[likely], []
     while len(scores):
         best = shapes[scores.argmax()]

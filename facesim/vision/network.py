@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -30,6 +31,13 @@ def run_network(name: str, *inputs: np.ndarray) -> list[np.ndarray]:
         interpreter.set_tensor(index, values)
     interpreter.invoke()
     return [interpreter.get_tensor(index) for index in results]
+
+
+@cache
+def anchors(pixels: int, layers: tuple[tuple[int, int], ...]) -> np.ndarray:
+    """A detector's, from its input's corner [px], (anchor, 2). A layer is its cells across and the anchors in each."""
+    grids = [np.indices((cells, cells))[::-1].reshape(2, -1).T.repeat(each, axis=0) for cells, each in layers]
+    return np.vstack([(grid + 0.5) * pixels / cells for grid, (cells, _) in zip(grids, layers, strict=True)])
 
 
 def probability(logit: np.ndarray) -> np.ndarray:

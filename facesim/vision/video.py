@@ -56,7 +56,7 @@ def video_frames(path: Path, quiet: bool = False) -> Iterator[Frame]:
                 origin = stamp - (now + step if index else 0)
             step, now = (stamp - origin - now if index else step), stamp - origin
             check_length(str(path), index, now)
-            yield Frame(index, now, size, _planes(decoded), to_stored, partial(decoded.to_ndarray, format="rgb24"))
+            yield _frame(decoded, index, now, size, to_stored)
         if index < 0:
             raise FacesimError(f"{path}: no frame can be decoded; check that it plays, or export it again")
         shown = max(step, float(decoded.duration * (decoded.time_base or 0)))
@@ -82,7 +82,7 @@ def skim_video(path: Path, wanted: int, seconds: float) -> Iterator[Frame]:
                 if shape != (decoded.width, decoded.height):
                     shape = decoded.width, decoded.height
                     size, to_stored = _display(decoded, float(stream.sample_aspect_ratio or 1))
-                yield Frame(0, now, size, _planes(decoded), to_stored, partial(decoded.to_ndarray, format="rgb24"))
+                yield _frame(decoded, 0, now, size, to_stored)
                 due, left = now + _BURST_PAUSE, left - 1
                 if not left:
                     break
@@ -145,6 +145,10 @@ def _display(decoded: av.VideoFrame, pixel_aspect: float) -> tuple[tuple[int, in
     to_square = np.eye(3)
     to_square[:2] = np.column_stack([turn, (square - 1) / 2 - turn @ (shown - 1) / 2])
     return (int(shown[0]), int(shown[1])), scaling(decoded.width / square[0], 1) @ to_square
+
+
+def _frame(decoded: av.VideoFrame, index: int, time: float, size: tuple[int, int], to_stored: np.ndarray) -> Frame:
+    return Frame(index, time, size, _planes(decoded), to_stored, partial(decoded.to_ndarray, format="rgb24"))
 
 
 def _planes(decoded: av.VideoFrame) -> tuple[np.ndarray, ...]:
