@@ -16,6 +16,7 @@ from facesim.recognition.method import NEUTRAL, Example, Method, Verdict, protot
 _LEAST_COMPANY = 5  # the mean of fewer clips would hold too much of each one's expression
 _INTENSITIES = (0.2, 0.35, 0.6, 1.0)
 _SOFTNESS = 10.0
+_SENTENCE = 3.0  # [s]
 
 
 def _shapes(clip: Clip, rows: np.ndarray | slice) -> np.ndarray:
@@ -23,6 +24,14 @@ def _shapes(clip: Clip, rows: np.ndarray | slice) -> np.ndarray:
     watched = clip.watched.get(LandmarkWatcher.__name__)
     shapes = model_motion(clip.activations[rows], OUTLINE)[..., :2] if watched is None else watched[rows]
     return shapes.mean(axis=0).ravel()
+
+
+def _episode_shape(clip: Clip, span: Span) -> np.ndarray:
+    """In speech the mean is taken over some seconds, so that the syllables cancel."""
+    if clip.talking[span.apex] < 0.5:
+        return _shapes(clip, span.samples(clip))
+    reach = clip.frames_in(_SENTENCE)
+    return _shapes(clip, slice(max(span.apex - reach, 0), span.apex + reach))
 
 
 def _personal_mean(clip: Clip) -> np.ndarray:
@@ -72,7 +81,7 @@ class Shape(Method):
     @classmethod
     def train(cls, examples: Sequence[Example]) -> Self:
         labels = np.array([example.label for example in examples])
-        shapes = np.array([_shapes(e.clip, e.span.samples(e.clip)) for e in examples])
+        shapes = np.array([_episode_shape(e.clip, e.span) for e in examples])
         machines = _machines(shapes, labels)
         if min(len(example.clip.company) for example in examples) < _LEAST_COMPANY:
             return cls(np.unique(labels), machines, machines[:0])
@@ -80,7 +89,7 @@ class Shape(Method):
         return cls(np.unique(labels), machines, _machines(shapes - [means[e.subject] for e in examples], labels))
 
     def judge(self, clip: Clip, span: Span) -> Verdict:
-        shape, machines = _shapes(clip, span.samples(clip)), self.from_neutral
+        shape, machines = _episode_shape(clip, span), self.from_neutral
         if self.keeps_company and len(clip.company) >= _LEAST_COMPANY:
             shape, machines = shape - _personal_mean(clip), self.from_mean
         votes = _votes(machines, shape, len(self.labels))
