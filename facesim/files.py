@@ -13,6 +13,7 @@ PathLike = str | os.PathLike[str]
 PACKAGE = Path(__file__).parent
 ASSETS = PACKAGE / "assets"
 MESHES = PACKAGE / "meshes" if (PACKAGE / "meshes").is_dir() else PACKAGE.parent / "meshes"  # wheel, or checkout
+TRACK_SUFFIXES = (".csv", ".tsv", ".txt")
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 

@@ -23,7 +23,10 @@ PICTURE[:24, :32], PICTURE[:24, 32:], PICTURE[24:, :32] = (220, 40, 40), (40, 22
 def write_video(path, images, ticks=None, codec="libx264", pixels="yuv420p", prepare=lambda stream: None):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 30)
-        (stream.height, stream.width), stream.pix_fmt = images[0].shape[:2], pixels
+        (stream.codec_context.height, stream.codec_context.width), stream.codec_context.pix_fmt = (
+            images[0].shape[:2],
+            pixels,
+        )
         stream.codec_context.gop_size = 30
         prepare(stream)
         for tick, image in zip(ticks or range(len(images)), images, strict=True):
@@ -108,7 +111,12 @@ def test_frames_in_a_folder_are_counted_as_people_count(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
-    [("a.mp4", b"", "empty"), ("a.mp4", b"no video" * 99, "cannot be decoded"), ("a.jpg", b"no photo", "as a photo")],
+    [
+        ("a.mp4", b"", "empty"),
+        ("a.mp4", b"no video" * 99, "cannot be decoded"),
+        ("a.jpg", b"no photo", "as a photo"),
+        ("a.csv", b"time,AU12", "a table"),
+    ],
 )
 def test_bad_files_get_one_line(tmp_path, capfd, name, content, message):
     (tmp_path / name).write_bytes(content)

@@ -19,6 +19,7 @@ from facesim.tracking.camera import Camera, pose_slopes, rotation_of
 from facesim.tracking.chart import chart
 from facesim.tracking.fitting import fit_frames
 from facesim.tracking.neutral import learn_person
+from facesim.vision import detection
 from facesim.vision.footage import footage_of
 
 CAMERA = Camera.with_fov((640, 480), 50)
@@ -124,6 +125,14 @@ def test_two_faces_keep_their_numbers(frames):
     assert track["face"].tolist() == [0, 1] * 8
     assert track.one_face(0)["AU12"][-1] > 0.6 and track.one_face(1)["AU12"].max() < 0.05
     assert set(fit(pairs[:2], face_id=1)["face"]) == {1}
+
+
+def test_past_the_limit_on_faces_the_largest_are_kept(frames, monkeypatch):
+    monkeypatch.setattr(detection, "MAX_FACES", 1)
+    smaller = cv2.copyMakeBorder(cv2.resize(frames[0], (256, 256)), 32, 32, 32, 32, cv2.BORDER_REPLICATE)
+    larger_but_grey = frames[0][..., [1, 1, 1]]  # so that the detector is surer of the other
+    (kept,) = detection.find_faces(np.hstack([smaller, larger_but_grey]))
+    assert kept[:, 0].min() > 320
 
 
 def test_a_small_face_in_a_large_frame(frames):

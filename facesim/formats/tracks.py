@@ -9,7 +9,7 @@ import numpy as np
 
 from facesim import facs
 from facesim.errors import FacesimError, unknown_name
-from facesim.files import PathLike, existing_file
+from facesim.files import TRACK_SUFFIXES, PathLike, existing_file
 from facesim.formats import livelink, openface
 from facesim.formats.rows import checked_levels, timed_track
 from facesim.formats.table import Header, Table, find_header, folded, read_table
@@ -26,7 +26,7 @@ _EXPECTED = "a track has a time column and muscle or action-unit columns, or com
 
 def is_track(path: PathLike) -> bool:
     """By its name alone."""
-    return Path(path).suffix.lower() in (".csv", ".tsv", ".txt")
+    return Path(path).suffix.lower() in TRACK_SUFFIXES
 
 
 def read_track(path: PathLike) -> Track:

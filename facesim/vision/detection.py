@@ -46,7 +46,10 @@ def faces_in(
     """The landmarks (478, 3) of the faces in some views, largest first, but for those in `known` boxes."""
     taken, faces = list(known), []
     for view in views:
-        for _, candidate in _detect(frame, view, _FAR):
+        candidates = [box for _, box in _detect(frame, view, _FAR)]
+        if len(candidates) > MAX_FACES:
+            candidates.sort(key=lambda box: -box.side)
+        for candidate in candidates:
             if len(taken) >= MAX_FACES or any(candidate.overlaps(box) for box in taken):
                 continue
             landmarks = _confirm(frame, candidate, least_presence)

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from facesim.errors import FacesimError, FacesimWarning
-from facesim.files import PathLike, existing_file
+from facesim.files import TRACK_SUFFIXES, PathLike, existing_file
 from facesim.vision.frame import Frame
 from facesim.vision.limits import MAX_PIXELS, check_length, check_size
 
@@ -138,6 +138,8 @@ def _open(source: PathLike | int) -> Footage:
         return footage_of([read_photo(path)], name=str(path))
     if suffix in (".heic", ".heif"):  # FFmpeg would give one tile of it
         raise FacesimError(f"{path}: HEIC photos cannot be read; export it as JPEG")
+    if suffix in TRACK_SUFFIXES:
+        raise FacesimError(f"{path}: this is a table, not footage; name a video, a photo or a folder of images")
     from facesim.vision.video import skim_video, video_frames, video_length
 
     frames, fps = video_length(path)

@@ -92,8 +92,10 @@ def _video_stream(container: InputContainer, path: Path) -> VideoStream:
     stream = container.streams.best("video")
     if not isinstance(stream, VideoStream) or stream.codec_context is None:
         raise FacesimError(f"{path}: holds no video that can be decoded; name a video or a photo")
-    check_size(str(path), stream.width, stream.height)
-    if stream.width * stream.height > 600_000:  # for smaller frames, threads cost more than they save
+    check_size(str(path), stream.codec_context.width, stream.codec_context.height)
+    if (
+        stream.codec_context.width * stream.codec_context.height > 600_000
+    ):  # for smaller frames, threads cost more than they save
         stream.thread_type = "AUTO"
     else:
         stream.codec_context.thread_count = 1
