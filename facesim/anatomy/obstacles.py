@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.spatial import KDTree
 
+from facesim.anatomy.geometry import sides_of
 from facesim.anatomy.head import Head, Part
 from facesim.anatomy.lattice import Lattice
 from facesim.anatomy.tables import MM
@@ -87,11 +88,15 @@ class Seam:
         sides = near[lowerness < 0.35], near[lowerness > 0.65]
         triangles = tuple(head.triangles[np.isin(head.triangles, side).all(axis=1)] for side in sides)
         seam = cls(sides, triangles)
-        return cls(sides, triangles, max(seam._depths(head.vertices, lip).max(initial=0) for lip in (0, 1)))
+        return cls(
+            sides,
+            triangles,
+            max(seam._depths(head.vertices, lip, sides[lip][:, None]).max(initial=0) for lip in (0, 1)),
+        )
 
-    def _depths(self, vertices: np.ndarray, lip: int) -> np.ndarray:
-        """How far each of a lip's vertices has crossed the other lip's surface, upward or downward [m]."""
-        points, corners = vertices[self.vertices[lip]], vertices[self.triangles[1 - lip]]
+    def _depths(self, vertices: np.ndarray, lip: int, probes: np.ndarray) -> np.ndarray:
+        """How far the middle of each group of a lip's vertices (probe, k) has crossed the other lip's surface [m]."""
+        points, corners = vertices[probes].mean(axis=1), vertices[self.triangles[1 - lip]]
         if not len(corners):
             return np.zeros(len(points))
         corners = corners[KDTree(corners.mean(axis=1)).query(points, range(1, min(len(corners), 12) + 1))[1]]
@@ -102,10 +107,17 @@ class Seam:
 
     def part(self, vertices: np.ndarray) -> bool:
         """Take out the lips' overlap, in place, and say whether there was any."""
-        for turn, share in enumerate((0.5, 1, 1)):
-            lip = turn % 2
-            depths = (self._depths(vertices, lip) - self.at_rest - 0.05 * MM).clip(0)
-            vertices[self.vertices[lip], 1] += (1 - 2 * lip) * share * depths
-            if not turn and not depths.any():
-                return False
-        return True
+        deepest = max(
+            self._push(vertices, lip, self.vertices[lip][:, None], share) for lip, share in enumerate((0.5, 1))
+        )
+        if deepest > 0.2 * MM:  # lips that press this hard also cross between their vertices
+            for lip, triangles in enumerate(self.triangles):
+                self._push(vertices, lip, sides_of(triangles).reshape(-1, 2), 1)
+        return deepest > 0
+
+    def _push(self, vertices: np.ndarray, lip: int, probes: np.ndarray, share: float) -> float:
+        depths = (self._depths(vertices, lip, probes) - self.at_rest - 0.05 * MM).clip(0)
+        needed = np.zeros(len(vertices), np.float32)
+        np.maximum.at(needed, probes, depths[:, None])
+        vertices[:, 1] += (1 - 2 * lip) * share * needed
+        return float(depths.max(initial=0))
