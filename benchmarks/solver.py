@@ -110,9 +110,9 @@ def against_the_clock(face: Face, device: str) -> None:
     steps = rate(lambda: [simulator.step(row).activations for row in rows], len(rows))
     print(f"Simulator.step, dt = 1/60: {steps:.0f} steps/s")
     model = bundled_model()
+    model.positions(rows[0])
     singly = rate(lambda: [model.positions(row)[0, 0] for row in rows], len(rows))
-    together = rate(lambda: model.positions(rows), len(rows))
-    print(f"reduced model: {singly:.0f} frames/s one at a time, {together:.0f} all at once")
+    print(f"reduced model: {singly:.0f} frames/s")
     stimuli = np.tile(rows[30::7], (9 if device == "cuda" else 1, 1))
     for solver in (simulator.solver, batch_solver(face, len(stimuli), device)):
         list(solver.settle_each(stimuli[:1]))

@@ -4,6 +4,7 @@ It needs NumPy only, so that fitting a clip never starts Taichi.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -44,7 +45,16 @@ class ReducedModel:
 
     def positions(self, activations: np.ndarray) -> np.ndarray:
         """[m], (..., point, 3), for activations (..., actuator)."""
-        return self.rest + np.tensordot(self.terms(activations), self.basis, 1)
+        sources, basis = self._moving
+        return self.rest + (self.terms(activations) @ basis).reshape(*activations.shape[:-1], -1, 3).take(sources, -2)
+
+    @cached_property
+    def _moving(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's place in a basis (term, 3 * place) where all that never move, as half a head's do, share one."""
+        moves = self.basis.any(axis=0).any(axis=1)
+        places = np.where(moves, np.arange(len(moves)), moves.argmin())
+        kept, sources = np.unique(places, return_inverse=True)
+        return sources, self.basis.take(kept, axis=1).reshape(len(self.basis), -1)
 
     def jacobian(self, activations: np.ndarray) -> np.ndarray:
         """The derivative of the positions [m], (actuator, point, 3), at activations (actuator,)."""

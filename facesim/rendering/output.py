@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from facesim.errors import FacesimError
 from facesim.export.meshes import MESH_SUFFIXES, write_mesh
@@ -94,16 +96,21 @@ def frames(
     from facesim.rendering.scene import Scene
 
     shown = islice(zip(motion.poses(), motion.track.head_angles, strict=True), first, None)
-    with Scene(motion.face.head, size, yaw, oversampling=2 if first == len(motion) - 1 else 1.5) as scene:
-        following = next(shown, None)
+    oversampling = 2 if first == len(motion) - 1 else 1.5
+    # BLAS's idle threads spin, on the cores that draw.
+    with (
+        threadpool_limits(1, "blas"),
+        Scene(motion.face.head, size, yaw, oversampling=oversampling) as scene,
+        ThreadPoolExecutor(1) as solving,
+    ):
+        following = next(shown, None)  # Taichi starts and compiles in this thread
         while following is not None:
-            pose, angles = following
+            (pose, angles), coming = following, solving.submit(next, shown, None)
             scene.show(pose.vertices, angles)
-            scene.draw()
             if record:
                 record(pose, np.column_stack([scene.project(scene.vertices), scene.vertices[:, 2]]))
-            following = next(shown, None)  # the tissue steps on while OpenGL draws
-            yield scene.read()
+            yield scene.image()
+            following = coming.result()
 
 
 def rate_for_key_frames(motion: "Motion", path: PathLike) -> float | None:

@@ -115,14 +115,7 @@ class Scene:
 
     def image(self) -> np.ndarray:
         """RGB (row, column, 3), uint8."""
-        self.draw()
-        return self.read()
-
-    def draw(self) -> None:
-        """Start OpenGL on the picture. It works on in its own threads until `read` asks for the result."""
         self._window.Render()
-
-    def read(self) -> np.ndarray:
         width, height = self._window.GetSize()
         self._window.GetPixelData(0, 0, width - 1, height - 1, self._window.GetSwapBuffers(), self._pixels, 0)
         drawn = vtk_to_numpy(self._pixels).reshape(height, width, 3)

@@ -30,7 +30,7 @@ MEASURES = {
 }
 """The class of each way of measuring, within this package."""
 USUAL_IPD = 63.0  # [mm]
-_NEVER, _USUAL, _FAST = Patience(0, 0), Patience(0.115, 1), Patience(0.21, 1.5)
+_NEVER, _USUAL, _FAST = Patience(0, 0), Patience(0.115, 1), Patience(0.14, 3)
 
 
 def fit(

@@ -19,6 +19,7 @@ from facesim.vision.landmarks import Box
 MOST_SIGHTINGS = 36
 _SAME = 0.72  # the least resemblance between two sightings of one person
 _SCOUTING_PAUSE = 0.75  # [s], while nobody is missing
+_SCOUT_FRAMES = 12  # that a scout may take, while nobody is missing; waiting for it sooner stalls the fit
 _REMEMBERED = 64  # people; the one who has been away longest is forgotten
 
 
@@ -146,17 +147,17 @@ class Roster:
         return [sighting for sighting in sightings if _can_be_told(sighting, missing)]
 
     def _scout(self, frame: Frame, missing: list[Acquaintance], boxes: list[Box]) -> list[Box]:
-        """Views that showed someone else two frames ago. They were looked at meanwhile, in another thread."""
+        """Views that showed someone else a few frames ago. They were looked at meanwhile, in another thread."""
         if self._scouting:
             index, views, faces = self._scouting
-            if frame.index < index + 2:
+            if frame.index < index + (2 if missing else _SCOUT_FRAMES):
                 return []
             self._scouting = None
             if faces.result():
                 return views
         if missing or frame.time - self._scouted_at > _SCOUTING_PAUSE:
             views, self._scouted_at = list(self._views(frame, missing, 1)), frame.time
-            self._scouting = frame.index, views, helper("scout").submit(faces_in, frame, views, boxes)
+            self._scouting = frame.index, views, helper("scout", urgent=False).submit(faces_in, frame, views, boxes)
         return []
 
     def _views(self, frame: Frame, missing: list[Acquaintance], effort: int) -> Iterator[Box]:

@@ -1,6 +1,7 @@
 """Work that is done in other threads, while the last frames are being fitted."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -11,14 +12,20 @@ _BATCH_PIXELS = 6_000_000
 _BATCH_FRAMES = 12
 
 
-def helper(job: str) -> ThreadPoolExecutor:
+def helper(job: str, urgent: bool = True) -> ThreadPoolExecutor:
     """A thread that lasts, and so keeps the networks that it has loaded."""
-    return _helper_of(job, os.getpid())  # a fork inherits no threads
+    return _helper_of(job, urgent, os.getpid())  # a fork inherits no threads
 
 
 @cache
-def _helper_of(job: str, process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(1, f"facesim-{job}")
+def _helper_of(job: str, urgent: bool, process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, f"facesim-{job}", None if urgent else _give_way)
+
+
+def _give_way() -> None:
+    """Let the threads that the fit is waiting for run first. Only Linux gives a thread a priority of its own."""
+    if sys.platform == "linux":
+        os.nice(6)
 
 
 def read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
@@ -33,7 +40,7 @@ def read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
                 break
         return taken
 
-    with ThreadPoolExecutor(1, "facesim-reader") as reader:
+    with ThreadPoolExecutor(1, "facesim-reader", _give_way) as reader:
         coming = reader.submit(batch)
         while taken := coming.result():
             coming = reader.submit(batch)
