@@ -13,6 +13,7 @@ from short_clips import FPS, LEVELS, smile_frames, write_clip
 
 import facesim
 from facesim import FacesimError, facs
+from facesim.errors import FacesimWarning
 from facesim.rotations import head_rotation
 from facesim.tracking import bundle
 from facesim.tracking.camera import Camera, pose_slopes, rotation_of
@@ -133,6 +134,9 @@ def test_past_the_limit_on_faces_the_largest_are_kept(frames, monkeypatch):
     larger_but_grey = frames[0][..., [1, 1, 1]]  # so that the detector is surer of the other
     (kept,) = detection.find_faces(np.hstack([smaller, larger_but_grey]))
     assert kept[:, 0].min() > 320
+    monkeypatch.setattr("facesim.tracking.fitting.MAX_FACES", 1)
+    with pytest.warns(FacesimWarning, match="only the 1 largest"):
+        fit(frames[:1])
 
 
 def test_a_small_face_in_a_large_frame(frames):

@@ -1,6 +1,7 @@
 """Fit the model to footage."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -9,7 +10,7 @@ from itertools import chain, pairwise
 import cv2
 from threadpoolctl import threadpool_limits
 
-from facesim.errors import FacesimError, unknown_name
+from facesim.errors import FacesimError, FacesimWarning, unknown_name
 from facesim.progress import progress
 from facesim.track import Track
 from facesim.tracking.learning import learn
@@ -21,6 +22,7 @@ from facesim.tracking.roster import MOST_SIGHTINGS, Roster
 from facesim.tracking.session import Patience, Session, Settings
 from facesim.vision.ahead import read_ahead
 from facesim.vision.footage import Footage, Source, open_footage
+from facesim.vision.limits import MAX_FACES
 
 MEASURES = {
     "both": "skin_flow.FlowAndLandmarks",
@@ -54,11 +56,16 @@ def fit(
     """
     footage, builder = open_footage(source), TrackBuilder()
     fits = fit_frames(footage, neutral, mirrored, ipd, fov, face_id, measure, fast, pictures=on_frame is not None)
+    most_at_once = 0
     with suppress(*[KeyboardInterrupt] * footage.live):
         for frame_fit in progress(fits, f"Fitting {footage.name}", footage.count):
             builder.add(frame_fit)
+            most_at_once = max(most_at_once, len(frame_fit.faces))
             if on_frame:
                 on_frame(frame_fit)
+    if most_at_once >= MAX_FACES:
+        message = f"{footage.name}: only the {MAX_FACES} largest faces are measured; crop it to reach any others"
+        warnings.warn(message, FacesimWarning, stacklevel=2)
     if not builder.numbers:
         raise no_face(footage.name, face_id)
     return builder.track()
