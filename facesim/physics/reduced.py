@@ -51,7 +51,7 @@ class ReducedModel:
     @cached_property
     def _moving(self) -> tuple[np.ndarray, np.ndarray]:
         """Each point's place in a basis (term, 3 * place) where all that never move, as half a head's do, share one."""
-        moves = self.basis.any(axis=0).any(axis=1)
+        moves = np.count_nonzero(self.basis.any(axis=0), axis=1) > 0
         places = np.where(moves, np.arange(len(moves)), moves.argmin())
         kept, sources = np.unique(places, return_inverse=True)
         return sources, self.basis.take(kept, axis=1).reshape(len(self.basis), -1)
