@@ -22,6 +22,7 @@ from facesim.vision.frame import Frame
 
 _LAG, _BLOCK = 5, 20  # measured frames
 _WAITING_PIXELS = 120_000_000  # in the frames that wait for the smoother
+_PLAIN_CHANGE = 0.25  # of an activation; a glance would notice it
 _RELEARN_AT = (4, 12, 36)  # sightings
 _SIGHTING_PAUSE = 0.4  # [s]
 
@@ -175,7 +176,10 @@ class Session:
                 (then, before), between = pursuit.last, pursuit.skipped.popleft()
                 elapsed = (between.fit.time - then) / (waiting.fit.time - then)
                 # A sudden movement must not be spread back over frames that were seen not to show it.
-                changed = np.fmin(elapsed, between.surprises[someone] / (waiting.surprises[someone] + 1e-6))
+                surprise = waiting.surprises[someone]
+                if abs(face.activations - before.activations).max() > _PLAIN_CHANGE:
+                    surprise = np.fmax(surprise, 1)  # a frame that was due anyway has no surprise of its own
+                changed = np.fmin(elapsed, between.surprises[someone] / (surprise + 1e-6))
                 between.fit.faces.append(before.towards(face, elapsed, changed))
             pursuit.last = waiting.fit.time, face
 
