@@ -49,7 +49,7 @@ def _machines(shapes: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _votes(machines: np.ndarray, shape: np.ndarray, labels: int) -> np.ndarray:
     """The share of its duels that each label wins, (label,)."""
-    margins = machines @ np.append(shape, 1)
+    margins = machines @ np.append(shape, np.ones(1))
     wins = 0.99 * (margins > 0) + 0.005 * (1 + np.tanh(margins))  # the margins only break ties
     first, second = np.array(list(combinations(range(labels), 2))).T
     return np.bincount(np.append(first, second), np.append(wins, 1 - wins)) / (labels - 1)

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import logging
 import secrets
 import socket
 import sys
@@ -50,6 +51,12 @@ def hidden_plotter() -> "pv.Plotter":
     return pv.Plotter(off_screen=True, notebook=False, lighting="none")
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """A page that closes while its picture is on the way is no fault, though the server logs it as one."""
+    text = f"{record.getMessage()} {record.exc_info}"
+    return "ConnectionResetError" not in text and record.getMessage() != "Exception raised"
+
+
 class Site:
     """Only a page that was opened with the secret in the address can connect: others on the machine see nothing."""
 
@@ -58,6 +65,8 @@ class Site:
         from trame.ui.html import DivLayout
         from trame.widgets.html import Canvas
 
+        for name in ("wslink.protocol", "aiohttp.server", "asyncio"):
+            logging.getLogger(name).addFilter(_is_news)
         self._viewer, self._plotter, self._secret = viewer, viewer.stage.scene.plotter, secrets.token_hex(16)
         self._number, self._jpeg, self._last = 0, b"", time.perf_counter()
         self._error: Exception | None = None
