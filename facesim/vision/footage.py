@@ -22,7 +22,7 @@ PHOTO_SUFFIXES = frozenset(
 )
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".flv", ".wmv", ".mts", ".m2ts", ".ts", ".3gp"}
-    | {".ogv", ".mxf", ".gif"}
+    | {".ogv", ".mxf", ".gif", ".h264", ".264", ".h265", ".265", ".hevc"}
 )
 FOLDER_FPS = 30.0
 
@@ -118,8 +118,7 @@ def read_photo(path: PathLike) -> np.ndarray:
 
 def _open(source: PathLike | int) -> Footage:
     if isinstance(source, int) or (str(source).isdecimal() and not Path(source).exists()):
-        number = int(str(source))
-        return Footage(f"camera {number}", lambda: _camera_frames(number), live=True)
+        return _open_camera(int(str(source)))
     path = Path(source)
     if path.is_dir():
         photos = files_in(path, PHOTO_SUFFIXES)
@@ -142,14 +141,15 @@ def _open(source: PathLike | int) -> Footage:
         raise FacesimError(f"{path}: this is a table, not footage; name a video, a photo or a folder of images")
     from facesim.vision.video import skim_video, video_frames, video_length
 
-    frames, fps = video_length(path)
+    length = video_length(path)
+    frames, fps = length.frames, length.fps
 
     def leap(wanted: int) -> Iterator[Frame]:
-        if frames and frames > 15 * wanted:
+        if length.indexed and frames and frames > 15 * wanted:
             return skim_video(path, wanted, frames / fps)
-        return spread(video_frames(path, quiet=True), wanted, frames, least_stride=round(fps / 8))
+        return spread(video_frames(path, fps, quiet=True), wanted, frames, least_stride=round(fps / 8))
 
-    return Footage(str(path), lambda: video_frames(path), frames, fps, leap=leap)
+    return Footage(str(path), lambda: video_frames(path, fps), frames, fps, leap=leap)
 
 
 def _folder_frames(photos: Iterable[tuple[int, Path]], quiet: bool = False) -> Iterator[Frame]:
@@ -163,9 +163,15 @@ def _folder_frames(photos: Iterable[tuple[int, Path]], quiet: bool = False) -> I
                 warnings.warn(f"{error} (frame skipped)", FacesimWarning, stacklevel=2)
 
 
-def _camera_frames(number: int) -> Iterator[Frame]:
+def _open_camera(number: int) -> Footage:
+    """It is opened at once, since macOS asks for permission only on the main thread, and another may do the reading."""
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    camera = cv2.VideoCapture(number)
+    unread = [cv2.VideoCapture(number)]
+    name = f"camera {number}"
+    return Footage(name, lambda: _camera_frames(unread.pop() if unread else cv2.VideoCapture(number), name), live=True)
+
+
+def _camera_frames(camera: cv2.VideoCapture, name: str) -> Iterator[Frame]:
     try:
         start = 0.0
         for index in count():
@@ -175,6 +181,9 @@ def _camera_frames(number: int) -> Iterator[Frame]:
             start = start or time.monotonic()
             yield Frame.from_rgb(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), index, time.monotonic() - start)
         if not start:
-            raise FacesimError(f"camera {number}: gives no picture; check the number, and that nothing else uses it")
+            raise FacesimError(
+                f"{name}: gives no picture; check the number, that nothing else uses it, "
+                "and that this program has permission to use the camera"
+            )
     finally:
         camera.release()

@@ -21,8 +21,9 @@ def run_network(name: str, *inputs: np.ndarray) -> list[np.ndarray]:
     """The outputs of the bundled model `name` (a file's stem) for float32 inputs, in the model's own order."""
     networks = vars(_loaded)
     if name not in networks:
+        model = (ASSETS / "models" / f"{name}.tflite").read_bytes()  # on Windows, LiteRT opens no path with accents
         with _without_announcement():
-            interpreter = Interpreter(str(ASSETS / "models" / f"{name}.tflite"), num_threads=1)
+            interpreter = Interpreter(model_content=model, num_threads=1)
             interpreter.allocate_tensors()
         details = interpreter.get_input_details(), interpreter.get_output_details()
         networks[name] = interpreter, *([tensor["index"] for tensor in tensors] for tensors in details)

@@ -1,23 +1,30 @@
 """Video files as cameras and editors really save them."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import ColorRange
 from av.video.stream import VideoStream
 
 from facesim.errors import FacesimError, FacesimWarning
+from facesim.vision import hdr
+from facesim.vision.clock import Clock, is_raw
 from facesim.vision.frame import Frame, scaling
-from facesim.vision.limits import MAX_PIXELS, check_length, check_size
+from facesim.vision.limits import MAX_FRAMES, MAX_PIXELS, check_length, check_size
 
 _PLANAR_8_BIT = {f"yuv{full}{sampling}p" for full in ("", "j") for sampling in (420, 422, 444)}
 _BURST, _BURST_PAUSE = 6, 0.29  # frames, and seconds between them
+_PROBED = 120  # packets whose stamps are held against the header
 # Tags need not be UTF-8. PyAV 19, which needs Python 3.12, allows that unasked and no longer takes the argument.
 _LAX_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
@@ -31,36 +38,67 @@ def open_container(path: Path) -> InputContainer:
         raise FacesimError(f"{path}: cannot be decoded ({cause}); check that it plays, or export it again") from error
 
 
-def video_length(path: Path) -> tuple[int | None, float]:
-    """The number of frames and the frame rate, as far as the header tells."""
+@dataclass(frozen=True)
+class Length:
+    frames: int | None
+    """About how many."""
+    fps: float
+    """The mean rate."""
+    indexed: bool
+    """Whether the file states its length. One that does not is a poor one to seek in."""
+
+
+def video_length(path: Path) -> Length:
+    """From the header, as far as the stamps of the packets bear it out. Nothing is decoded."""
     with open_container(path) as container:
         stream = _video_stream(container, path)
-        fps, seconds = _rate(stream), _stated_seconds(container, stream)
-        check_length(str(path), stream.frames, seconds)
-        return stream.frames or round(seconds * fps) or None, fps
+        seconds = 0.0 if is_raw(container) else _stated_seconds(container, stream)
+        check_length(str(path), 0, seconds)
+        if stream.frames and stream.average_rate and container.format.name != "avi":  # AVI counts empty frames too
+            check_length(str(path), stream.frames, 0)
+            fps = float(stream.average_rate)
+            return Length(round(seconds * fps) or stream.frames, fps, indexed=True)
+        indexed = bool(seconds or container.duration) and not is_raw(container)
+        stamps: list[float] = []
+        with suppress(av.FFmpegError):
+            packets = (packet for packet in container.demux(stream) if packet.size)
+            for packet in islice(packets, _PROBED if indexed else MAX_FRAMES + 1):
+                ticks = packet.pts if packet.dts is None else packet.dts
+                stamps.append(np.nan if ticks is None else float(ticks * packet.time_base))
+        fps = _rate(container, stream, np.array(stamps))
+        if is_raw(container) and not stream.codec_context.framerate and len(stamps) > 1:
+            message = (
+                f"{path}: states no frame rate, so {fps:g} a second is assumed; put it into an MP4 at its true rate"
+            )
+            warnings.warn(message, FacesimWarning, stacklevel=2)
+        frames = len(stamps)
+        if indexed and frames == _PROBED:
+            frames = round((seconds or (container.duration or 0) / av.time_base) * fps)
+        check_length(str(path), frames, 0)
+        return Length(frames or None, fps, indexed)
 
 
-def video_frames(path: Path, quiet: bool = False) -> Iterator[Frame]:
-    """Every frame that can be decoded, at its own timestamp. A damaged or cut file gives a warning, unless `quiet`."""
+def video_frames(path: Path, fps: float, quiet: bool = False) -> Iterator[Frame]:
+    """Every frame that can be decoded, at its own timestamp, or 1 / `fps` after the last if it has none.
+
+    A damaged or cut file gives a warning, unless `quiet`.
+    """
     with open_container(path) as container:
         stream = _video_stream(container, path)
         faults: list[av.FFmpegError] = []
-        index, shape, origin, now, step = -1, None, 0.0, 0.0, 1 / _rate(stream)
-        for index, decoded in enumerate(_decode(container, stream, faults)):
+        index, shape, clock = -1, None, Clock(container, stream.time_base or Fraction(1), fps)
+        for index, decoded in enumerate(_decode(container, stream, faults, clock.read)):
             if shape != (decoded.width, decoded.height):
                 shape = decoded.width, decoded.height
                 size, to_stored = _display(decoded, float(stream.sample_aspect_ratio or 1))
                 check_size(str(path), *size)
-            stamp = origin + now + step if decoded.time is None else decoded.time
-            if index == 0 or stamp - origin <= now:  # the clock starts, or restarts where files were joined
-                origin = stamp - (now + step if index else 0)
-            step, now = (stamp - origin - now if index else step), stamp - origin
+            now = clock.time_of(decoded)
             check_length(str(path), index, now)
             yield _frame(decoded, index, now, size, to_stored)
         if index < 0:
             raise FacesimError(f"{path}: no frame can be decoded; check that it plays, or export it again")
-        shown = max(step, float(decoded.duration * (decoded.time_base or 0)))
-        if not quiet and (faults or _stated_seconds(container, stream) > max(origin, 0) + now + 2 * shown + 0.1):
+        shown = max(clock.step, float(decoded.duration * (decoded.time_base or 0)))
+        if not quiet and (faults or _stated_seconds(container, stream) > max(clock.origin, 0) + now + 2 * shown + 0.1):
             message = f"{path}: the file is damaged or cut short; read {index + 1} frames, up to {now:.2f} s"
             warnings.warn(message, FacesimWarning, stacklevel=2)
 
@@ -103,8 +141,17 @@ def _video_stream(container: InputContainer, path: Path) -> VideoStream:
     return stream
 
 
-def _rate(stream: VideoStream) -> float:
-    return float(stream.average_rate or stream.guessed_rate or 30)
+def _rate(container: InputContainer, stream: VideoStream, stamps: np.ndarray) -> float:
+    """The stated rate, unless the packets' stamps [s] belie it: a browser states none, and FFmpeg guesses 1000."""
+    if is_raw(container):
+        return float(stream.codec_context.framerate or stream.guessed_rate or 30)
+    stated, intervals = float(stream.average_rate or stream.guessed_rate or 30), np.diff(np.sort(stamps))
+    intervals = intervals[np.isfinite(intervals)]
+    if not intervals.any():
+        return stated
+    usual = intervals[intervals <= 4 * np.median(intervals[intervals > 0])]  # a pause does not count
+    measured = float(1 / usual.mean())
+    return stated if 1 / 1.5 < stated / measured < 1.5 else measured
 
 
 def _stated_seconds(container: InputContainer, stream: VideoStream) -> float:
@@ -119,7 +166,12 @@ def _stated_seconds(container: InputContainer, stream: VideoStream) -> float:
     return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0
 
 
-def _decode(container: InputContainer, stream: VideoStream, faults: list[av.FFmpegError]) -> Iterator[av.VideoFrame]:
+def _decode(
+    container: InputContainer,
+    stream: VideoStream,
+    faults: list[av.FFmpegError],
+    on_packet: Callable[[av.Packet], None] = lambda _: None,
+) -> Iterator[av.VideoFrame]:
     def frames_of(packet: av.Packet | None) -> list[av.VideoFrame]:
         try:
             return stream.decode(packet)
@@ -129,6 +181,7 @@ def _decode(container: InputContainer, stream: VideoStream, faults: list[av.FFmp
 
     try:
         for packet in container.demux(stream):
+            on_packet(packet)
             yield from frames_of(packet)
     except av.FFmpegError as error:
         faults.append(error)
@@ -150,6 +203,9 @@ def _display(decoded: av.VideoFrame, pixel_aspect: float) -> tuple[tuple[int, in
 
 
 def _frame(decoded: av.VideoFrame, index: int, time: float, size: tuple[int, int], to_stored: np.ndarray) -> Frame:
+    if decoded.color_trc in (hdr.HLG, hdr.PQ):
+        planes = hdr.tone_mapped(_planes(decoded), decoded.color_trc, decoded.color_range == ColorRange.JPEG)
+        return Frame(index, time, size, planes, to_stored, partial(hdr.rgb_of, planes))
     return Frame(index, time, size, _planes(decoded), to_stored, partial(decoded.to_ndarray, format="rgb24"))
 
 
