@@ -37,6 +37,7 @@ def motion(face):
     played = facesim.simulate(track, facesim.Face(head))
     poses = list(played.poses())
     fields = {name: getattr(played, name) for name in ("face", "track", "time", "apex")}
+    fields["lead_up_to_apex"] = played.lead_up_to_apex
     return type("Recorded", (SimpleNamespace,), {"__len__": lambda _: 4})(poses=lambda: iter(poses), **fields)
 
 
@@ -68,6 +69,16 @@ def test_npz_and_obj_are_in_the_source_files_frame(motion, expected, tmp_path):
     assert np.array_equal(head.source_vertices[arrays["faces"]], head.triangles)
     assert np.array_equal(apex.triangles, arrays["faces"])
     assert np.allclose(apex.appearance["uv"], head.appearance["uv"], atol=1e-5)
+
+
+def test_an_obj_of_a_long_track_simulates_only_its_last_second(face, tmp_path, monkeypatch):
+    time = np.arange(600) / 10
+    track = facesim.Track.from_activations(time, facs.activations_of({"AU12": np.exp(-((time - 50) ** 2))}))
+    expected = facesim.simulate(track.rows(slice(475, 501)), face).vertices[-1]
+    steps, advance = [], facesim.Simulator.advance
+    monkeypatch.setattr(facesim.Simulator, "advance", lambda *given: steps.append(given[2]) or advance(*given))
+    write_mesh(facesim.simulate(track, face), tmp_path / "a.obj")
+    assert sum(steps) == pytest.approx(1) and abs(read_mesh(tmp_path / "a.obj").vertices - expected).max() < 0.1 * MM
 
 
 def test_the_glb_plays_the_simulation(animation, expected):

@@ -19,6 +19,7 @@ from facesim.formats.labels import read_labels
 from facesim.rendering import gl
 from facesim.rendering.scene import BACKGROUND, Scene
 from facesim.rendering.stretch import Stretch
+from facesim.rendering.timing import with_in_betweens
 from facesim.rendering.video import open_video
 from facesim.rotations import head_rotation
 from facesim.vision.detection import find_faces
@@ -140,6 +141,26 @@ def test_key_frames_are_filled_in_for_video_and_when_a_rate_is_given(tmp_path):
     assert Image.open(render("a.gif")).n_frames == 10
     assert np.load(render("rows.npz"))["time"].tolist() == [5, 5.3]
     assert np.load(render("rate.npz", "--fps", "10"))["time"] == pytest.approx([5, 5.1, 5.2, 5.3])
+
+
+def test_uneven_key_frames_do_not_freeze_and_python_agrees(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "facesim.rendering.output.frames", lambda motion, *_, **__: np.zeros((len(motion), 24, 32, 3), "u1")
+    )
+    (track := tmp_path / "t.csv").write_text("time,AU26\n0,0\n0.1,0.1\n0.2,0.2\n0.3,0.3\n0.5,0.6\n1.5,0\n")
+    assert CliRunner().invoke(app, f"render {track} -o {tmp_path}/command.mp4 --size 32x24".split()).exit_code == 0
+    facesim.render(facesim.simulate(track), tmp_path / "python.mp4", (32, 24))
+    for name in ("command.mp4", "python.mp4"):
+        with av.open(tmp_path / name) as container:
+            assert [frame.time for frame in container.decode()] == pytest.approx(np.arange(46) / 30, abs=1e-3)
+
+
+def test_frames_that_were_measured_or_asked_for_are_not_filled_in(face):
+    time, rest = np.array([0, 0.03, 0.06, 0.6]), np.zeros((4, len(facesim.facs.ACTUATORS)))
+    measured = facesim.Track.from_activations(time, rest, frame=np.arange(4), status=np.full(4, "tracked"))
+    keys = facesim.Track.from_activations(time, rest)
+    motions = [facesim.simulate(what, face, fps=4) for what in (measured, "smile", keys)]
+    assert [len(with_in_betweens(motion)) for motion in motions] == [4, 8, 19]
 
 
 def test_the_command_writes_a_weakened_smile_and_is_silent(tmp_path, cli):

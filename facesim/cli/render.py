@@ -104,4 +104,4 @@ def render(
         subject = subject.stiffened(stiffness).weakened(shares)
     rendering.check_render(output, pixels, yaw, truth, inputs=(what, face))
     motion = simulate(what, subject, fps or rendering.USUAL_FPS, static, device.value, face_id)
-    rendering.render(motion, output, pixels, yaw, truth, fps or rendering.rate_for_key_frames(motion, output))
+    rendering.render(motion, output, pixels, yaw, truth, fps)

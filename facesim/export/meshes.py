@@ -1,6 +1,6 @@
 """A Motion as a mesh file, in the vertex order, units and axes of the file that was rigged."""
 
-from itertools import islice
+from collections import deque
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zipfile import ZipFile
@@ -25,7 +25,7 @@ def write_mesh(motion: "Motion", path: PathLike) -> None:
     """An .obj holds the apex, an .npz every frame, and a .glb an animation."""
     suffix = Path(path).suffix.lower()
     if suffix == ".obj":
-        apex = next(islice(motion.poses(), motion.apex, None))
+        (apex,) = deque(motion.lead_up_to_apex().poses(), maxlen=1)
         write_obj(source_mesh(motion.face.head, apex.vertices), Path(path))
     elif suffix == ".npz":
         _write_npz(motion, path)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -20,6 +20,8 @@ from facesim.physics.solver import batch_solver
 from facesim.progress import progress
 from facesim.track import Track
 
+_TISSUE_MEMORY = 1.0  # [s]
+
 
 @dataclass(frozen=True, eq=False)
 class Motion:
@@ -31,6 +33,8 @@ class Motion:
     static: bool = False
     """Each row settles by itself, with no dynamics."""
     device: str = "cpu"
+    rate_chosen: bool = False
+    """Its rows are frames at a rate that was asked for, and so never key frames."""
 
     def __len__(self) -> int:
         return len(self.track)
@@ -44,6 +48,12 @@ class Motion:
     def apex(self) -> int:
         """The frame of the greatest effort."""
         return int(self.track.activations.sum(axis=1).argmax())
+
+    def lead_up_to_apex(self) -> "Motion":
+        """Only what the apex depends on, and ending with it, so that one frame of a long track is quick."""
+        memory, apex = 0 if self.static else _TISSUE_MEMORY, self.apex
+        first = min(max(int(np.searchsorted(self.time, self.time[apex] - memory, "right")) - 1, 0), apex)
+        return replace(self, track=self.track.rows(slice(first, apex + 1)))
 
     def poses(self) -> Iterator[Pose]:
         """Each frame in turn, in the head frame."""
@@ -86,7 +96,7 @@ def simulate(
     facs.check_activations(track.activations)
     if device != "cpu":
         start(device)  # so that a missing GPU is refused before any work
-    return Motion(face or load_face(), track, static, device)
+    return Motion(face or load_face(), track, static, device, rate_chosen=not isinstance(what, Track))
 
 
 def _names_a_file(text: str) -> bool:

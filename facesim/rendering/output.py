@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,8 +16,8 @@ from facesim.export.truth import open_truth, truth_paths
 from facesim.files import PathLike, check_output, checked_suffix
 from facesim.progress import progress
 from facesim.rendering.gl import require_gl
+from facesim.rendering.timing import USUAL_FPS, resampled, with_in_betweens
 from facesim.rendering.video import VIDEO_SUFFIXES, open_video, write_png
-from facesim.track import Track
 
 if TYPE_CHECKING:
     from facesim.physics.motion import Motion
@@ -26,9 +25,6 @@ if TYPE_CHECKING:
 PICTURE_SUFFIXES = (".png", *VIDEO_SUFFIXES)
 SIDES = (16, 4096)
 """The least and the most pixels along a picture's side."""
-MAX_RESAMPLED_FRAMES = 500_000
-USUAL_FPS = 30.0
-_TISSUE_MEMORY = 1.0  # [s]
 
 
 def render(
@@ -42,11 +38,15 @@ def render(
     """Write a motion in the format that the path's ending names: .png, .gif, .mp4, .obj, .npz or .glb.
 
     A .png or .obj holds the apex. `yaw` [degrees] turns the bust towards the subject's left in pictures, and `truth`
-    writes the true activations and optical flow beside them. Each row of the track is a frame, unless `fps` is given.
+    writes the true activations and optical flow beside them. Each row of the track is a frame, unless `fps` is given;
+    a video fills in between key frames.
     """
     check_render(path, size, yaw, truth)
-    motion = motion if fps is None else _resampled(motion, fps)
     suffix = Path(path).suffix.lower()
+    if fps is not None:
+        motion = resampled(motion, fps)
+    elif suffix in VIDEO_SUFFIXES:
+        motion = with_in_betweens(motion)
     if suffix in MESH_SUFFIXES:
         write_mesh(motion, path)
         return
@@ -54,7 +54,7 @@ def render(
     recording: AbstractContextManager = open_truth(path, motion, size, frames=chosen) if truth else nullcontext()
     with recording as record:
         if suffix == ".png":
-            lead_up = _lead_up_to_apex(motion)
+            lead_up = motion.lead_up_to_apex()
             (image,) = frames(lead_up, size, yaw, len(lead_up) - 1, record)
             write_png(path, image)
         else:
@@ -111,33 +111,6 @@ def frames(
                 record(pose, np.column_stack([scene.project(scene.vertices), scene.vertices[:, 2]]))
             yield scene.image()
             following = coming.result()
-
-
-def rate_for_key_frames(motion: "Motion", path: PathLike) -> float | None:
-    """The usual frame rate, if a video is wanted of a track whose rows are too far apart to be its frames."""
-    sparse = len(motion) > 1 and np.median(np.diff(motion.time)) > 0.22
-    return USUAL_FPS if sparse and not motion.static and Path(path).suffix.lower() in VIDEO_SUFFIXES else None
-
-
-def _resampled(motion: "Motion", fps: float) -> "Motion":
-    """With its levels and angles changing evenly between the track's rows."""
-    count = np.ptp(motion.time) * fps + 1.001
-    if not (fps > 0 and count <= MAX_RESAMPLED_FRAMES):
-        raise FacesimError(
-            f"{np.ptp(motion.time):g} s at {fps:g} frames a second cannot be rendered: the rate must be positive, "
-            f"and give at most {MAX_RESAMPLED_FRAMES:,} frames; check that the track's time is in seconds"
-        )
-    time = motion.time[0] + np.arange(int(count)) / fps
-    smooth = {name: values for name, values in motion.track.columns.items() if values.dtype.kind == "f"}
-    columns = {name: np.interp(time, motion.time, values) for name, values in smooth.items()}
-    return replace(motion, track=Track(columns | {"time": time}))
-
-
-def _lead_up_to_apex(motion: "Motion") -> "Motion":
-    """Only what the apex depends on, so that a still of a long track is quick."""
-    memory = 0 if motion.static else _TISSUE_MEMORY
-    first = min(int(np.searchsorted(motion.time, motion.time[motion.apex] - memory)), motion.apex)
-    return replace(motion, track=motion.track.rows(slice(first, motion.apex + 1)))
 
 
 def _write_video(path: PathLike, images: Iterator[np.ndarray], times: np.ndarray) -> None:
