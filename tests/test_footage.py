@@ -10,11 +10,13 @@ import av
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
+from short_clips import smile_frames
 
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.vision import hdr, limits, network
 from facesim.vision.ahead import read_ahead
+from facesim.vision.clips import find_clips
 from facesim.vision.flow import CELL, Reference, correlation, sample
 from facesim.vision.footage import open_footage, read_photo, spread
 from facesim.vision.frame import Frame, similarity
@@ -268,3 +270,35 @@ def test_flow_finds_a_known_warp_under_other_light():
     found = reference.register(relit, grid, grid, far=True)
     assert np.median(np.hypot(*(found.nodes - true))) < 0.2
     assert np.median(correlation(found.moments)) > 0.95
+
+
+def faces_as(folder, pictures, **saving):
+    folder.mkdir()
+    for number, picture in enumerate(pictures, 1):
+        Image.fromarray(picture).save(folder / f"IMG_{number:04}.jpg", quality=90, **saving)
+    return folder
+
+
+def test_a_moving_faces_frames_are_one_clip_unless_a_still_camera_took_them(tmp_path):
+    moving = [np.roll(frame, 6 * k, axis=1) for k, frame in enumerate(smile_frames()[2:6])]
+    assert find_clips([faces_as(tmp_path / "frames", moving)]) == [tmp_path / "frames"]
+    assert len(list(open_footage(tmp_path / "frames"))) == 4
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.ExposureTime] = 0.01
+    assert len(find_clips([faces_as(tmp_path / "photos", moving, exif=exif)])) == 4
+
+
+def test_numbered_photos_of_unlike_faces_are_not_one_clip(tmp_path):
+    face = smile_frames()[0]
+    marks = [cv2.GaussianBlur(np.random.default_rng(k).normal(1, 0.5, face.shape[:2]), (0, 0), 2) for k in range(4)]
+    folder = faces_as(tmp_path / "photos", [(face * own[..., None]).clip(0, 255).astype(np.uint8) for own in marks])
+    assert find_clips([folder]) == sorted(folder.iterdir())
+    with pytest.raises(FacesimError, match="separate photos"):
+        list(open_footage(folder))
+    assert len(list(open_footage(folder).skim(36))) == 4  # as --neutral does
+
+
+def test_four_real_people_get_a_track_each(data, tmp_path, cli):
+    folder = faces_as(tmp_path / "photos", map(read_photo, sorted((data / "photos/smiling").iterdir())[:4]))
+    assert cli("fit", folder, "-o", f"{tmp_path}/out/", "--jobs", 1).returncode == 0
+    assert sorted(path.stem for path in (tmp_path / "out").glob("*.csv")) == [f"IMG_000{k}" for k in (1, 2, 3, 4)]

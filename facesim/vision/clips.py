@@ -1,6 +1,7 @@
 """Which clips a list of files and folders holds."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -8,7 +9,8 @@ from pathlib import Path
 
 from facesim.errors import FacesimError
 from facesim.files import PathLike
-from facesim.vision.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_in
+from facesim.vision.continuity import jumps
+from facesim.vision.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_in, read_photo
 
 OVERLAY_ENDING = ".overlay.mp4"
 
@@ -41,7 +43,26 @@ def _clips_in(folder: Path, visited: set[Path]) -> Iterator[Path]:
 
 
 def _are_frames(photos: list[Path]) -> bool:
-    """Frames share a name, and nearly all are numbered in even steps."""
+    """A camera numbers its photos as a video's frames are numbered, so the pictures must bear the names out."""
+    if not _are_numbered(photos) or _taken_singly(photos[0]):
+        return False
+    found = list(jumps(photos, read_photo))
+    return sum(found) <= len(found) // 4  # a video may have a cut
+
+
+def _taken_singly(photo: Path) -> bool:
+    """A still camera records its exposure, and a program that saves frames has none to record."""
+    from PIL import ExifTags, Image
+
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(photo) as image:
+            return ExifTags.Base.ExposureTime in image.getexif().get_ifd(ExifTags.IFD.Exif)
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        return False
+
+
+def _are_numbered(photos: list[Path]) -> bool:
+    """They share a name, and nearly all are numbered in even steps."""
     matches = [re.fullmatch(r"(.*?)(\d+)(\D*)", photo.name) for photo in photos]
     if len(photos) < 3 or not all(matches) or len({(match[1], match[3]) for match in matches if match}) > 1:
         return False

@@ -14,6 +14,7 @@ import numpy as np
 
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.files import TRACK_SUFFIXES, PathLike, existing_file
+from facesim.vision.continuity import jumps
 from facesim.vision.frame import Frame
 from facesim.vision.limits import MAX_PIXELS, check_length, check_size
 
@@ -128,7 +129,7 @@ def _open(source: PathLike | int) -> Footage:
         numbered = list(enumerate(photos))
         return Footage(
             str(path),
-            lambda: _folder_frames(numbered),
+            lambda: _folder_frames(enumerate(_as_one_clip(path, photos))),
             len(photos),
             leap=lambda wanted: _folder_frames(spread(numbered, wanted, len(photos)), quiet=True),
         )
@@ -150,6 +151,16 @@ def _open(source: PathLike | int) -> Footage:
         return spread(video_frames(path, fps, quiet=True), wanted, frames, least_stride=round(fps / 8))
 
     return Footage(str(path), lambda: video_frames(path, fps), frames, fps, leap=leap)
+
+
+def _as_one_clip(folder: Path, photos: list[Path]) -> list[Path]:
+    """Separate photos may be skimmed for a resting face, but not followed from one to the next."""
+    if len(photos) > 2 and all(jumps(photos, read_photo)):
+        raise FacesimError(
+            f"{folder}: holds separate photos, not the frames of one clip; "
+            "name one of them, or fit them all into a folder with -o FOLDER/"
+        )
+    return photos
 
 
 def _folder_frames(photos: Iterable[tuple[int, Path]], quiet: bool = False) -> Iterator[Frame]:
