@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from facesim import FacesimError, Track, facs, read_track
 from facesim.errors import FacesimWarning
+from facesim.expressions import levels_of
 from facesim.formats import arkit
 from facesim.formats.livelink import write_livelink
 from facesim.formats.openface import write_openface
@@ -144,3 +145,24 @@ def test_live_link_rows_with_no_values_are_lost_and_are_bridged_on_writing(tmp_p
 def test_live_link_weights_in_percent_are_refused(tmp_path):
     with pytest.raises(FacesimError, match="JawOpen is 40"):
         text_track(tmp_path, "Timecode,JawOpen\n0:0:0:0,40\n")
+
+
+def test_the_apps_mouth_left_is_the_subjects_right_but_ours_is_the_left(tmp_path):
+    track = Track.from_activations([0, 0.04], np.tile(levels_of("mouth_left,jaw_left=0.5"), (2, 1)))
+    write_livelink(track, tmp_path / "ours.csv")
+    table = pd.read_csv(tmp_path / "ours.csv")
+    assert table[["MouthLeft", "JawLeft", "MouthRight", "JawRight"]].to_numpy().tolist() == [[1, 0.5, 0, 0]] * 2
+    table.to_csv(tmp_path / "saved again.csv", index=False)
+    for name in ("ours.csv", "saved again.csv"):
+        np.testing.assert_allclose(read_track(tmp_path / name).activations, track.activations, atol=1e-6)
+    table.assign(CheekPuff=0.02).to_csv(tmp_path / "take.csv", index=False, float_format="%.10f")
+    np.testing.assert_allclose(read_track(tmp_path / "take.csv").activations[0], levels_of("mouth_right,jaw_right=0.5"))
+
+
+def test_a_real_take_pulls_the_mouth_to_the_side_of_its_dimple(data):
+    path = data / "cases/livelink_mouth_left.csv"
+    track, table = read_track(path), pd.read_csv(path)
+    row = table.MouthLeft.argmax()
+    assert table.MouthDimpleRight[row] > 2 * table.MouthDimpleLeft[row]
+    assert track["risorius_right"][row] > track["risorius_left"][row] + 0.5
+    assert track["jaw_right"][row] > 0.1 > track["jaw_left"][row]

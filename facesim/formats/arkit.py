@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from facesim import facs
+from facesim.expressions import MOVEMENTS
 
 FULL_GAZE = 35.0
 """The turn of an eye [degrees] at which an eyeLook shape reaches 1, as in files from Live Link Face."""
@@ -47,10 +48,6 @@ def _pair(name: str, unit: str) -> dict[str, Shape]:
     return {name + side.title(): Shape({f"{unit}_{side}": 1}) for side in facs.SIDES}
 
 
-def _mouth_toward(side: str, other: str) -> Shape:
-    return Shape({f"buccinator_{side}": 0.7, f"risorius_{side}": 0.7, f"incisivus_labii_{other}": 0.8})
-
-
 SHAPES: dict[str, Shape] = {
     **_eye("left", FULL_GAZE),
     **_eye("right", -FULL_GAZE),
@@ -61,8 +58,8 @@ SHAPES: dict[str, Shape] = {
     "mouthClose": Shape({"AU23": 1, "AU24": 1, "AU17": 0.5}),
     "mouthFunnel": Shape({"AU22": 1}),
     "mouthPucker": Shape({"AU18": 1}),
-    "mouthRight": _mouth_toward("right", "left"),
-    "mouthLeft": _mouth_toward("left", "right"),
+    "mouthRight": Shape(MOVEMENTS["mouth_right"]),
+    "mouthLeft": Shape(MOVEMENTS["mouth_left"]),
     **_pair("mouthSmile", "AU12"),
     **_pair("mouthFrown", "AU15"),
     **_pair("mouthDimple", "AU14"),

@@ -19,6 +19,9 @@ RATE = 60
 _SHAPES = [name.lower() for name in arkit.SHAPES]
 _HEAD = {"HeadYaw": ("head_yaw", -1), "HeadPitch": ("head_pitch", 1), "HeadRoll": ("head_roll", 1)}  # ours, and sign
 COLUMNS = {"timecode", "blendshapecount", *_SHAPES}
+# The app's MouthLeft and JawLeft move to the subject's right. Rigs go by the names, and so do the files that we write.
+_CROSSED = {part + side: part + other for part in ("mouth", "jaw") for side, other in (facs.SIDES, facs.SIDES[::-1])}
+_EYE_ROLLS = ("lefteyeroll", "righteyeroll")
 
 
 def read_livelink(header: Header) -> Track:
@@ -28,9 +31,11 @@ def read_livelink(header: Header) -> Track:
     shapes = [name for name in _SHAPES if name in header.names]
     if not shapes:
         raise FacesimError(f"{header.path}: no column is an ARKit shape; record the take in the app's ARKit mode")
-    table = read_table(header, [*shapes, *map(str.lower, _HEAD)], ["timecode"])
+    table = read_table(header, [*shapes, *map(str.lower, _HEAD), *_EYE_ROLLS], ["timecode"])
     lost = np.all([np.isnan(table.numbers[name]) for name in shapes], axis=0)
     levels = checked_levels(table, shapes, lost, slack=1)  # calibrated takes stray below 0 and above 1
+    if not _written_by_facesim(table):
+        levels = {_CROSSED.get(name, name): level for name, level in levels.items()}
     activations, gaze = arkit.from_weights(np.stack([levels.get(name, np.zeros(len(lost))) for name in _SHAPES], 1))
 
     others = {"frame": np.arange(len(lost)), "face": np.zeros(len(lost), int), "status": statuses(lost)}
@@ -40,6 +45,15 @@ def read_livelink(header: Header) -> Track:
             table.refuse(~lost & ~(np.abs(angles) < 3.2), name.lower(), "it must be an angle in radians")
             others[ours] = sign * np.degrees(angles)
     return timed_track(table, "timecode", _seconds(table), lost, activations, others)
+
+
+def _written_by_facesim(table: Table) -> bool:
+    """We spell the header so, and write zeros in six columns that a real face never leaves all at zero."""
+    unfilled = [table.numbers.get(name.lower(), 1) for name in (*arkit.APPROXIMATE, *arkit.IMPOSSIBLE, *_EYE_ROLLS)]
+    return (
+        table.header.spellings.get("blendshapecount") == "BlendshapeCount"
+        and not np.nan_to_num(np.hstack(unfilled)).any()
+    )
 
 
 def _seconds(table: Table) -> np.ndarray:
