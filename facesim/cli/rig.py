@@ -13,7 +13,7 @@ app = typer.Typer()
 
 @app.command()
 def rig(
-    source: Annotated[Path, typer.Argument(help="A head mesh (.obj, .ply, .stl, .glb, .gltf) or a frontal photo.")],
+    source: Annotated[Path, typer.Argument(help="A head mesh (.obj, .ply, .stl, .glb, .gltf, .vrm) or a photo.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The .face file to write.")],
 ) -> None:
     """Give a head mesh, or the person in a photo, tissue and muscles."""

@@ -1,4 +1,4 @@
-"""Read OBJ, PLY, STL and glTF files, keeping the count and order of their vertices."""
+"""Read OBJ, PLY, STL, glTF and VRM files, keeping the count and order of their vertices."""
 
 from pathlib import Path
 
@@ -8,10 +8,9 @@ from facesim.errors import FacesimError
 from facesim.files import PathLike, existing_file
 from facesim.formats.obj import read_obj
 from facesim.formats.ply import read_ply
-from facesim.formats.surface import Mesh, check_triangles
+from facesim.formats.surface import MAX_FILE_BYTES, Mesh, check_triangles
 
-MESH_SUFFIXES = (".obj", ".ply", ".stl", ".glb", ".gltf")
-MAX_FILE_BYTES = 512 << 20
+MESH_SUFFIXES = (".obj", ".ply", ".stl", ".glb", ".gltf", ".vrm")
 
 
 def read_mesh(path: PathLike) -> Mesh:
@@ -40,6 +39,11 @@ def read_mesh(path: PathLike) -> Mesh:
 def _read(path: Path, kind: str) -> Mesh:
     if kind in (".obj", ".ply"):
         return read_obj(path) if kind == ".obj" else read_ply(path)
-    from facesim.formats.scene import read_scene  # trimesh is slow to import
+    if kind == ".stl":
+        import trimesh  # it is slow to import
 
-    return read_scene(path)
+        soup = trimesh.load_mesh(path, file_type="stl", process=False)
+        return Mesh(np.array(soup.vertices).reshape(-1, 3), np.array(soup.faces, int).reshape(-1, 3))
+    from facesim.formats.gltf_scene import read_gltf
+
+    return read_gltf(path)

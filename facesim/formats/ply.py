@@ -15,6 +15,7 @@ from facesim.formats.surface import (
     file_beside,
     flipped_uv,
     read_texture,
+    strips,
 )
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
@@ -32,6 +33,10 @@ def read_ply(path: Path) -> Mesh:
     vertex = {name: values for name, (_, values) in elements["vertex"].items()}
     face, nothing = elements.get("face", {}), (np.zeros(0, int),) * 2
     sizes, indices = face.get("vertex_indices") or face.get("vertex_index") or nothing
+    if not len(sizes) and "tristrips" in elements:
+        lengths, joined = next(iter(elements["tristrips"].values()))
+        indices = strips(np.insert(joined.astype(int), np.cumsum(lengths), -1)).ravel()
+        face, sizes = {}, np.full(len(indices) // 3, 3)
     corners = fans(sizes)
     triangles = indices.astype(int)[corners]
 

@@ -12,6 +12,7 @@ from facesim.errors import FacesimError, FacesimWarning
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+MAX_FILE_BYTES = 512 << 20
 MAX_TEXTURE_SIDE = 4096
 MAX_MATERIALS = 64
 MAX_TRIANGLES = 1_100_000
@@ -40,6 +41,15 @@ def fans(sizes: np.ndarray) -> np.ndarray:
     first = np.repeat(np.cumsum(sizes) - sizes, counts)
     step = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
     return np.column_stack([first, first + step + 1, first + step + 2])
+
+
+def strips(indices: np.ndarray) -> np.ndarray:
+    """Triangles (triangle, 3), wound one way, of strips that -1 parts. Those that only join two strips are left out."""
+    place = np.arange(len(indices))
+    along = place - np.maximum.accumulate(np.where(indices < 0, place + 1, 0))
+    first, odd = place[:-2], along[:-2] % 2
+    triangles = indices[np.column_stack([first, first + 1 + odd, first + 2 - odd])]
+    return triangles[(triangles >= 0).all(axis=1) & (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
 
 
 def flipped_uv(uv: np.ndarray) -> np.ndarray:
