@@ -8,6 +8,7 @@ import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
 from kept_files import FIXTURES, egg
+from PIL import Image
 
 import facesim
 from facesim import FacesimError, facs
@@ -49,6 +50,33 @@ def test_a_kept_face_opens(path):
     assert face.head.in_source_frame(face.head.vertices) == pytest.approx(100 * made.vertices[np.arange(36) % 35], 1e-5)
     assert np.array_equal(face.head.triangles, made.triangles) and np.allclose(face.head.landmarks, made.landmarks)
     assert np.array_equal(face.head.appearance["texture_0"], made.appearance["texture_0"])
+
+
+def test_a_face_that_cannot_be_simulated_is_refused_by_name(tmp_path):
+    with pytest.raises(FacesimError, match="egg-0.1.face: cannot be simulated"):
+        facesim.render(facesim.simulate("smile", facesim.load_face(KEPT["face"])), tmp_path / "a.obj")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["mesh.face", "photo.face"])
+def test_real_released_faces_still_smile(data, tmp_path, name):
+    for path in [folder / name for folder in (data / "released").iterdir()]:
+        face = facesim.load_face(path)
+        motion = facesim.simulate(["smile"], face)
+        corner = np.linalg.norm(face.head.vertices - face.head.landmarks[291], axis=1).argmin()
+        assert 0.004 < (next(motion.poses()).vertices - face.head.vertices)[corner, 1] < 0.02
+        facesim.render(motion, tmp_path / "a.png", (96, 96))
+        red, _, blue = np.asarray(Image.open(tmp_path / "a.png"))[40:56, 40:56].mean(axis=(0, 1))
+        assert red > blue + 15  # skin
+
+
+def test_real_released_models_still_say_what_they_said_of_the_released_track(data):
+    folder = data / "released/a53204c"
+    track = facesim.read_track(folder / "track.csv")
+    assert facesim.recognize(track).label == "smile"
+    for name, label, score in (("peak", "smile", 0.806), ("dynamics", "unknown", 0.028)):
+        found = facesim.recognize(track, model=facesim.load_model(folder / f"{name}.model"))
+        assert (found.label, found.scores["smile"]) == (label, pytest.approx(score, abs=0.05))
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.model")), ids=lambda path: path.name)

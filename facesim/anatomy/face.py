@@ -36,6 +36,8 @@ class Face:
     """Of the tissue, over the usual."""
     strength: np.ndarray = field(default_factory=lambda: np.ones(len(facs.ACTUATORS)))
     """The share of its activation that each actuator turns into force, (actuator,)."""
+    name: str = "this head"
+    """For messages: its file."""
 
     def __post_init__(self) -> None:
         if not 0.1 <= self.stiffness <= 10:
@@ -50,7 +52,15 @@ class Face:
     def lattice(self) -> "Lattice":
         from facesim.anatomy.lattice import Lattice
 
-        return Lattice.of(self.head, self.spacing, tissue_table())
+        with np.errstate(invalid="ignore"):
+            lattice = Lattice.of(self.head, self.spacing, tissue_table())
+        # A column that is in no prism has no mass or stiffness, and no solver can place it.
+        if len(np.unique(lattice.triangles)) < len(lattice.uv) or not np.isfinite(lattice.nodes).all():
+            raise FacesimError(
+                f"{self.name}: cannot be simulated, as tissue does not fit around its eyes and mouth; "
+                "rig a whole, relaxed human face"
+            )
+        return lattice
 
     @cached_property
     def tissue(self) -> "Tissue":
@@ -138,7 +148,7 @@ def load_face(
         saved = dict(zip(arrays["actuators"].tolist(), arrays["strength"].clip(0, 1), strict=True))
         strength = np.array([saved.get(name, 1.0) for name in facs.ACTUATORS])
         _check(head, strength)
-        return Face(head, float(arrays["spacing"]), float(arrays["stiffness"]), strength)
+        return Face(head, float(arrays["spacing"]), float(arrays["stiffness"]), strength, str(path))
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise FacesimError(f"{path}: the face in this file is damaged; rig it again") from error
 

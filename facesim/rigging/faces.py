@@ -15,11 +15,11 @@ def rig(path: PathLike) -> Face:
     if suffix in MESH_SUFFIXES:
         from facesim.rigging.mesh import head_from_mesh
 
-        return Face(head_from_mesh(path))
+        return Face(head_from_mesh(path), name=str(path))
     if suffix in PHOTO_SUFFIXES:
         from facesim.rigging.photo import head_from_photo
 
-        return Face(head_from_photo(path))
+        return Face(head_from_photo(path), name=str(path))
     raise FacesimError(
         f"{Path(path)}: neither a mesh nor a photo that can be read; "
         f"export a mesh as one of {', '.join(MESH_SUFFIXES)}, or a photo as .jpg or .png"
