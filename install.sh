@@ -8,6 +8,7 @@ packages="libegl1 libgl1 libgl1-mesa-dri"
 target="."
 if [ "${1:-}" = --tests ]; then
     packages="$packages libglx-mesa0 xvfb xdotool"
+    packages="$packages libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1"  # for Blender's wheel
     grep -qs '^ID=debian' /etc/os-release && packages="$packages chromium"
     target="--editable .[dev]"
 fi

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 import trimesh
 from glb import Glb
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 import facesim
@@ -87,6 +89,26 @@ def test_the_glb_plays_the_simulation(animation, expected):
     error = np.linalg.norm(glb.morphed(weights)[:, : expected.shape[1]] - expected, axis=2) * 10  # [mm]
     assert np.allclose(times, [0, 0.1, 0.2, 0.3])
     assert np.sqrt(np.mean(error**2, axis=1)).max() < 0.05
+
+
+def test_the_glbs_weights_run_from_0_to_1_and_none_is_the_resting_face(animation, motion):
+    glb, head = Glb(animation), motion.face.head
+    weights = glb.curve("weights")[1]
+    assert (weights.min(), weights.max()) == (0, 1)
+    assert np.allclose(glb.attributes["POSITION"][: len(head.vertices)], head.in_source_frame(head.vertices), atol=1e-4)
+    turns = np.array([glb.array(target["NORMAL"]) for target in glb.mesh["primitives"][0]["targets"]])
+    assert abs(np.tensordot(weights[0], turns, 1)).max() < 0.02  # the first frame is at rest
+
+
+def test_blender_plays_the_simulation(animation, motion, expected, tmp_path):
+    if not (python := os.environ.get("FACESIM_BLENDER_PYTHON")):
+        pytest.skip("FACESIM_BLENDER_PYTHON does not name a Python that has bpy")
+    script, glb = Path(__file__).with_name("play_in_blender.py"), Glb(animation)
+    subprocess.run([python, "-I", script, animation, tmp_path / "a.npy", "0", "0.1", "0.2", "0.3"], check=True)
+    seams = KDTree(glb.attributes["POSITION"][: expected.shape[1]]).query(glb.attributes["POSITION"])[1]
+    for shown, simulated, turn in zip(np.load(tmp_path / "a.npy"), expected, glb.curve("rotation")[1], strict=True):
+        millimetres = 10 * KDTree(glb.skinned(simulated[seams], turn)).query(shown)[0]
+        assert len(shown) >= len(simulated) and millimetres.max() < 0.1
 
 
 def test_the_glb_turns_the_head_on_its_neck(animation, motion):

@@ -33,12 +33,12 @@ def write_animation(motion: "Motion", path: PathLike) -> None:
     model = Model(head)
     document = model.document
     joints = _add_neck(model) if angles.any() else []
-    count = _add_targets(model, components)
-    mesh = model.add_mesh([f"motion_{number:02}" for number in range(count)])
+    weights = _add_targets(model, components)
+    mesh = model.add_mesh([f"motion_{number:02}" for number in range(weights.shape[1])])
     face = document.add("nodes", name="face", mesh=mesh, **({"skin": 0} if joints else {}))
     document.add("scenes", nodes=[face, *joints[:1]])
 
-    curves = [(face, "weights", components.weights[frames, :count].ravel())]
+    curves = [(face, "weights", weights[frames].ravel())]
     if joints:
         turns = model.turn @ head_rotation(*angles[frames].T) @ model.turn.T
         curves.append((joints[1], "rotation", Rotation.from_matrix(turns).as_quat(canonical=True)))
@@ -52,13 +52,26 @@ def write_animation(motion: "Motion", path: PathLike) -> None:
     document.save(path)
 
 
-def _add_targets(model: Model, components: Components) -> int:
+def _add_targets(model: Model, components: Components) -> np.ndarray:
+    """Gives their weights from 0 to 1, (frame, target).
+
+    Blender and game engines clamp weights at 0. So each component's range is moved up to start there, and a last
+    target, always at 1, takes back the sum of those moves. That costs one target, where splitting by sign doubles them.
+    """
+    lowest = np.minimum(components.weights.min(axis=0), 0)
+    taken_back = np.zeros((2, len(model.index), 3))
     for number, (shape, error) in enumerate(zip(components.shapes, components.errors[1:], strict=True)):
-        model.add_target(shape, shaded=number < _SHADED)
+        target = model.target_of(shape, shaded=number < _SHADED)
+        model.add_target(target * (1 - lowest[number]))
+        taken_back += target * lowest[number]
         weights_of_a_minute = 4 * len(model.targets) * min(len(components.weights), 3600)
         if error < FINE or (error < FAIR and len(model.document.binary) + weights_of_a_minute > FULL):
             break
-    return len(model.targets)
+    weights = ((components.weights - lowest) / (1 - lowest))[:, : len(model.targets)].clip(0, 1)
+    if not taken_back.any():
+        return weights
+    model.add_target(taken_back)
+    return np.column_stack([weights, np.ones(len(weights))])
 
 
 def _add_neck(model: Model) -> list[int]:

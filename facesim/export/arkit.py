@@ -24,7 +24,7 @@ def blendshapes(path: PathLike, face: Face | None = None) -> list[str]:
     face = face or load_face()
     model, empty = Model(face.head), []
     for name, displacement in progress(arkit_shapes(face), "Simulating", len(SHAPES)):
-        model.add_target(displacement)
+        model.add_target(model.target_of(displacement))
         if not displacement[model.index].any():
             empty.append(name)
     mesh = model.add_mesh(list(SHAPES))

@@ -59,16 +59,19 @@ class Model:
             "materials", name=finish, pbrMetallicRoughness=surface, alphaMode=mode, doubleSided=True
         )
 
-    def add_target(self, displacement: np.ndarray, shaded: bool = True) -> None:
-        """A displacement [m] of the head's vertices (vertex, 3). If `shaded`, the normals turn with it."""
+    def target_of(self, displacement: np.ndarray, shaded: bool = True) -> np.ndarray:
+        """Offsets of positions and normals (2, vertex, 3), for a displacement [m] of the head's vertices (vertex, 3).
+
+        The normals turn only if `shaded`.
+        """
         turning = np.zeros_like(self._normals)
         if shaded:
             turning = vertex_normals(self.head.vertices + displacement, self.head.triangles) - self._normals
-        offsets = {
-            "POSITION": _beyond(displacement[self.index], _STILL) @ self._linear.T,
-            "NORMAL": _beyond(turning[self.index], _UNTURNED) @ self.turn.T,
-        }
-        self.targets.append({name: self.document.offsets(values) for name, values in offsets.items()})
+        moves, turns = _beyond(displacement[self.index], _STILL), _beyond(turning[self.index], _UNTURNED)
+        return np.array([moves @ self._linear.T, turns @ self.turn.T])
+
+    def add_target(self, target: np.ndarray) -> None:
+        self.targets.append({"POSITION": self.document.offsets(target[0]), "NORMAL": self.document.offsets(target[1])})
 
     def add_mesh(self, target_names: list[str]) -> int:
         """Once every attribute and target is there."""
