@@ -13,17 +13,33 @@ from numpy.typing import ArrayLike
 
 from facesim import __version__
 from facesim.errors import FacesimError
-from facesim.files import PathLike, existing_file, whole_file
+from facesim.files import Kind, PathLike, existing_file, whole_file
 
 Arrays = dict[str, np.ndarray]
 
 MAX_UNPACKED_BYTES = 1 << 30
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, KeyError, MemoryError, OSError, RuntimeError, TypeError, ValueError
+
+
+def archive_of(kind: str) -> Kind:
+    """A damaged archive counts by its name's ending, so that it can be made again."""
+
+    def matches(path: Path) -> bool:
+        try:
+            with zipfile.ZipFile(path) as archive, archive.open("facesim_kind.npy") as member:
+                return str(np.lib.format.read_array(member)) == kind
+        except _DAMAGE:
+            with path.open("rb") as file:
+                return path.suffix.lower() == f".{kind}" and b"facesim_" in file.read(64)
+
+    return Kind(f"a facesim {kind}", matches)
 
 
 def save_arrays(
     path: PathLike, kind: str, version: int, arrays: Mapping[str, ArrayLike], compress: bool = True
 ) -> None:
-    with whole_file(path) as partial, partial.open("wb") as file:
+    replaceable = None if kind == "cache" else archive_of(kind)
+    with whole_file(path, replaceable) as partial, partial.open("wb") as file:
         write: Callable[..., None] = np.savez_compressed if compress else np.savez
         write(file, allow_pickle=False, facesim_kind=kind, facesim_version=version, **arrays)
 
@@ -40,17 +56,7 @@ def load_arrays(path: PathLike, kind: str, newest_version: int) -> tuple[int, Ar
             with np.load(path, allow_pickle=False) as archive:
                 arrays = dict(archive)
             found_kind, version = str(arrays.pop("facesim_kind")), int(arrays.pop("facesim_version"))
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        MemoryError,
-        OSError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except _DAMAGE as error:
         raise damaged from error
     if unpacked > MAX_UNPACKED_BYTES:
         raise FacesimError(f"{path}: unpacks to {unpacked >> 20} MiB; the limit is {MAX_UNPACKED_BYTES >> 20} MiB")

@@ -9,7 +9,8 @@ import facesim
 from facesim import facs
 from facesim.batch.job import Job
 from facesim.expressions import as_track
-from facesim.files import PathLike, check_output, whole_file
+from facesim.files import PathLike, whole_file
+from facesim.journal import choose
 from facesim.progress import progress
 from facesim.rendering.gl import require_gl
 from facesim.rendering.output import frames
@@ -30,24 +31,29 @@ _PLOTTED_MUSCLES = 6
 
 def demo(folder: PathLike, expression: str = "smile", announce: Callable[[str], object] = lambda step: None) -> str:
     """Write the FILES into a folder, and return the label that was recognised."""
-    clip, overlay, plot, table, page = paths = [Path(folder, name) for name in FILES]
+    return run_demo(folder, expression, announce)[0]
+
+
+def run_demo(folder: PathLike, expression: str, announce: Callable[[str], object]) -> tuple[str, list[Path]]:
+    """The label, and where the FILES went: one whose name is taken by a file of the user's gets a number."""
     script = as_track(expression, _FPS)
-    for path in paths:
-        check_output(path)
     require_gl()
+    clip, overlay, plot, table, page = paths = [choose(Path(folder, name)) for name in FILES]
 
     announce(f"1/3 Simulating {expression}, and filming it")
     truth = _film(script, clip)
     announce("2/3 Fitting the film")
-    track = Job(clip, overlay=overlay).run().track
-    track.save(table)
+    fitted = Job(clip.path, overlay=overlay).run()
+    (track := fitted.track).save(table)
+    if fitted.overlay_error:
+        raise fitted.overlay_error
     announce("3/3 Recognising")
     _plot(truth, track.one_face(), plot)
-    facesim.report(track, page, title=clip.name)
-    return facesim.recognize(track).label
+    facesim.report(track, page, title=clip.path.name)
+    return facesim.recognize(track).label, [chosen.path for chosen in paths]
 
 
-def _film(script: Track, path: Path) -> Track:
+def _film(script: Track, path: PathLike) -> Track:
     """Render the script on a swaying head. Return the muscles' activations, which trail the script's commands."""
     sway = _SWAY * np.sin(np.linspace(0, 2 * np.pi, len(script)))
     motion, activations = facesim.simulate(Track({**script.columns, "head_yaw": sway})), []
@@ -58,7 +64,7 @@ def _film(script: Track, path: Path) -> Track:
     return Track.from_activations(motion.time, np.array(activations))
 
 
-def _plot(truth: Track, found: Track, path: Path) -> None:
+def _plot(truth: Track, found: Track, path: PathLike) -> None:
     """The muscles that are the most active in either, so that what was wrongly found shows too."""
     from matplotlib.figure import Figure
 

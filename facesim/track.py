@@ -1,19 +1,46 @@
 """The Track: named, timed activations. Synthesis reads it, analysis writes it, recognition labels it."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from facesim import facs
-from facesim.errors import FacesimError, unknown_name
-from facesim.files import PathLike, whole_file
+from facesim.errors import FacesimError, FacesimWarning, unknown_name
+from facesim.files import Kind, PathLike, first_rows, whole_file
 
 if TYPE_CHECKING:
     import pandas
 
 POSE_COLUMNS = ("head_yaw", "head_pitch", "head_roll", "gaze_yaw", "gaze_pitch", "head_x", "head_y", "head_z")
+CHECKSUM = "muscle_checksum"
+"""The column by which a reader knows that a file's muscles are untouched, so that an edited action unit counts."""
+_STILL_LEVEL, _STILL_ANGLE = 0.1, 3.0  # the ranges within which a picture of a face seems to move; [degrees]
+
+
+def checksum(activations: np.ndarray) -> np.ndarray:
+    """(row,). The two sides weigh differently, so that swapping them shows."""
+    order = np.arange(len(facs.ACTUATORS))
+    return activations @ (1 + order % 2 + order / len(order))
+
+
+def _is_track(path: Path) -> bool:
+    """As facesim writes one, in any format, or as one is typed. Other programs' measurements cannot be made again."""
+    names, row = first_rows(path)
+    if "timecode" in names:
+        return row.lstrip('"').startswith("00:00:00:00.000")
+    if {"timestamp", "success"} <= names:
+        return "x_0" in names and "p_scale" not in names
+    levels = {name for name in names if facs.canonical_name(name)}
+    return "time" in names and (
+        levels >= set(facs.ACTUATORS) or names - levels <= {"time", "frame", "face", "status", *POSE_COLUMNS}
+    )
+
+
+TRACK = Kind("a track of facesim's", _is_track)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +50,9 @@ class Track:
     columns: Mapping[str, np.ndarray]
     """Arrays (row,) by CSV column name: `time` [s] and every actuator, and where they were measured `frame`, `face`,
     `status`, the POSE_COLUMNS and `<actuator>_sd`. Action units are not stored: they are derived when asked for."""
+    unknown: frozenset[str] = frozenset()
+    """The muscles and action units that its file does not show, such as the sides in OpenFace's. They are played at
+    rest, or as their unit is, and are empty in tables."""
 
     @classmethod
     def from_activations(cls, time: np.ndarray, activations: np.ndarray, **others: np.ndarray) -> Self:
@@ -33,7 +63,7 @@ class Track:
         return len(self.time)
 
     def __contains__(self, name: str) -> bool:
-        return name in self.columns or name in facs.RECIPES
+        return name in self.columns or name in facs.RECIPES or name == CHECKSUM
 
     def __getitem__(self, name: str) -> np.ndarray:
         """A column (row,). A muscle or action unit named without a side is the mean of both."""
@@ -41,6 +71,8 @@ class Track:
             return self.columns[name]
         if known := facs.canonical_name(name):
             return facs.unit_level(known, self.activations)
+        if name == CHECKSUM:
+            return checksum(self.activations)
         raise unknown_name("column", name, self.names, "see the track's `names`")
 
     def __repr__(self) -> str:
@@ -81,36 +113,63 @@ class Track:
         usual = [
             name for name in ("frame", "time", "face", "status", *POSE_COLUMNS, *actuators) if name in self.columns
         ]
-        return [*usual, *facs.UNIT_COLUMNS, *(name for name in self.columns if name not in usual)]
+        return [*usual, *facs.UNIT_COLUMNS, *(name for name in self.columns if name not in usual), CHECKSUM]
 
     def rows(self, selection: np.ndarray | slice) -> Self:
         return replace(self, columns={name: values[selection] for name, values in self.columns.items()})
 
-    def one_face(self, face_id: int | None = None) -> Self:
-        """The rows of one face: `face_id`, or the one seen longest."""
-        faces = self.columns.get("face", np.zeros(len(self), int))
-        if face_id is None:
-            numbers, position = np.unique(faces, return_inverse=True)
-            face_id = numbers[np.bincount(position, self.seen).argmax()]
-        elif face_id not in faces:
-            raise FacesimError(f"there is no face {face_id}; choose from {', '.join(map(str, np.unique(faces)))}")
-        return self.rows(faces == face_id)
+    @property
+    def has_levels(self) -> bool:
+        """False if its file held only the head's pose."""
+        return not self.unknown >= {*facs.MUSCLE_PAIRS, *facs.UNIT_COLUMNS}
 
-    def _table(self) -> dict[str, np.ndarray]:
+    @property
+    def faces(self) -> np.ndarray:
+        """Each row's face, (row,)."""
+        return self.columns.get("face", np.zeros(len(self), int))
+
+    @property
+    def main_face(self) -> int:
+        """The living face that is seen longest. One that never moves, as on a poster, is taken only if all are so."""
+
+        def rank(number: int) -> tuple[bool, int]:
+            own = self.rows(self.seen & (self.faces == number))
+            ranges = (own.activations, _STILL_LEVEL), (own.head_angles, _STILL_ANGLE)
+            return bool(len(own)) and any((np.ptp(values, axis=0) > still).any() for values, still in ranges), len(own)
+
+        numbers = np.unique(self.faces).tolist()
+        return max(numbers, key=rank) if len(numbers) > 1 else numbers[0]
+
+    def one_face(self, face_id: int | None = None, name: object = "the track") -> Self:
+        """The rows of one face: `face_id`, or else the `main_face`, with a warning if the track `name` has others."""
+        numbers = np.unique(self.faces).tolist()
+        listed = ", ".join(map(str, numbers))
+        if face_id is None:
+            face_id = self.main_face
+            if len(numbers) > 1:
+                message = f"{name} has faces {listed}; using face {face_id}, the living one seen longest"
+                warnings.warn(f"{message} (--face-id chooses another)", FacesimWarning, stacklevel=2)
+        elif face_id not in numbers:
+            raise FacesimError(f"there is no face {face_id}; choose from {listed}")
+        return self.rows(self.faces == face_id)
+
+    def _table(self, empty: frozenset[str]) -> dict[str, np.ndarray]:
         activations = self.activations
-        return {n: self.columns[n] if n in self.columns else facs.unit_level(n, activations) for n in self.names}
+        derived = {name: facs.unit_level(name, activations) for name in facs.UNIT_COLUMNS}
+        known = derived | {CHECKSUM: checksum(activations), **self.columns}
+        return {name: np.full(len(self), np.nan) if name in empty else known[name] for name in self.names}
 
     def to_dataframe(self) -> "pandas.DataFrame":
         import pandas
 
-        return pandas.DataFrame(self._table())
+        return pandas.DataFrame(self._table(self.unknown))
 
     def save(self, path: PathLike) -> None:
-        """Write the track CSV."""
-        with whole_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        """Write the track CSV. Muscles that are `unknown` are written as they are played."""
+        with whole_file(path, TRACK) as partial, partial.open("w", encoding="utf-8", newline="") as file:
             file.write(",".join(self.names) + "\n")
             for start in range(0, len(self), 2000):  # in blocks, so that memory stays flat
-                table = self.rows(slice(start, start + 2000))._table()
+                table = self.rows(slice(start, start + 2000))._table(self.unknown - set(facs.ACTUATORS))
                 line = ",".join("%.4f" if values.dtype.kind == "f" else "%s" for values in table.values()) + "\n"
                 rows = zip(*(values.tolist() for values in table.values()), strict=True)
                 file.writelines((line % row).replace("nan", "") for row in rows)

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from facesim import __version__
 from facesim.errors import FacesimError, FacesimWarning
+from facesim.files import discard_unfinished
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -119,6 +120,7 @@ def _follow(parent: int) -> None:
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
+        discard_unfinished()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -65,6 +65,29 @@ def test_the_openface_format_has_its_landmarks_on_the_face_and_zeros_where_it_is
     assert Image.open(tmp_path / "check.png").height == 540
 
 
+def test_the_openface_format_has_the_columns_and_the_3d_shape_of_a_real_file(data, tmp_path):
+    fit(data / "openface" / "subject01.mp4", "-o", tmp_path / "a.csv", "--format", "openface")
+    ours, theirs = (pd.read_csv(path) for path in (tmp_path / "a.csv", data / "openface" / "subject01.csv"))
+    assert list(ours) == [name for name in theirs if not name.startswith(" p_")]
+    assert (ours - theirs).filter(regex="eye_lmk_[xy]").abs().mean().mean() < 4  # [px]
+    shapes = [np.stack([table.filter(regex=f"^ {axis}_").mean() for axis in "XYZ"]) for table in (ours, theirs)]
+    assert np.abs(np.subtract(*(shape - shape.mean(axis=1, keepdims=True) for shape in shapes))).mean() < 5  # [mm]
+
+
+def test_an_overlay_that_fills_the_disk_does_not_cost_the_track(clip, tmp_path):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    fit(clip)  # so that no cache is left to write
+    resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, before[1]))
+    try:
+        with pytest.raises(FacesimError, match="a.mp4: cannot be written .*the track was written"):
+            fit(clip, "-o", tmp_path / "a.csv", "--overlay", tmp_path / "a.mp4")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]
+    assert len(facesim.read_track(tmp_path / "a.csv")) == len(LEVELS)
+
+
 def test_ctrl_c_ends_a_camera_run_and_keeps_its_track_and_overlay(tmp_path, monkeypatch):
 
     monkeypatch.setattr(cv2, "VideoCapture", partial(SmilingCamera, at_end=partial(signal.raise_signal, signal.SIGINT)))

@@ -1,5 +1,7 @@
 """Many clips: finding and naming them, resuming, and the cluster."""
 
+import hashlib
+import json
 import os
 import shutil
 import signal
@@ -9,14 +11,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from short_clips import smile_frames, write_clip
 from waiting import until
 
 import facesim
 from facesim.batch.job import Fitted, Job
-from facesim.batch.journal import NAME
+from facesim.errors import FacesimWarning
 from facesim.expressions import as_track
+from facesim.files import whole_file
+from facesim.journal import NAME, Journal
 from facesim.vision.clips import find_clips
 
 
@@ -38,7 +43,8 @@ def fitted(tmp_path, monkeypatch):
     def run(job):
         names.append(Path(job.source).as_posix())
         if job.overlay:
-            touch(job.overlay)
+            with whole_file(job.overlay) as partial:
+                touch(partial)
         return Fitted(as_track("AU12_right" if job.options.get("mirrored") else "AU12_left", 2), job.format)
 
     monkeypatch.chdir(tmp_path)
@@ -88,7 +94,7 @@ def test_a_track_is_kept_only_while_it_its_clip_and_the_options_are_unchanged(fi
     assert (redone(), redone()) == ("ab", "")
     os.utime("in/a.mp4", (0, 0))
     assert redone() == "a"
-    Path("out/b.csv").write_bytes(Path("out/b.csv").read_bytes()[:-20])
+    Path("out/b.csv").unlink()
     assert redone() == "b"
     assert (redone(mirrored=True), redone(), redone(format="arkit"), redone(neutral="rest.jpg")) == ("ab",) * 4
     Path("rest.jpg").write_text("another photo")
@@ -96,6 +102,59 @@ def test_a_track_is_kept_only_while_it_its_clip_and_the_options_are_unchanged(fi
     assert (redone(overlays="in"), redone(overlays="in"), redone()) == ("ab", "", "")
     Path("in/a.overlay.mp4").unlink()
     assert redone(overlays="in") == "a"
+
+
+def test_a_file_of_the_users_keeps_its_name_and_an_edited_track_its_column(fitted):
+    touch("study/a.mp4", "study/b.mp4", "study/a.csv", "study/a.overlay.mp4", "study/b.overlay.mp4")
+    batch = facesim.fit_many("study", "study", overlays="study", jobs=1)
+    assert [path.name for path in batch.tracks.values()] == ["study_a.csv", "b.csv"]
+    assert Path("study/b-2.overlay.mp4").exists()
+    pd.read_csv("study/b.csv").copy().assign(trial=7).to_csv("study/b.csv", index=False)
+    with pytest.warns(FacesimWarning, match="b.csv: edited, and kept"):
+        assert len(facesim.fit_many("study", "study", overlays="study", jobs=1).kept) == 2
+    (error,) = facesim.fit_many("study", "study", jobs=1, mirrored=True).failed.values()
+    assert "b.csv was edited, so it is not replaced" in str(error)
+    assert (pd.read_csv("study/b.csv").trial == 7).all()
+    assert all(Path(name).read_text() == name for name in ("study/a.csv", "study/b.overlay.mp4"))
+
+
+def test_a_run_that_starts_during_another_takes_other_names(fitted):
+    touch("anna/1.mp4", "anna/2.mp4", "ben/1.mp4", "ben/2.mp4")
+    options = {"overlays": "checks", "jobs": 1}
+    facesim.fit_many("anna", "out", on_clip=lambda *_: facesim.fit_many("ben", "out", **options), **options)
+    assert set(contents("out")) == {"1.csv", "2.csv", "ben_1.csv", "ben_2.csv"}
+    assert len(list(Path("checks").glob("*.mp4"))) == len(fitted) == 4
+
+
+def test_the_table_has_each_clip_once_after_a_move_and_no_track_of_a_clip_that_now_fails(fitted, monkeypatch):
+    touch("in/a.mp4", "in/b.mp4")
+    facesim.fit_many("in", "out", jobs=1)
+    Path("in").rename("moved")
+    assert len(facesim.fit_many("moved", "out", jobs=1).kept) == 2
+    Path("moved").rename("again")
+    facesim.fit_many("again", "out", jobs=1, mirrored=True)
+    assert facesim.table("out")["clip"].tolist() == ["a", "b"]
+
+    touch("again/b.mp4")
+    monkeypatch.setattr(Job, "run", lambda job: 1 / 0)
+    assert list(facesim.fit_many("again", "out", jobs=1, mirrored=True).failed) == [Path("again/b.mp4")]
+    with pytest.warns(FacesimWarning, match="b.csv: its clip failed"):
+        assert facesim.table("out")["clip"].tolist() == ["a"]
+    assert set(contents("out")) == {"a.csv", "b.csv"}
+
+
+def test_a_folder_of_the_first_release_is_resumed_and_its_doubles_are_listed_once(fitted):
+    touch("in/a.mp4")
+    facesim.fit_many("in", "out", overlays="out")
+    name, source, recipe, content, *_ = Journal(Path("out")).made("a.csv")
+    state = Path("out/a.overlay.mp4").stat()
+    stamp = hashlib.sha256(ascii([("a.overlay.mp4", state.st_size, state.st_mtime_ns)]).encode()).hexdigest()[:32]
+    lines = [name, source, recipe, content, stamp], ["old.csv", "../gone/a.mp4", recipe, content, ""]
+    Path("out", NAME).write_text("\n".join(map(json.dumps, lines)))
+    shutil.copy("out/a.csv", "out/old.csv")
+    assert facesim.fit_many("in", "out", overlays="out").kept == [Path("in/a.mp4")]
+    with pytest.warns(FacesimWarning, match="old.csv: its clip was moved, and is now in a.csv"):
+        assert facesim.table("out")["clip"].tolist() == ["a"]
 
 
 def test_what_a_kill_leaves_is_cleared_and_costs_no_finished_track(fitted):

@@ -6,11 +6,12 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from facesim import FacesimError, Track, facs, read_track
+from facesim.anatomy.bundled import bundled_head
 from facesim.errors import FacesimWarning
 from facesim.expressions import levels_of
 from facesim.formats import arkit
 from facesim.formats.livelink import write_livelink
-from facesim.formats.openface import write_openface
+from facesim.formats.openface import POINTS, write_openface
 from facesim.rotations import head_angles, head_rotation
 
 
@@ -28,15 +29,37 @@ def test_openface_gets_its_own_names_scales_and_signs(tmp_path):
     place = {"head_x": 100, "head_y": 38, "head_z": 613}
     track = track_of({"AU12": 0.6, "AU28": 0.5}, head_yaw=0, head_pitch=0, head_roll=0, **place)
     track.columns["head_yaw"][1] = 30
-    write_openface(track, tmp_path / "a.csv", np.arange(2 * 68 * 2.0).reshape(2, 68, 2))
+    write_openface(track, tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text().startswith("frame, face_id, timestamp, confidence, success, pose_Tx, ")
     table = pd.read_csv(tmp_path / "a.csv", skipinitialspace=True)
-    assert table.shape == (2, 5 + 6 + 136 + 17 + 18)
-    first = table.loc[
-        0, ["frame", "AU12_r", "AU12_c", "AU28_c", "AU04_c", "x_1", "y_1", "pose_Tx", "pose_Ty", "pose_Tz"]
-    ]
-    assert first.tolist() == [1, 3, 1, 1, 0, 2, 3, 100, 0, 600]
+    assert table.shape == (2, 5 + 6 + 17 + 18)
+    first = table.loc[0, ["frame", "AU12_r", "AU12_c", "AU28_c", "AU04_c", "pose_Tx", "pose_Ty", "pose_Tz"]]
+    assert first.tolist() == [1, 3, 1, 1, 0, 100, 0, 600]
     assert table.pose_Ry[1] == pytest.approx(-np.pi / 6, abs=1e-3)  # its yaw is positive to the subject's right
+
+
+def test_openface_gets_gaze_and_3d_landmarks_in_its_camera_frame(tmp_path):
+    pose = {"head_yaw": 20, "head_pitch": 0, "head_roll": 0, "head_x": 50, "head_y": 30, "head_z": 600}
+    track = track_of({}, (0,), gaze_yaw=-10, gaze_pitch=15, **pose)
+    shape = 1000 * bundled_head().landmarks[POINTS]
+    placed = (shape @ head_rotation(20, 0).T + (50, 30, -600)) * (1, -1, -1)
+    write_openface(track, tmp_path / "a.csv", np.hstack([320 + 700 * placed[:, :2] / placed[:, 2:], shape])[None])
+    table = pd.read_csv(tmp_path / "a.csv", skipinitialspace=True)
+
+    def group(prefix):
+        return np.column_stack([table.filter(regex=f"^{prefix}{axis}_").iloc[0] for axis in "xyXYZ"])
+
+    assert group("")[:, 2:] == pytest.approx(placed[:68], abs=0.1)
+    assert table.loc[0, ["gaze_1_x", "gaze_1_y", "gaze_1_z"]].tolist() == pytest.approx(
+        [0.168, -0.259, -0.951], abs=1e-3
+    )
+    back = read_track(tmp_path / "a.csv")
+    assert back.gaze[0] == pytest.approx([-10, 15], abs=0.1)
+    eyes = group("eye_lmk_")
+    assert eyes[[8, 14, 36, 42]] == pytest.approx(group("")[[36, 39, 42, 45]])
+    assert eyes[:, :2] == pytest.approx(320 + 700 * eyes[:, 2:4] / eyes[:, 4:], abs=0.2)
+    assert np.linalg.norm(eyes[0, 2:] - eyes[4, 2:]) == pytest.approx(11.8, abs=0.2)  # an iris [mm]
+    assert eyes[0, 0] < eyes[4, 0] and eyes[2, 1] < eyes[6, 1] and eyes[25, 1] < eyes[21, 1]  # in OpenFace's order
 
 
 def test_an_openface_file_keeps_pose_units_and_lost_frames(tmp_path):

@@ -17,9 +17,12 @@ from facesim.cli import app
 from facesim.demonstration import FILES
 from facesim.errors import FacesimWarning
 from facesim.expressions import as_track
+from facesim.formats.livelink import write_livelink
+from facesim.formats.openface import write_openface
 from facesim.physics.reduction import bundled_model
 from facesim.reporting.charts import Timeline
 from facesim.reporting.energy import motion_energy
+from facesim.reporting.page import verdict
 from facesim.reporting.symmetry import compare_sides
 
 
@@ -61,6 +64,77 @@ def test_a_difference_within_its_error_is_not_called_and_sides_may_take_turns():
     winks = np.array([facs.activations_of({f"AU45_{side}": 1}) for side in facs.SIDES])
     lids = compare_sides(Track.from_activations(np.arange(2), winks))["lid"]
     assert (lids.ratio, lids.left.time, lids.right.time) == (1, 0, 1) and 6 < lids.left.excursion < 14
+
+
+def partly_hidden(track, hidden, muscle_sd=0.35):
+    """The mouth is covered in those rows."""
+    wide = {f"zygomaticus_major_{side}_sd": np.where(hidden, muscle_sd, 0.02) for side in facs.SIDES}
+    return Track({**track.columns, **wide, "status": np.where(hidden, "partial", "tracked")})
+
+
+SMILE = measured("smile")
+
+
+@pytest.mark.parametrize(
+    ("track", "weaker", "words"),
+    [
+        (SMILE, "neither", "Neither side is clearly weaker"),
+        (measured("AU12_left=0.36,AU12_right"), "left", "The left side is weaker: it reaches 36% of the right side's"),
+        (measured("AU12_left"), "right", "The right side is weaker: it reaches 0% of the left side's"),
+        (measured("AU12=0.55", sd=0.13).rows(slice(35, 36)), "", "the face was not seen at rest. Give a photo"),
+        (measured("AU12_right", sd=0.2).rows(slice(35, 36)), "left", "The left side is weaker"),
+        (SMILE.rows(slice(35, 36)), "neither", "Neither side"),
+        (measured("AU12=0.5", sd=0.2), "", "the error is too wide"),
+        (
+            partly_hidden(SMILE, SMILE["AU12"] > 0.2),
+            "",
+            "partly hidden. Film it uncovered, and ask the person to smile",
+        ),
+        (partly_hidden(measured("neutral"), SMILE["AU12"] > 0.2), "", "partly hidden. Film it uncovered"),
+        (partly_hidden(SMILE, SMILE["AU12"] > 0.2, muscle_sd=0.03), "neither", "Neither side"),
+    ],
+)
+def test_a_verdict_is_a_plain_sentence_and_is_given_only_if_the_track_supports_it(tmp_path, track, weaker, words):
+    pair = compare_sides(track)["mouth_corner"]
+    assert words in verdict("mouth_corner", pair)
+    track.save(tmp_path / "a.csv")
+    row = facesim.table(tmp_path / "a.csv").iloc[0].fillna("")
+    assert (row.mouth_corner_weaker, row.brow_weaker, row.lid_weaker) == (weaker, "", "")
+    assert (row.mouth_corner_ratio == "") == (not weaker and pair.doubt != "noisy")
+
+
+def test_what_a_format_does_not_measure_is_empty(tmp_path):
+    lopsided = as_track("AU12_left=0.1,AU12_right,AU02_left,AU01", 5)
+    write_openface(lopsided, tmp_path / "openface.csv")
+    write_livelink(lopsided, tmp_path / "livelink.csv")
+    facesim.read_track(tmp_path / "openface.csv").save(tmp_path / "saved.csv")
+    table = facesim.table(tmp_path).set_index("clip")
+    unmeasured = [
+        "AU12_left_peak",
+        "AU16_mean",
+        "AU18_peak",
+        "mouth_corner_ratio",
+        "mouth_corner_weaker",
+        "brow_left_mm",
+    ]
+    assert table.loc[["openface", "saved"], unmeasured].isna().all(axis=None)
+    assert table.AU12_peak.tolist() == pytest.approx([0.55] * 3, abs=0.01)
+    assert table.loc["livelink", ["mouth_corner_weaker", "brow_weaker"]].tolist() == ["left", "right"]
+    assert np.isnan(table.AU01_left_peak["livelink"])
+    frames = facesim.table(tmp_path / "openface.csv", frames=True)
+    assert frames[["AU12_left", "AU22", "zygomaticus_major_left"]].isna().all(axis=None) and frames.AU12.max() > 0.5
+
+    page = Page(facesim.report(tmp_path / "openface.csv", tmp_path / "a.html"))
+    assert page.text.count("Cannot be told: this file does not measure left and right apart") == 3
+    assert "Zygomaticus major AU12 lip corner puller peak 0.55" in page.text and "Incisivus" not in page.text
+
+
+def test_the_table_takes_subfolders_and_tsv_and_each_file_once(tmp_path):
+    as_track("smile", 5).save(tmp_path / "day1" / "a.csv")
+    (tmp_path / "b.tsv").write_text("time\tAU04\n0\t0.5\n")
+    (tmp_path / "day1" / "loop").symlink_to("..")
+    facesim.table(tmp_path, tmp_path / "frames.csv", frames=True)
+    assert facesim.table([tmp_path, tmp_path / "day1"])["clip"].tolist() == ["b", "day1/a"]
 
 
 def test_motion_energy_is_the_root_mean_square_displacement():
@@ -121,9 +195,11 @@ def test_a_folder_of_tracks_becomes_one_table_and_a_figure(tmp_path):
 
 
 def test_the_demo_recovers_and_names_its_smile(tmp_path):
+    (tmp_path / "demo_report.html").write_text("mine")
     result = CliRunner().invoke(app, ["demo", "-o", str(tmp_path)], catch_exceptions=False)
     assert result.stdout.splitlines()[-1] == "recognised: smile"
-    assert {path.name for path in tmp_path.iterdir()} == set(FILES)
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {*FILES, "demo_report-2.html"}
+    assert (tmp_path / "demo_report.html").read_text() == "mine" and "demo_report-2.html: the" in result.stdout
     found = facesim.read_track(tmp_path / "demo_track.csv")
     assert np.corrcoef(found["AU12"], as_track("smile")["AU12"])[0, 1] > 0.9
 

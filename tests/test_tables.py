@@ -11,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import FacesimError, Track, facs, read_track
+from facesim.errors import FacesimWarning
+from facesim.expressions import as_track
 from facesim.formats import table
 from facesim.formats.labels import read_labels
 from facesim.formats.livelink import write_livelink
@@ -48,10 +50,10 @@ def measured_track():
 
 @pytest.fixture(scope="module")
 def clean_files(tmp_path_factory):
-    path = tmp_path_factory.mktemp("clean") / "clean.csv"
+    folder = tmp_path_factory.mktemp("clean")
     texts = {"minimal": "time,AU12,jaw_open\n0,0,0.5\n0.5,0.25,0\n1.25,1,0.125\n"}
     for name, write in {"ours": Track.save, "openface": write_openface, "livelink": write_livelink}.items():
-        write(measured_track(), path)
+        write(measured_track(), path := folder / f"{name}.csv")
         texts[name] = path.read_text()
     return texts
 
@@ -84,6 +86,68 @@ def test_a_track_needs_only_time_and_some_levels_and_muscles_win(saved):
     assert track["zygomaticus_major_right"].tolist() == [0.5, 1]
     assert track["corrugator_left"].tolist() == [0, 0.75]
     assert "notes" not in track
+
+
+@pytest.mark.parametrize("column", ["left AU12", "AU12.left", "L_AU12", "AU12L", "zygomaticus_major_L", "AU 12 (left)"])
+def test_a_side_may_be_spelt_as_people_do(saved, column):
+    track = read_track(saved(f"time,AU01,{column}\n0,0,0.5\n"))
+    assert (track["zygomaticus_major_left"], track["zygomaticus_major_right"]) == (0.5, 0)
+
+
+def test_r_is_a_side_beside_l_and_a_column_that_drives_nothing_is_named(saved):
+    assert read_track(saved("time,AU12_L,AU12_R\n0,0.2,0.7\n"))["AU12_right"] == 0.7
+    assert read_track(saved("timestamp,AU12_r\n1,2.5\n"))["AU12_left"] == 0.5
+    with pytest.warns(FacesimWarning, match="'frontalis EMG' drives nothing"):
+        read_track(saved("time,AU12,frontalis EMG\n0,0,1\n"))
+
+
+def edited(saved, **changes):
+    table = as_track({"AU12_left": 0.4, "AU12_right": 0.8, "AU04": 0.5}, 2).to_dataframe().round(4)
+    track = read_track(saved(table.assign(**changes).to_csv(index=False)))
+    return [track[name][2] for name in ("AU12_left", "AU12_right", "jaw_open", "corrugator_left")]
+
+
+def test_an_edited_action_unit_in_a_full_track_moves_its_muscles(saved):
+    assert edited(saved, AU12=0) == pytest.approx([0, 0, 0, 0.5], abs=0.01)
+    assert edited(saved, AU12=0.3, AU26=0.2) == pytest.approx([0.2, 0.4, 0.2, 0.5], abs=0.01)
+    assert edited(saved, AU12_left=0.9) == pytest.approx([0.9, 0.8, 0, 0.5], abs=0.01)
+
+
+@pytest.mark.parametrize("changes", [{}, {"AU12_left": 0.1}, {"muscle_checksum": np.nan}])
+def test_edited_muscles_win_over_the_units_that_they_leave_behind(saved, changes):
+    with pytest.warns(FacesimWarning, match="the muscles disagree with AU12"):
+        assert edited(saved, zygomaticus_major_left=0.1, **changes) == pytest.approx([0.1, 0.8, 0, 0.5], abs=0.01)
+
+
+def test_the_error_bars_of_units_and_the_measured_flag_are_taken(saved):
+    track = read_track(saved("time,measured,AU12,AU12_sd,AU12_left_sd\n0,1,0.5,0.1,0.1\n"))
+    assert (track["AU12"], track["measured"]) == (0.5, 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"time" "AU12.left" "note"\n"1" 0 0.25 "a b"\n"2" 0.5 1 NA\n',
+        '"Time..s.","AU12.left"\n"1",0,0.25\n"2",0.5,1\n',
+        '"","time","AU12.left"\n"1",0,0.25\n"2",0.5,1\n',
+        "time\tAU12.left\n1\t0\t0.25\n2\t0.5\t1\n",
+    ],
+)
+def test_tables_from_r_are_read(saved, text):
+    track = read_track(saved(text))
+    assert (track.time.tolist(), track["AU12_left"].tolist()) == ([0, 0.5], [0.25, 1])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
+def test_excels_encodings_are_read(saved, encoding):
+    path = saved("file\tlabel\tsubject\r\nJosé.mp4\tcolère – forte\tZoë\r\n".encode(encoding))
+    assert read_labels(path) == [(path.with_name("José.mp4"), "colère – forte", "Zoë")]
+
+
+@pytest.mark.parametrize("missing", ["NA", "#N/A", "NaN", "#REF!"])
+def test_a_missing_label_is_no_class(saved, missing):
+    with pytest.raises(FacesimError, match=f"line 3: label is '{missing}'; fill it in"):
+        read_labels(saved(f"file,label,subject\na.mp4,none,p\nb.mp4,{missing},p\n"))
 
 
 def test_a_table_longer_than_a_block_keeps_its_rows_and_lines(saved, monkeypatch):
@@ -193,7 +257,7 @@ def test_damaged_labels_are_refused_in_one_line_or_have_every_cell(saved, edits)
         ("time,status,AU12\n0,lost,\n", "no row has a face"),
         ('time,AU12,notes\n0,0,"open\n1,1,\n', "unclosed quote"),
         ("a,b\n1,2\n", "no header row"),
-        ("time,AU12\n0,1\n".encode("utf-16"), "UTF-8"),
+        ("time\tAU12\n1\t0\t0.5\n2\t1\n", "line 3: fewer cells"),
     ],
 )
 def test_what_is_ambiguous_or_wrong_is_named(saved, content, message):

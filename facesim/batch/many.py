@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import os
 import pickle
+import warnings
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -13,15 +14,16 @@ from typing import Any
 
 from facesim import __version__
 from facesim.batch.job import Fitted, Job
-from facesim.batch.journal import Journal, remove_partials
-from facesim.errors import FacesimError
-from facesim.files import PathLike, check_output
+from facesim.batch.naming import names_for
+from facesim.errors import FacesimError, FacesimWarning
+from facesim.files import PathLike, check_output, remove_abandoned
+from facesim.journal import CLAIMED, FAILED, NAME, Chosen, Entry, Journal, digest
 from facesim.progress import progress
 from facesim.tracking.fitting import fit
 from facesim.tracking.neutral import learn_person, time_range
 from facesim.tracking.person import charted_model
 from facesim.vision.clips import OVERLAY_ENDING, find_clips
-from facesim.vision.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from facesim.vision.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_in
 from facesim.workers import run_all
 
 
@@ -34,6 +36,7 @@ class Batch:
     kept: list[Path] = field(default_factory=list)
     """The clips whose CSV an earlier run had made."""
     failed: dict[Path, FacesimError] = field(default_factory=dict)
+    """A clip whose overlay alone failed has its track too."""
 
 
 def fit_many(
@@ -48,39 +51,98 @@ def fit_many(
 ) -> Batch:
     """Fit clips, and folders of them, into a CSV each. `overlays` is a folder, and the `options` are those of `fit`.
 
-    A clip is passed over if its CSV is untouched and was made from the same clip with the same options.
+    A clip is passed over if its CSV was made from the same clip with the same options. An edited CSV is never replaced.
     `on_clip` is told of each other clip as it ends, with how many have ended and how many there are.
     """
     folder, batch = Path(folder), Batch()
     clips = find_clips([sources] if isinstance(sources, str | os.PathLike) else sources)
-    journal = Journal(folder)
-    names = dict(zip(clips, journal.names_for(clips), strict=True))
-    settings = _settings(format, options)
-    recipes = {clip: _digest((settings, _state(clip))) for clip in clips}
+    for output in filter(None, (folder, overlays)):
+        check_output(Path(output, NAME))
+    tracks, done = _plan_tracks(folder, clips, _settings(format, options), batch.failed)
+    checks = _plan_overlays(Path(overlays), tracks, done) if overlays else {}
+    batch.kept = [clip for clip in done if clip not in checks]
+    pending = [Job(clip, format, checks.get(clip)) for clip in tracks if clip not in done or clip in checks]
 
-    pending = []
-    for clip, name in names.items():
-        overlay = Path(overlays, name.removesuffix(".csv") + OVERLAY_ENDING) if overlays else None
-        if journal.holds(name, clip, recipes[clip], _stamp(overlay)):
-            batch.kept.append(clip)
-        else:
-            for output in filter(None, (folder / name, overlay)):
-                check_output(output, [clip])
-            pending.append(Job(clip, format, overlay))
-    remove_partials([folder / name for name in names.values()] + [job.overlay for job in pending if job.overlay])
-
-    with closing(_run(pending, options, jobs, scheduler)) as results:
-        for count, (job, result) in enumerate(progress(results, "Fitting clips", len(pending)), 1):
-            clip = Path(job.source)
-            if isinstance(result, FacesimError):
-                batch.failed[clip] = result if str(clip) in str(result) else FacesimError(f"{clip}: {result}")
-            else:
-                journal.save(names[clip], clip, recipes[clip], _stamp(job.overlay), result.save)
-            if on_clip:
-                on_clip(clip, count, len(pending))
+    try:
+        with closing(_run(pending, options, jobs, scheduler)) as results:
+            for count, (job, result) in enumerate(progress(results, "Fitting clips", len(pending)), 1):
+                clip = Path(job.source)
+                error = result if isinstance(result, FacesimError) else result.overlay_error
+                if clip not in done and (unsaved := _keep(result, tracks[clip])):
+                    error = unsaved
+                    del tracks[clip]
+                if error:
+                    batch.failed[clip] = error if str(clip) in str(error) else FacesimError(f"{clip}: {error}")
+                if on_clip:
+                    on_clip(clip, count, len(pending))
+    except BaseException:
+        for overlay in checks.values():  # their workers were killed
+            remove_abandoned(overlay)
+        raise
     batch.failed = {clip: batch.failed[clip] for clip in clips if clip in batch.failed}
-    batch.tracks = {clip: folder / name for clip, name in names.items() if clip not in batch.failed}
+    batch.tracks = {clip: track.path for clip, track in tracks.items()}
     return batch
+
+
+def _keep(result: Fitted | FacesimError, track: Chosen) -> FacesimError | None:
+    """Save a track, or say why there is none. A disk that takes no more ends the run."""
+    if isinstance(result, FacesimError):
+        track.note(FAILED)
+        return result
+    try:
+        result.save(track)
+    except FacesimError as error:
+        if isinstance(error.__cause__, OSError):
+            raise
+        return error
+    return None
+
+
+def _plan_tracks(
+    folder: Path, clips: list[Path], settings: list[Any], failed: dict[Path, FacesimError]
+) -> tuple[dict[Path, Chosen], list[Path]]:
+    """Where each clip's track goes, and the clips that have theirs. Names are claimed, so no other run takes them."""
+    journal, tracks, done = Journal(folder), {}, []
+    wanted = {
+        clip: Entry(
+            "track.csv", journal.relative(clip), _digest((settings, _state(clip))), fingerprint=_fingerprint(clip)
+        )
+        for clip in clips
+    }
+    with journal.locked():
+        for clip, name in names_for(journal, wanted).items():
+            path, entry, written = folder / name, wanted[clip]._replace(name=name), journal.written(name)
+            made = written or (journal.made(name) if path.exists() else None)
+            if made and made.recipe == entry.recipe:
+                done.append(clip)
+                entry = entry._replace(content=made.content, overlay=made.overlay)
+                if not written:
+                    warnings.warn(f"{path}: edited, and kept; delete it to fit again", FacesimWarning, stacklevel=3)
+            elif made and not written:
+                failed[clip] = FacesimError(f"{clip}: {path} was edited, so it is not replaced; move or delete it")
+                continue
+            if journal.entries.get(name, [None])[-1] != entry:
+                journal.add(entry)
+            tracks[clip] = Chosen(path, entry._replace(overlay=""))
+    return tracks, done
+
+
+def _plan_overlays(folder: Path, tracks: dict[Path, Chosen], done: list[Path]) -> dict[Path, Chosen]:
+    """Where the overlays go that have yet to be made."""
+    earlier = Journal(next(iter(tracks.values())).path.parent).entries if tracks else {}
+    pending, finished = {}, set(done)
+    with Journal(folder).locked() as journal:
+        for clip, track in tracks.items():
+            path = folder / (track.path.stem + OVERLAY_ENDING)
+            wanted = track.origin._replace(name=path.name, source=journal.relative(clip), content=CLAIMED)
+            for entry in earlier[track.path.name]:  # the first release knew an overlay only by its track's entry
+                if entry.overlay == _digest(_state(path)) and path.name not in journal.entries:
+                    journal.add(wanted._replace(recipe=entry.recipe, content=digest(path)))
+            overlay = journal.choose(wanted)
+            written = journal.written(overlay.path.name)
+            if not (clip in finished and written and written.recipe == wanted.recipe):
+                pending[clip] = overlay
+    return pending
 
 
 def _run(
@@ -103,7 +165,8 @@ def _shared_options(options: dict[str, Any]) -> dict[str, Any]:
 
 def _run_from(folder: Path, job: Job) -> Fitted:
     """A cluster's workers were started somewhere else."""
-    return replace(job, source=folder / job.source, overlay=job.overlay and folder / job.overlay).run()
+    overlay = replace(job.overlay, path=folder / job.overlay) if isinstance(job.overlay, Chosen) else None
+    return replace(job, source=folder / job.source, overlay=overlay).run()
 
 
 def _state(path: Path) -> list[tuple[str, int, int]]:
@@ -118,8 +181,19 @@ def _size(job: Job) -> int:
     return sum(size for _, size, _ in _state(Path(job.source)))
 
 
-def _stamp(overlay: Path | None) -> str:
-    return _digest(_state(overlay)) if overlay else ""
+def _fingerprint(clip: Path) -> str:
+    """What a clip keeps when it is copied or its folder is renamed: its name, its size and samples of its bytes."""
+    paths, samples = files_in(clip, PHOTO_SUFFIXES) if clip.is_dir() else [clip], hashlib.sha256()
+    try:
+        for path in paths[:: len(paths) // 4 + 1]:
+            samples.update(ascii((path.name, size := path.stat().st_size, len(paths))).encode())
+            for start in range(0, size, size // 4 + 1):
+                with path.open("rb") as file:
+                    file.seek(start)
+                    samples.update(file.read(1 << 14))
+    except OSError:
+        return ""
+    return samples.hexdigest()[:32]
 
 
 def _settings(format: str, options: dict[str, Any]) -> list[Any]:

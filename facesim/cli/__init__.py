@@ -1,6 +1,8 @@
 """The command line. It parses and prints; a command imports the library only when it runs."""
 
+import io
 import logging
+import signal
 import sys
 import warnings
 from typing import Annotated
@@ -37,7 +39,20 @@ def _options(
     """One physical model of the face: simulate expressions, measure each muscle in video, and name what it sees."""
 
 
+def _prepare_process() -> None:
+    """`kill` and a lost terminal unwind as Ctrl-C does, and any name can be printed whatever the system's code page."""
+    for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if sys.stdout.isatty():
+            sys.stdout.reconfigure(errors="backslashreplace")
+        else:  # a file or a pipe gets what -o would
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+
+
 def main() -> None:
+    _prepare_process()
     show_progress()
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it complains of a read-only home
     warnings.simplefilter("ignore")

@@ -17,9 +17,9 @@ def demo(
     expression: Annotated[str, typer.Option(help="What the face does.")] = "smile",
 ) -> None:
     """Render an expression, fit that video and recognise it. Start here."""
-    from facesim.demonstration import FILES, demo
+    from facesim.demonstration import FILES, run_demo
 
-    label = demo(output, expression, lambda step: print(step, file=sys.stderr))
-    for name, content in FILES.items():
-        print(f"{output / name}: {content}")
+    label, paths = run_demo(output, expression, lambda step: print(step, file=sys.stderr))
+    for path, content in zip(paths, FILES.values(), strict=True):
+        print(f"{path}: {content}")
     print(f"recognised: {label}")

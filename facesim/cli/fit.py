@@ -12,6 +12,7 @@ import typer
 from typer import Argument, BadParameter, Option
 
 from facesim.cli.options import CAMERA, Fov, Jobs, Mirrored, Neutral, exit_with
+from facesim.errors import FacesimError
 from facesim.files import check_output
 
 app = typer.Typer()
@@ -92,17 +93,15 @@ def _holds_videos(source: Path) -> bool:
 
 def _fit_one(source: Path, output: Path | None, overlay: Path | None, format: str, options: dict[str, Any]) -> None:
     from facesim.batch.job import Job
-    from facesim.batch.journal import remove_partials
+    from facesim.track import TRACK
 
-    written = [path for path in (output, overlay) if path]
-    frames = list(source.iterdir()) if source.is_dir() else []
-    for path in written:
-        check_output(path, [source, options["neutral"], *(frames if path is overlay else ())])
+    for path, kind in ((output, TRACK), (overlay, None)):
+        if path:
+            check_output(path, [source, options["neutral"]], kind)
     if output and output.suffix.lower() not in (".csv", ".txt"):
         raise BadParameter("a track's name ends in .csv; for a video, use --overlay", param_hint="--output")
     if overlay and overlay.suffix.lower() not in (".mp4", ".gif", ".png"):
         raise BadParameter("its name must end in .mp4, .gif or .png", param_hint="--overlay")
-    remove_partials(written)
     if _is_camera(source):
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `timeout` and `kill` keep the track too
         if sys.stderr.isatty():
@@ -110,11 +109,13 @@ def _fit_one(source: Path, output: Path | None, overlay: Path | None, format: st
     fitted = Job(source, format, overlay, options).run()
     if output:
         fitted.save(output)
-        return
-    with TemporaryDirectory() as folder:
-        fitted.save(Path(folder, "track.csv"))
-        with Path(folder, "track.csv").open(encoding="utf-8") as file:
-            shutil.copyfileobj(file, sys.stdout)
+    else:
+        with TemporaryDirectory() as folder:
+            fitted.save(Path(folder, "track.csv"))
+            with Path(folder, "track.csv").open(encoding="utf-8") as file:
+                shutil.copyfileobj(file, sys.stdout)
+    if fitted.overlay_error:
+        raise FacesimError(f"{fitted.overlay_error}; the track was written")
 
 
 def _fit_many(

@@ -31,7 +31,8 @@ Fov = Annotated[
     ),
 ]
 FaceId = Annotated[
-    int | None, Option(min=0, metavar="N", help="Which face; by default, the one seen longest.", rich_help_panel=CAMERA)
+    int | None,
+    Option(min=0, metavar="N", help="Which face; by default, the living one seen longest.", rich_help_panel=CAMERA),
 ]
 
 

@@ -19,19 +19,18 @@ def report(
         Path | None, Option("--output", "-o", help="The page; by default the track's name, with .html, here.")
     ] = None,
     face_id: Annotated[
-        int | None, Option(min=0, metavar="N", help="Which face; by default the one seen longest.")
+        int | None, Option(min=0, metavar="N", help="Which face; by default the living one seen longest.")
     ] = None,
     title: Annotated[str | None, Option(help="The page's heading; by default the file's name.")] = None,
 ) -> None:
     """Write one HTML page: curves with error bands, episodes, motion energy, and the two sides compared."""
-    output = output or Path(f"{track.absolute().stem}.html")
-    check_output(output, [track])
-    if output.suffix.lower() not in (".html", ".htm"):
+    if output:
+        check_output(output, [track])
+    if output and output.suffix.lower() not in (".html", ".htm"):
         raise BadParameter("its name must end in .html; a browser can print it to PDF", param_hint="--output")
     from facesim.reporting.page import report
 
-    report(track, output, face_id, title)
-    print(output)
+    print(report(track, output, face_id, title))
 
 
 @app.command()
@@ -39,9 +38,9 @@ def table(
     tracks: Annotated[list[Path], Argument(help="Tracks, or folders of them.")],
     output: Annotated[Path | None, Option("--output", "-o", help="The CSV; by default, stdout.")] = None,
     figure: Annotated[Path | None, Option(help="Also draw each clip's peak action units (.png, .svg, .pdf).")] = None,
-    frames: Annotated[bool, Option("--frames", help="A row for each frame and face, not for each clip.")] = False,
+    frames: Annotated[bool, Option("--frames", help="A row for each frame, not for each clip.")] = False,
 ) -> None:
-    """Join many tracks into one table, with a row for each clip, and draw it."""
+    """Join many tracks into one table, with a row for each clip and face, and draw it."""
     if output and output.suffix.lower() not in (".csv", ".txt"):
         raise BadParameter("its name must end in .csv", param_hint="--output")
     from facesim.reporting.study import as_csv, table

@@ -17,12 +17,13 @@ def rig(
     output: Annotated[Path, typer.Option("--output", "-o", help="The .face file to write.")],
 ) -> None:
     """Give a head mesh, or the person in a photo, tissue and muscles."""
+    from facesim.archive import archive_of
     from facesim.files import check_output
     from facesim.physics.reduction import reduced_model
     from facesim.progress import progress
     from facesim.rigging import faces
 
-    check_output(output, [source])
+    check_output(output, [source], archive_of("face"))
     (face,) = (faces.rig(path) for path in progress([source], "Finding the face", 1))
     reduced_model(face)  # so that `match` and `view` start quickly
     face.save(output)

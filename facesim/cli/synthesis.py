@@ -40,6 +40,7 @@ def match(
     """Find the activations that best reproduce 3D shapes of a rigged head."""
     import facesim
     from facesim.files import check_output
+    from facesim.track import TRACK
 
-    check_output(output, [*shapes, face])
+    check_output(output, [*shapes, face], TRACK)
     facesim.match(shapes, facesim.load_face(face)).save(output)

@@ -1,6 +1,7 @@
 """The labels CSV: `file` (relative to the CSV), `label`, `subject`."""
 
 import os
+import re
 import unicodedata
 from collections import Counter
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facesim.files import PathLike
-from facesim.formats.table import find_header, folded, read_table
+from facesim.formats.table import NO_VALUE, find_header, folded, read_table
 
 COLUMNS = ("file", "label", "subject")
 
@@ -25,11 +26,11 @@ def read_labels(path: PathLike, need_subjects: bool = True) -> list[Labelled]:
 
     Unless `need_subjects`, the subject column may be left out, and each file is then its own subject.
     """
-    header = find_header(path, COLUMNS, "a labels file has the columns file, label and subject")
+    header = find_header(path, COLUMNS.__contains__, "a labels file has the columns file, label and subject")
     header.require(*(COLUMNS if need_subjects else COLUMNS[:2]))
     table = read_table(header, texts=COLUMNS)
     for name, cells in table.texts.items():
-        table.refuse(np.array([not cell for cell in cells]), name, "fill it in, or delete the row")
+        table.refuse(np.array([_is_missing(name, cell) for cell in cells]), name, "fill it in, or delete the row")
         broken = [any(unicodedata.category(letter) == "Cc" for letter in cell) for cell in cells]
         table.refuse(np.array(broken), name, "remove the line break or control character, or close the quote")
 
@@ -40,6 +41,13 @@ def read_labels(path: PathLike, need_subjects: bool = True) -> list[Labelled]:
     differs = [first.setdefault(os.path.normpath(row.file), row)[1:] != row[1:] for row in rows]
     table.refuse(np.array(differs), "file", "an earlier row gives it another label or subject; keep one")
     return list(first.values())
+
+
+def _is_missing(column: str, cell: str) -> bool:
+    """As R, pandas and spreadsheets write that. `NA` and `Nan` may be a subject's initials or name."""
+    if column == "subject" and cell in ("NA", "Nan"):
+        return False
+    return cell.casefold() in {*NO_VALUE, "null"} or bool(re.fullmatch(r"#[A-Z/0]+[!?]|#NV", cell))
 
 
 def _located(folder: Path, name: str) -> Path:

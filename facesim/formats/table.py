@@ -3,17 +3,19 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+import chardet
 import numpy as np
 
 from facesim.errors import FacesimError
 from facesim.files import PathLike, existing_file, whole_file
+from facesim.track import TRACK
 
 MAX_BYTES = 2 << 30
 MAX_LINES = 1_000_000
@@ -21,14 +23,22 @@ MAX_LINE_BYTES = 1 << 20
 MAX_COLUMNS = 2_000
 MAX_TITLE_LINES = 50
 
-_SEPARATORS = ",;\t"
-_NO_VALUE = {"", "nan", "na", "n/a", "#n/a"}
+NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "<na>"}
+
+_SEPARATORS = ",;\t "
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_SAMPLE_BYTES = 8 << 20
 _BLOCK_CELLS = 50_000
 
 
 def folded(name: str) -> str:
     """A name without the differences of case, spacing and Unicode form that people take for none."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def _column(cell: str) -> str:
+    """R puts a dot for each space or bracket in a column's name."""
+    return folded(cell.replace(".", " "))
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,9 @@ class Header:
     separator: str
     line: int
     """Counted from 1."""
+    encoding: str
+    row_names: bool = False
+    """Each row starts with a cell that has no name above it, as from R's `write.table`."""
 
     def require(self, *names: str) -> None:
         if missing := [name for name in names if name not in self.names]:
@@ -73,17 +86,23 @@ class Table:
         return values.astype(int)
 
 
-def find_header(path: PathLike, known: Collection[str], expected: str) -> Header:
+def find_header(path: PathLike, known: Callable[[str], object], expected: str) -> Header:
     """Of the file's first lines, the one that holds the most `known` folded names. Those above it are a title."""
     path = existing_file(path)
     _check_size(path)
-    with _opened(path) as file:
+    with path.open("rb") as raw:
+        found = chardet.detect(raw.read(_SAMPLE_BYTES), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
+    encoding = found["encoding"] or "utf-8"
+    with _opened(path, encoding) as file:
+        texts = list(islice(file, MAX_TITLE_LINES + 2))
         candidates = [
-            (line, separator, next(csv.reader([text], delimiter=separator, skipinitialspace=True), []))
-            for line, text in enumerate(islice(file, MAX_TITLE_LINES + 1), 1)
+            (line, separator, _cells(text, separator))
+            for line, text in enumerate(texts[: MAX_TITLE_LINES + 1], 1)
             for separator in _SEPARATORS
         ]
-    scores = [sum(folded(cell) in known for cell in set(cells[:MAX_COLUMNS])) for *_, cells in candidates]
+    counts = [sum(bool(known(_column(cell))) for cell in set(cells[:MAX_COLUMNS])) for *_, cells in candidates]
+    # A title has spaces too, so those count for less.
+    scores = [count - 0.5 * (count and sep == " ") for count, (_, sep, _) in zip(counts, candidates, strict=True)]
     if not any(scores):
         raise FacesimError(f"{path}: no header row found; {expected}")
     line, separator, cells = candidates[int(np.argmax(scores))]
@@ -91,7 +110,24 @@ def find_header(path: PathLike, known: Collection[str], expected: str) -> Header
         cells.pop()
     if len(cells) > MAX_COLUMNS:
         raise FacesimError(f"{path}: {len(cells):,} columns; the limit is {MAX_COLUMNS:,}")
-    return Header(path, [folded(cell) for cell in cells], {folded(c): c.strip() for c in cells}, separator, line)
+    header = Header(path, [*map(_column, cells)], {_column(c): c.strip() for c in cells}, separator, line, encoding)
+    return replace(header, row_names=line < len(texts) and _starts_with_row_name(header, texts[line]))
+
+
+def _cells(text: str, separator: str) -> list[str]:
+    """None, for a line that is no row."""
+    try:
+        return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+
+
+def _starts_with_row_name(header: Header, text: str) -> bool:
+    """R numbers its rows. A cell too many among commas could be a decimal comma, so there it must be quoted."""
+    cells = _cells(text, header.separator)
+    if len(cells) != len(header.names) + 1 or not cells[-1].strip():
+        return False
+    return cells[0].isdecimal() and (header.separator != "," or text.startswith('"'))
 
 
 def read_table(
@@ -128,7 +164,7 @@ def write_table(path: PathLike, columns: Mapping[str, tuple[str, np.ndarray]], s
     """Write columns, each given as its % format and its values (row,). Text in them must need no quotes."""
     styles, arrays = zip(*columns.values(), strict=True)
     line, step = separator.join(styles) + "\n", _BLOCK_CELLS // len(arrays)
-    with whole_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with whole_file(path, TRACK) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         file.write(separator.join(columns) + "\n")
         for start in range(0, len(arrays[0]), step):
             block = [values[start : start + step].tolist() for values in arrays]
@@ -167,7 +203,7 @@ def _number(cell: str) -> float:
     try:
         return float(unicodedata.normalize("NFKC", cell).replace("−", "-"))
     except ValueError:
-        return np.nan if cell.strip().casefold() in _NO_VALUE else np.inf
+        return np.nan if cell.strip().casefold() in NO_VALUE else np.inf
 
 
 def _cell_error(header: Header, line: int, name: str, value: str, cause: str) -> FacesimError:
@@ -177,11 +213,15 @@ def _cell_error(header: Header, line: int, name: str, value: str, cause: str) ->
 def _rows(header: Header) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds anything, as wide as the header, with its line."""
     width = len(header.names)
-    with _opened(header.path) as file:
+    with _opened(header.path, header.encoding) as file:
         below = islice(file, header.line, None)
         reader = csv.reader(below, delimiter=header.separator, skipinitialspace=True, strict=True)
         for cells in reader:
             line = header.line + reader.line_num
+            if header.row_names and any(map(str.strip, cells)):
+                if len(cells) <= width:
+                    raise FacesimError(f"{header.path}, line {line}: fewer cells than in the first row; fill them in")
+                del cells[0]
             if any(map(str.strip, cells[width:])):
                 raise FacesimError(
                     f"{header.path}, line {line}: {len(cells)} cells under {width} column names;"
@@ -192,12 +232,14 @@ def _rows(header: Header) -> Iterator[tuple[int, list[str]]]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[TextIO]:
+def _opened(path: Path, encoding: str) -> Iterator[TextIO]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding=encoding) as file:
             yield file
-    except UnicodeDecodeError as error:
-        raise FacesimError(f"{path}: this is not UTF-8 text; save the table as CSV UTF-8") from error
+    except UnicodeError as error:
+        raise FacesimError(
+            f"{path}: this is not UTF-8, UTF-16 or Windows-1252 text; save the table as CSV UTF-8"
+        ) from error
     except csv.Error as error:
         raise FacesimError(f"{path}: this is not a CSV table ({error}); look for an unclosed quote") from error
 

@@ -2,25 +2,30 @@
 
 import mimetypes
 import re
+import warnings
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
 
 from facesim import facs
-from facesim.errors import FacesimError, unknown_name
+from facesim.errors import FacesimError, FacesimWarning, unknown_name
 from facesim.files import TRACK_SUFFIXES, PathLike, existing_file
-from facesim.formats import livelink, openface
+from facesim.formats import arkit, livelink, openface
+from facesim.formats.levels import level_named, unknown_given, with_edits
 from facesim.formats.rows import checked_levels, timed_track
 from facesim.formats.table import Header, Table, find_header, folded, read_table
-from facesim.track import POSE_COLUMNS, Track
+from facesim.track import CHECKSUM, POSE_COLUMNS, Track
 
 STATUSES = ("tracked", "partial", "lost")
 
 _CLOCKS = ("time", "time_(s)", "time_[s]", "time(s)", "time_s")
 _MEASURES = (*POSE_COLUMNS, *(f"{name}_sd" for name in facs.ACTUATORS))
-_LEVELS = {spelling for name in facs.RECIPES for spelling in (name.lower(), name.lower().replace("au0", "au"))}
-_COLUMNS = {*_CLOCKS, "frame", "face", "status", *_MEASURES, *_LEVELS}
+_DERIVED = {CHECKSUM, *(f"{unit.lower()}_sd" for unit in facs.UNIT_COLUMNS)}
+_COLUMNS = {*_CLOCKS, "frame", "face", "status", *_MEASURES, *_DERIVED}
+_ANY_FORMATS = _COLUMNS | openface.COLUMNS | livelink.COLUMNS
+_LIKE_A_LEVEL = re.compile("|".join([r"(?<![a-z])au_?\d", *{name.split("_")[0] for name in facs.MUSCLE_PAIRS}]))
 _EXPECTED = "a track has a time column and muscle or action-unit columns, or comes from OpenFace or Live Link Face"
 
 
@@ -33,51 +38,80 @@ def read_track(path: PathLike) -> Track:
     """The track in a CSV file of ours, of OpenFace or of Live Link Face."""
     if (mimetypes.guess_type(existing_file(path))[0] or "").startswith(("video/", "image/")):
         raise FacesimError(f"{path}: this is footage, not a track; measure it with `facesim fit`, and give that CSV")
-    header = find_header(path, _COLUMNS | openface.COLUMNS | livelink.COLUMNS, _EXPECTED)
-    names = set(header.names)
-    if not (names & set(_CLOCKS) and names & _LEVELS):
+    header = find_header(path, lambda name: name in _ANY_FORMATS or level_named(name), _EXPECTED)
+    names, levels = set(header.names), _level_columns(header)
+    if not (names & set(_CLOCKS) and set(levels.values()) - livelink.COLUMNS):
         if names & livelink.COLUMNS:
-            return livelink.read_livelink(header)
+            return replace(livelink.read_livelink(header), unknown=_unknown_to_arkit(names))
         if names & openface.MEASURES:
             return openface.read_openface(header)
-    return _read_ours(header)
+    return _read_ours(header, levels)
 
 
-def _read_ours(header: Header) -> Track:
+def _unknown_to_arkit(columns: set[str]) -> frozenset[str]:
+    shapes = {name for name in arkit.SHAPES if name.lower() in {column.replace("_", "") for column in columns}}
+    return unknown_given([name for shape in shapes - set(arkit.APPROXIMATE) for name in arkit.SHAPES[shape].levels])
+
+
+def _read_ours(header: Header, levels: dict[str, str]) -> Track:
     clock = next((name for name in _CLOCKS if name in header.names), "time")
     header.require(clock)
-    driving = _driving_columns(header)
-    added = [name for name in header.names if name not in _COLUMNS and re.fullmatch(r"[a-z]\w*", name, re.ASCII)]
+    full = set(levels) >= set(facs.ACTUATORS)
+    extra = [name for name in header.names if name not in _COLUMNS and name not in levels.values()]
+    _check_spelling(header, extra, levels, full)
+    added = [name for name in extra if re.fullmatch(r"[a-z]\w*", name, re.ASCII)]
     added = [name for name in added if name not in ("activations", "cls")]  # they would be taken for arguments
-    table = read_table(header, (clock, "frame", "face", *_MEASURES, *driving), ["status"], added)
+    driving = [levels[name] for name in (facs.ACTUATORS if full else levels)]
+    optional = [*added, CHECKSUM, *(column for column in levels.values() if column not in driving)]
+    table = read_table(header, (clock, "frame", "face", *_MEASURES, *driving), ["status"], optional)
 
-    others = {name: table.numbers[name] for name in (*_MEASURES, *added) if name in table.numbers}
-    others = {name: values for name, values in others.items() if np.isfinite(values).any()}
+    filled = {name: values for name, values in table.numbers.items() if np.isfinite(values).any()}
+    others = {name: filled[name] for name in (*_MEASURES, *added) if name in filled}
     others |= {name: table.whole_numbers(name) for name in ("frame", "face") if name in table.numbers}
+    given = {name: column for name, column in levels.items() if column in filled}
+    if set(given) >= set(facs.ACTUATORS) or not given:
+        given = {name: column for name, column in levels.items() if column in driving}
     if "status" in table.texts:
         others["status"] = _statuses(table)
         lost = others["status"] == "lost"
     else:
-        lost = _lost_without_status(table, driving)
-    activations = facs.activations_of(checked_levels(table, driving, lost))
-    return timed_track(table, clock, table.numbers[clock], lost, activations, others)
+        lost = _lost_without_status(table, list(given.values()))
+    checked = checked_levels(table, given.values(), lost)
+    activations, shown = facs.activations_of({name: checked[column] for name, column in given.items()}), set(given)
+    if shown == set(facs.ACTUATORS):
+        units = {name: column for name, column in levels.items() if name not in shown and column in table.numbers}
+        activations = with_edits(table, activations, units, lost)
+        emptied = {name for name, column in units.items() if column not in filled}
+        shown = set(facs.UNIT_COLUMNS) - emptied if emptied else shown
+    track = timed_track(table, clock, table.numbers[clock], lost, activations, others)
+    return replace(track, unknown=unknown_given(shown))
 
 
-def _driving_columns(header: Header) -> list[str]:
-    """The muscle and action-unit columns that count. A misspelt one is refused, for it would be read as rest."""
-    driving = [name for name in header.names if name in _LEVELS]
-    if set(driving) >= set(facs.ACTUATORS):
-        return list(facs.ACTUATORS)
-    for name in (name for name in header.names if name not in _COLUMNS):
-        nearest = get_close_matches(name, _LEVELS, 1, 0.8)
-        if re.match(r"au_?\d", name) or (nearest and nearest[0] not in driving):
-            error = unknown_name("muscle or action unit", header.spellings[name], facs.RECIPES, "rename or delete it")
+def _level_columns(header: Header) -> dict[str, str]:
+    """The column of each muscle and action unit. In `AU12_r` the `r` is OpenFace's, unless some unit has an `l`."""
+    lettered = any(re.fullmatch(r"au_?\d+_l", name) for name in header.names)
+    columns: dict[str, str] = {}
+    for column in sorted(dict.fromkeys(header.names), key=lambda name: not facs.canonical_name(name)):
+        if (name := level_named(column)) and (lettered or not re.fullmatch(r"au\d+_r", column)):
+            columns.setdefault(name, column)
+    return columns
+
+
+def _check_spelling(header: Header, extra: list[str], levels: dict[str, str], full: bool) -> None:
+    """A misspelt level is refused, for it would be read as rest. In a `full` track it only gets a warning."""
+    for name in extra:
+        spelling, known = header.spellings[name], level_named(name)
+        nearest = get_close_matches(name, [level.lower() for level in facs.RECIPES], 1, 0.8) if not full else []
+        if not full and known in levels and not name.endswith("_r"):
+            raise FacesimError(f"{header.path}: {known} appears twice, once as {spelling!r}; remove one")
+        if not full and (re.match(r"au_?\d", name) or (nearest and facs.canonical_name(nearest[0]) not in levels)):
+            error = unknown_name("muscle or action unit", spelling, facs.RECIPES, "rename or delete it")
             raise FacesimError(f"{header.path}, line {header.line}: {error}")
-    if not driving:
+        if known or nearest or _LIKE_A_LEVEL.search(name):
+            message = f"{header.path}: the column {spelling!r} drives nothing; `facesim muscles` lists those that do"
+            warnings.warn(message, FacesimWarning, stacklevel=4)
+    if not levels:
         raise FacesimError(f"{header.path}: no column is a muscle or an action unit; `facesim muscles` lists them")
-    if len({facs.canonical_name(name) for name in driving}) < len(set(driving)):
-        raise FacesimError(f"{header.path}: an action unit appears twice, with and without its 0; remove one")
-    return driving
 
 
 def _statuses(table: Table) -> np.ndarray:

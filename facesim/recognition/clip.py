@@ -26,10 +26,10 @@ class Clip:
     """Other clips of the same person. They carry no labels."""
 
     @classmethod
-    def of(cls, track: Track, face_id: int | None = None) -> Self:
-        """The clip of one face: `face_id`, or the one seen longest."""
+    def of(cls, track: Track, face_id: int | None = None, name: object = "the track") -> Self:
+        """The clip of one face: `face_id`, or the living one seen longest."""
         if len(track):
-            track = track.one_face(face_id)
+            track = track.one_face(face_id, name)
             track = track.rows(np.isfinite(track.activations).all(axis=1))
         if not len(track):
             raise FacesimError("the face is lost in every row of the track; fit footage in which it can be seen")

@@ -14,6 +14,7 @@ from facesim.errors import FacesimError, FacesimWarning
 from facesim.files import PathLike
 from facesim.formats.labels import Labelled
 from facesim.formats.tracks import is_track, read_track
+from facesim.journal import Journal
 from facesim.progress import progress
 from facesim.recognition.clip import Clip
 from facesim.recognition.method import Example, Watcher
@@ -40,10 +41,34 @@ def _inside(folder: Path) -> list[Path]:
     try:
         return find_clips([folder])
     except FacesimError:
-        tracks = [path for path in sorted(folder.rglob("[!.]*.[cC][sS][vV]")) if path.stem.lower() != "labels"]
+        tracks = [path for path in current(tables_in(folder, (".csv", ".tsv"))) if path.stem.lower() != "labels"]
         if not tracks:
             raise FacesimError(f"{folder}: the folder holds no videos, photos or tracks; check its name") from None
         return tracks
+
+
+def tables_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """The visible files of some kinds, at any depth."""
+    from facesim.vision.footage import files_in
+
+    found, visited = [], set()
+    for root, inner, _ in os.walk(folder, followlinks=True):
+        visited.add(os.path.realpath(root))
+        inner[:] = sorted(n for n in inner if n[0] != "." and os.path.realpath(Path(root, n)) not in visited)
+        found += [path for path in files_in(Path(root), frozenset(suffixes)) if not path.is_dir()]
+    return found
+
+
+def current(tracks: list[Path]) -> list[Path]:
+    """Without those that their folder knows to be out of date. Each of those gets a warning."""
+    outdated = {
+        folder / name: reason
+        for folder in {path.parent for path in tracks}
+        for name, reason in Journal(folder).outdated().items()
+    }
+    for path in (path for path in tracks if path in outdated):
+        warnings.warn(f"left out {path}: {outdated[path]}", FacesimWarning, stacklevel=2)
+    return [path for path in tracks if path not in outdated]
 
 
 @dataclass(frozen=True)
@@ -62,7 +87,7 @@ class Reading:
             return self._fitted()
         track = read_track(self.source)
         try:
-            return clip_of_track(track, self.options.get("face_id"), self.options.get("neutral"))
+            return clip_of_track(track, self.options.get("face_id"), self.options.get("neutral"), self.source)
         except FacesimError as error:
             raise FacesimError(f"{self.source}: {error}") from None
 
@@ -80,14 +105,14 @@ class Reading:
                         watcher.see(frame_fit.frame, face).astype(np.float32)
                     )
 
-        clip = Clip.of(fit(self.source, on_frame=watch if kinds else None, **self.options))
+        clip = Clip.of(fit(self.source, on_frame=watch if kinds else None, **self.options), name=self.source)
         number = clip.track["face"][0]
         return replace(clip, watched={name: np.array(rows) for (face, name), rows in seen.items() if face == number})
 
 
-def clip_of_track(track: Track, face_id: int | None, neutral: object) -> Clip:
+def clip_of_track(track: Track, face_id: int | None, neutral: object, name: object = "the track") -> Clip:
     """A track was measured from a neutral face already, but a range of its own seconds can be made the rest."""
-    clip = Clip.of(track, face_id)
+    clip = Clip.of(track, face_id, name)
     if neutral is None:
         return clip
     from facesim.tracking.neutral import time_range

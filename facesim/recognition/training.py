@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from facesim.archive import archive_of
 from facesim.errors import FacesimError
 from facesim.evidence import UNKNOWN
 from facesim.expressions import EXPRESSIONS
@@ -29,7 +30,7 @@ def train(
     watcher, rows = method_named(method).watcher, _rows(labels, need_subjects=False)
     _require_two(labels, "label", rows)
     if output is not None:
-        check_output(output, [labels, *(row.file for row in rows)])
+        check_output(output, [labels, *(row.file for row in rows)], archive_of("model"))
     examples, _ = read_examples(rows, [watcher], jobs, **options)
     _require_two(labels, "label", examples)
     model = Model.train(method, examples)

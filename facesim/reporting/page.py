@@ -10,14 +10,16 @@ import numpy as np
 import facesim
 from facesim import facs
 from facesim.errors import FacesimError
-from facesim.files import PathLike, check_output, whole_file
+from facesim.files import PathLike, check_output, checked_suffix, whole_file
 from facesim.formats.rows import statuses
 from facesim.formats.tracks import is_track, read_track
+from facesim.journal import choose
 from facesim.reporting.charts import Chart, Timeline
 from facesim.reporting.energy import RAMP, energy_picture, motion_energy
-from facesim.reporting.symmetry import LEAST_EFFORT, compare_sides
+from facesim.reporting.symmetry import LEAST_EFFORT, Comparison, Doubt, compare_sides
 from facesim.track import Track
 
+PAGE_SUFFIXES = (".html", ".htm")
 QUIET = 0.1
 """A muscle that stays under this activation is folded away."""
 _REGIONS = {
@@ -27,25 +29,41 @@ _REGIONS = {
     "lips": "Lips",
     "chin": "Chin and lower lip",
 }
+_MOVEMENTS = {"brow": "raise the brows", "lid": "shut the eyes", "mouth_corner": "smile"}
+_DOUBTS = {
+    Doubt.NO_SIDES: "this file does not measure left and right apart. Fit the video in facesim's own format.",
+    Doubt.HIDDEN: "the face was partly hidden. Film it uncovered, and ask the person to {}.",
+    Doubt.NOT_MADE: "this movement was not seen. Film the face at rest, and then ask the person to {}.",
+    Doubt.NO_REST: "the face was not seen at rest. Give a photo of it at rest with --neutral, or film from rest.",
+    Doubt.NOISY: "the error is too wide. Film closer, facing the camera in even light, and give --neutral.",
+}
 
 
-def report(track: Track | PathLike, path: PathLike, face_id: int | None = None, title: str | None = None) -> None:
-    """Write the page for a Track, a track's file or a clip: for `face_id`, or the face seen longest."""
-    if isinstance(track, Track):
-        check_output(path)
-    else:
-        check_output(path, [track])
+def report(
+    track: Track | PathLike, path: PathLike | None = None, face_id: int | None = None, title: str | None = None
+) -> Path:
+    """Write the page for a Track, a track's file or a clip: for `face_id`, or the living face seen longest.
+
+    Returns its path: by default the file's own name with .html, here, and with a number if that name is taken.
+    """
+    source = None if isinstance(track, Track) else Path(track)
+    if path:
+        check_output(path, [source])
+        checked_suffix(path, PAGE_SUFFIXES)
+    if not isinstance(track, Track):
         title = title or os.fsencode(Path(track).absolute().name).decode(errors="replace")
         track = read_track(track) if is_track(track) else facesim.fit(track)
-    faces = len(np.unique(track.columns.get("face", 0)))
-    track = track.one_face(face_id)
+    faces = len(np.unique(track.faces))
+    track = track.one_face(face_id, source or "the track")
     if not track.seen.any():
         raise FacesimError(f"{title or 'the track'}: this face is lost in every frame; choose another")
     template = (Path(__file__).parent / "page.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page = environment.from_string(template).render(title=title or "Track", faces=faces, **_contents(track))
+    path = path or choose(Path(f"{source.absolute().stem if source else 'track'}.html"), source)
     with whole_file(path) as partial:
         partial.write_text(page, encoding="utf-8")
+    return Path(path)
 
 
 def _contents(track: Track) -> dict[str, object]:
@@ -59,6 +77,7 @@ def _contents(track: Track) -> dict[str, object]:
     energy = motion_energy(activations[seen])
     most = max(0.5, np.ceil(2 * np.quantile(energy, 0.995)) / 2)
     strongest = int(np.nanargmax(activations @ (1 - facs.RECIPES["AU45"])))  # a blink is no expression
+    sides = compare_sides(track)
     return {
         "version": facesim.__version__,
         "face": int(track["face"][0]) if "face" in track else 0,
@@ -66,9 +85,11 @@ def _contents(track: Track) -> dict[str, object]:
         "timeline": timeline,
         "shares": {name: 100 * np.mean(status == name) for name in ("tracked", "partial", "lost")},
         "marks": {name: timeline.spans(rows) for name, rows in marked.items()},
-        "label": recognition.label,
+        "label": recognition.label if track.has_levels else "cannot be told",
         "episodes": recognition.episodes,
-        "sides": compare_sides(track),
+        "sides": sides,
+        "verdicts": {part: verdict(part, pair) for part, pair in sides.items()},
+        "sided": any(pair.doubt is not Doubt.NO_SIDES for pair in sides.values()),
         "least_effort": LEAST_EFFORT,
         "picture": base64.b64encode(energy_picture(energy / most, activations[strongest])).decode(),
         "picture_time": track.time[strongest],
@@ -80,6 +101,15 @@ def _contents(track: Track) -> dict[str, object]:
         "pose_charts": _pose_charts(track, timeline),
         "quality_charts": _quality_charts(track, timeline),
     }
+
+
+def verdict(part: str, pair: Comparison) -> str:
+    if pair.doubt:
+        return f"Cannot be told: {_DOUBTS[pair.doubt].format(_MOVEMENTS[part])}"
+    if pair.weaker == "neither":
+        return "Neither side is clearly weaker."
+    other = "right" if pair.weaker == "left" else "left"
+    return f"The {pair.weaker} side is weaker: it reaches {pair.ratio:.0%} of the {other} side's activation."
 
 
 def _muscle_charts(track: Track, timeline: Timeline) -> dict[str, object]:
@@ -94,6 +124,10 @@ def _muscle_charts(track: Track, timeline: Timeline) -> dict[str, object]:
     quiet: list[Chart] = []
     for region, muscles in panels.items():
         for muscle, columns in muscles.items():
+            if track.unknown & set(columns.values()):
+                if muscle not in facs.RECIPES or muscle in track.unknown:
+                    continue
+                columns = {"both": muscle}
             curves, peaks = [], [float(np.nanmax(track[name])) for name in columns.values()]
             for (side, name), peak in zip(columns.items(), peaks, strict=True):
                 spread = 2 * track[f"{name}_sd"] if f"{name}_sd" in track else None

@@ -10,15 +10,29 @@ import pandas
 
 import facesim
 from facesim import facs
-from facesim.batch.journal import Journal
 from facesim.errors import FacesimError, FacesimWarning
-from facesim.files import FIGURE_SUFFIXES, PathLike, check_output, checked_suffix, whole_file
+from facesim.files import (
+    FIGURE_SUFFIXES,
+    TRACK_SUFFIXES,
+    Kind,
+    PathLike,
+    check_output,
+    checked_suffix,
+    first_rows,
+    true_path,
+    whole_file,
+)
 from facesim.formats.tracks import read_track
+from facesim.journal import Journal
 from facesim.progress import progress
-from facesim.reporting.symmetry import compare_sides
-from facesim.track import Track
-from facesim.vision.footage import files_in
+from facesim.recognition.sources import current, tables_in
+from facesim.reporting.symmetry import compare_sides, in_view
+from facesim.track import CHECKSUM, Track
 
+TABLE = Kind(
+    "a table of facesim's",
+    lambda path: (names := first_rows(path)[0]) >= {"clip", "file"} and bool(names & {"au12_peak", "jaw_open"}),
+)
 _MOST_NAMED_ROWS = 200
 
 
@@ -28,32 +42,33 @@ def table(
     figure: PathLike | None = None,
     frames: bool = False,
 ) -> pandas.DataFrame:
-    """A row for each track's longest-seen face, or with `frames` all their rows, from files and folders of tracks.
+    """A row for each track and face, or with `frames` all their rows, from files and folders of tracks.
 
     The table is also written to `path` if that is given, and `figure` gets each clip's peak action units.
     """
     if figure:
         checked_suffix(figure, FIGURE_SUFFIXES)
     sources = [Path(source) for source in ([tracks] if isinstance(tracks, str | os.PathLike) else tracks)]
+    named = [source for source in sources if not source.is_dir()]
+    for output, kind in ((path, TABLE), (figure, None)):
+        if output:
+            check_output(output, named, kind)
     paths, summaries, rows = [], [], []
-    for found, track in _tracks_in(sources, path):
+    for found, track in _tracks_in(sources):
         paths.append(found)
-        summaries += [_summary(track.one_face())] if figure or not frames else []
-        rows += [track.to_dataframe()] if frames else []
+        faces = np.unique(track.faces[track.seen]).tolist() if figure or not frames else []
+        summaries.append(pandas.DataFrame([{"face": face, **_summary(track.one_face(face))} for face in faces]))
+        rows += [track.to_dataframe().drop(columns=CHECKSUM)] if frames else []
     if not paths:
         raise FacesimError(f"{', '.join(map(str, sources))}: no tracks; make them with `facesim fit CLIPS -o FOLDER/`")
-    for output in filter(None, (path, figure)):
-        check_output(output, paths)
 
     names = _names(paths)
-    result = summary = names.join(pandas.DataFrame(summaries))
-    if frames:
-        repeated = names.loc[names.index.repeat([len(part) for part in rows])].reset_index(drop=True)
-        result = repeated.join(pandas.concat(rows, ignore_index=True).drop(columns=names.columns, errors="ignore"))
+    summary = _joined(names, summaries)
+    result = _joined(names, rows) if frames else summary
     if figure:
         _draw(summary, figure)
     if path:
-        with whole_file(path) as partial:
+        with whole_file(path, TABLE) as partial:
             as_csv(result, partial)
     return result
 
@@ -64,17 +79,26 @@ def as_csv(result: pandas.DataFrame, file: object) -> None:
     result.assign(**names).to_csv(file, index=False, float_format="%.4f", lineterminator="\n")
 
 
-def _tracks_in(sources: list[Path], output: PathLike | None) -> Iterator[tuple[Path, Track]]:
-    """A file in a folder that is no track is passed over: with a warning, unless it is the table's last edition."""
-    paths = [path for s in sources for path in (files_in(s, frozenset({".csv"})) if s.is_dir() else [s])]
-    for path in progress(list(dict.fromkeys(paths)), "Reading tracks"):
+def _joined(names: pandas.DataFrame, parts: list[pandas.DataFrame]) -> pandas.DataFrame:
+    """Each track's rows, after its names."""
+    repeated = names.loc[names.index.repeat([len(part) for part in parts])].reset_index(drop=True)
+    return repeated.join(pandas.concat(parts, ignore_index=True).drop(columns=names.columns, errors="ignore"))
+
+
+def _tracks_in(sources: list[Path]) -> Iterator[tuple[Path, Track]]:
+    """A file in a folder that is no track is passed over: with a warning, unless it is an earlier table."""
+    found: dict[Path, Path] = {}
+    for source in sources:
+        for path in tables_in(source, TRACK_SUFFIXES) if source.is_dir() else [source]:
+            found.setdefault(true_path(path), path)
+    for path in progress(current(list(found.values())), "Reading tracks"):
         try:
-            yield path, read_track(path)
-        except FacesimError as error:
+            if path in sources or not TABLE.matches(path):
+                yield path, read_track(path)
+        except (FacesimError, OSError) as error:
             if path in sources:
                 raise
-            if not (output and Path(output).resolve() == path.resolve()):
-                warnings.warn(f"left out {error}", FacesimWarning, stacklevel=3)
+            warnings.warn(f"left out {error}", FacesimWarning, stacklevel=3)
 
 
 def _names(paths: list[Path]) -> pandas.DataFrame:
@@ -93,13 +117,19 @@ def _summary(track: Track) -> dict[str, object]:
     activations, seen = track.activations, track.seen
     recognition = facesim.recognize(track)
     summary: dict[str, object] = {"seconds": np.ptp(track.time), "frames": len(track), "seen": seen.mean()}
-    summary |= {"recognised": recognition.label, "episodes": len(recognition.episodes)}
+    summary["partial"] = np.mean(track["status"] == "partial") if "status" in track else None
+    summary["recognised"] = recognition.label if track.has_levels else None
+    summary["episodes"] = len(recognition.episodes) if track.has_levels else None
     for unit in facs.UNIT_COLUMNS:
-        level = facs.unit_level(unit, activations[seen])
-        summary |= {f"{unit}_mean": level.mean(), f"{unit}_peak": level.max()}
+        muscles = [facs.ACTUATORS[index] for index in np.flatnonzero(facs.RECIPES[unit] == facs.RECIPES[unit].max())]
+        level = facs.unit_level(unit, activations[in_view(track, muscles) & (unit not in track.unknown)])
+        summary |= {
+            f"{unit}_mean": level.mean() if len(level) else None,
+            f"{unit}_peak": level.max() if len(level) else None,
+        }
     for part, pair in compare_sides(track).items():
-        summary |= {f"{part}_left_mm": pair.left.excursion, f"{part}_right_mm": pair.right.excursion}
-        summary |= {f"{part}_ratio": pair.ratio, f"rest_{part}_mm": pair.rest}
+        summary |= {f"{part}_{side}_mm": getattr(getattr(pair, side), "excursion", None) for side in facs.SIDES}
+        summary |= {f"{part}_ratio": pair.ratio, f"{part}_weaker": pair.weaker, f"rest_{part}_mm": pair.rest}
     return {name: np.nan if value is None else value for name, value in summary.items()}
 
 
@@ -110,16 +140,27 @@ def _draw(summary: pandas.DataFrame, path: PathLike) -> None:
     figure = Figure((10, 2.6 + 0.2 * min(len(summary), _MOST_NAMED_ROWS)), layout="constrained")
     axes = figure.subplots()
     peaks = summary[[f"{unit}_peak" for unit in units]].to_numpy(float)
+    axes.patch.set(hatch="////", edgecolor="0.75")  # it shows through where a unit was not measured
     cells = axes.imshow(peaks, "Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     axes.set_xticks(range(len(units)), [f"{unit} {facs.ACTION_UNITS[unit][0]}" for unit in units], rotation=90)
     if len(summary) <= _MOST_NAMED_ROWS:
-        rows = range(len(summary))
-        axes.set_yticks(rows, [name[-40:] for name in summary["clip"]], parse_math=False)
-        axes.secondary_yaxis("right").set_yticks(rows, summary["recognised"])
+        rows, names = range(len(summary)), summary["clip"].str[-40:]
+        axes.set_yticks(
+            rows,
+            names.where(
+                ~summary.duplicated(["clip", "file"], keep=False), names + " face " + summary["face"].astype(str)
+            ),
+            parse_math=False,
+        )
+        axes.secondary_yaxis("right").set_yticks(rows, summary["recognised"].fillna(""))
     else:
         axes.set_ylabel("row of the table")
     figure.colorbar(
-        cells, location="top", shrink=0.4, aspect=30, label="Peak level of each action unit (1 is full effort)"
+        cells,
+        location="top",
+        shrink=0.4,
+        aspect=30,
+        label="Peak level of each action unit (1 is full effort; hatched is not measured)",
     )
     with whole_file(path) as partial:
         figure.savefig(partial, format=Path(path).suffix[1:].lower(), dpi=130)

@@ -1,6 +1,8 @@
 """The two sides of the face compared: at rest, in effort, and in how far brow, lids and mouth corner travel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cache
 
 import numpy as np
@@ -15,6 +17,8 @@ from facesim.track import Track
 LEAST_EFFORT = 0.15
 """The activation that one side must reach for a movement to count as made."""
 _NEAR_PEAK = 0.9
+_SURE = 0.1  # the standard deviation of a muscle that is seen well
+_SLIGHT, _MARKED = 0.1, 1 / 3  # differences, as shares of the stronger side
 _UNSHARED = 0.5  # of a muscle's error; the rest is the same on both sides, and cancels. See benchmarks/symmetry.py
 
 # For each part: its muscles, and on each side the landmarks whose signed sum follows it.
@@ -32,6 +36,16 @@ _PARTS = {
         {"left": {contours.UPPER_LIP_OUTER[-1]: 1.0}, "right": {contours.UPPER_LIP_OUTER[0]: 1.0}},
     ),
 }
+
+
+class Doubt(StrEnum):
+    """Why the sides cannot be compared."""
+
+    NO_SIDES = "no sides"
+    HIDDEN = "hidden"
+    NOT_MADE = "not made"
+    NO_REST = "no rest"
+    NOISY = "noisy"
 
 
 @dataclass(frozen=True)
@@ -53,39 +67,66 @@ class Effort:
 class Comparison:
     rest: float | None
     """Left minus right at rest [mm], if the track has it: the height of brow or corner, or the opening of the lids."""
-    left: Effort
-    right: Effort
+    left: Effort | None = None
+    right: Effort | None = None
+    """None where the track does not show them."""
+    weaker: str | None = None
+    """`left`, `right` or `neither`; or None, for the reason in `doubt`."""
+    doubt: Doubt | None = None
 
     @property
     def ratio(self) -> float | None:
-        """The weaker side's activation over the stronger's, or None if the movement was not made."""
-        weaker, stronger = sorted((self.left.activation, self.right.activation))
-        return weaker / stronger if stronger >= LEAST_EFFORT else None
-
-    @property
-    def weaker(self) -> str | None:
-        """The weaker side, unless the difference is within twice its error or a tenth of the stronger."""
-        difference = self.left.activation - self.right.activation
-        noise = 2 * _UNSHARED * np.hypot(self.left.sd or 0, self.right.sd or 0)
-        if self.ratio is None or self.ratio > 0.9 or abs(difference) <= noise:
+        """The weaker side's activation over the stronger's, if a movement was seen."""
+        if not (self.left and self.right) or self.doubt is Doubt.NOT_MADE:
             return None
-        return "left" if difference < 0 else "right"
+        return min(self.left.activation, self.right.activation) / max(self.left.activation, self.right.activation)
 
 
 def compare_sides(track: Track) -> dict[str, Comparison]:
     """For `brow`, `lid` and `mouth_corner`, from the track of one face."""
-    track = track.rows(track.seen)
-    comparisons = {}
-    for part in _PARTS:
-        rest = float(np.nanmedian(track[f"rest_{part}_mm"])) if f"rest_{part}_mm" in track else None
-        comparisons[part] = Comparison(rest, _effort(track, part, "left"), _effort(track, part, "right"))
-    return comparisons
+    return {part: _compare(track, part) for part in _PARTS}
 
 
-def _effort(track: Track, part: str, side: str) -> Effort:
-    muscles = [f"{muscle}_{side}" for muscle in _PARTS[part][0]]
-    levels = {s: np.mean([track[f"{muscle}_{s}"] for muscle in _PARTS[part][0]], axis=0) for s in facs.SIDES}
-    level = levels[side]
+def in_view(track: Track, muscles: Sequence[str]) -> np.ndarray:
+    """The rows (row,) that show these muscles. In a partly hidden face, only their error bars can vouch for them."""
+    if "status" not in track:
+        return track.seen
+    sure = np.all([track.columns.get(f"{name}_sd", np.ones(len(track))) < _SURE for name in muscles], axis=0)
+    return track.seen & ((track["status"] != "partial") | sure)
+
+
+def _compare(track: Track, part: str) -> Comparison:
+    """The one rule for verdicts: each is given only if the track supports it."""
+    rest = float(np.nanmedian(track[f"rest_{part}_mm"])) if f"rest_{part}_mm" in track else None
+    pairs = [name for name in _PARTS[part][0] if not {f"{name}_{side}" for side in facs.SIDES} & track.unknown]
+    if not pairs:
+        return Comparison(rest, doubt=Doubt.NO_SIDES)
+    shown = in_view(track, [f"{name}_{side}" for name in pairs for side in facs.SIDES])
+    levels = {side: np.mean([track[f"{name}_{side}"] for name in pairs], axis=0) for side in facs.SIDES}
+    stronger = np.maximum(*levels.values())
+    peak = stronger[shown].max(initial=0)
+    # The movement may have been made, or have gone further, while the part was hidden.
+    if (track.seen & ~shown).any() and (peak < LEAST_EFFORT or peak < np.nanmax(stronger) / 2):
+        return Comparison(rest if shown.any() else None, doubt=Doubt.HIDDEN)
+
+    levels = {side: level[shown] for side, level in levels.items()}
+    left, right = (_effort(track.rows(shown), part, pairs, levels, side) for side in facs.SIDES)
+    most, difference = max(left.activation, right.activation), abs(left.activation - right.activation)
+    noise = 2 * _UNSHARED * np.hypot(left.sd or 0, right.sd or 0)
+    if most < LEAST_EFFORT:
+        return Comparison(rest, left, right, doubt=Doubt.NOT_MADE)
+    if difference > noise and difference >= _SLIGHT * most:
+        return Comparison(rest, left, right, "left" if left.activation < right.activation else "right")
+    # With no sight of the face at rest, a side that did not move passes for the person's own shape.
+    if stronger[shown].min() > peak / 2 and max(left.sd or 0, right.sd or 0) >= _SURE:
+        return Comparison(None, doubt=Doubt.NO_REST)
+    if difference + noise > _MARKED * most:
+        return Comparison(rest, left, right, doubt=Doubt.NOISY)
+    return Comparison(rest, left, right, "neither")
+
+
+def _effort(track: Track, part: str, pairs: list[str], levels: dict[str, np.ndarray], side: str) -> Effort:
+    muscles, level = [f"{muscle}_{side}" for muscle in pairs], levels[side]
     leading = level if level.max() >= LEAST_EFFORT else max(levels.values(), key=np.max)
     near = np.flatnonzero(leading >= _NEAR_PEAK * leading.max())
     strongest = track.rows(near[:: len(near) // 200 + 1])

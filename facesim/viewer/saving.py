@@ -1,7 +1,7 @@
 """Poses, screenshots and recordings. Each takes the next free number, so that nothing is ever replaced."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from facesim.errors import FacesimError
-from facesim.files import check_output
+from facesim.files import free_name
 from facesim.rendering.video import open_video, write_png
 from facesim.track import POSE_COLUMNS, Track
 from facesim.viewer.controls import Controls
@@ -29,14 +29,13 @@ class Saver:
     def pose(self, controls: Controls) -> None:
         """A track of one row, which `render` and `view` read."""
         angles = dict(zip(POSE_COLUMNS, np.concatenate([controls.angles, controls.gaze])[:, None], strict=False))
-        with self._reported():
-            path = self._free_name("pose", ".csv")
+        with self._reported(), self._free_name("pose", ".csv") as path:
             Track.from_activations(np.zeros(1), controls.intended[None], **angles).save(path)
             self._saved(path)
 
     def screenshot(self) -> None:
-        with self._reported():
-            write_png(path := self._free_name("screenshot", ".png"), self._picture())
+        with self._reported(), self._free_name("screenshot", ".png") as path:
+            write_png(path, self._picture())
             self._saved(path)
 
     def record(self) -> None:
@@ -45,7 +44,8 @@ class Saver:
             if self.recording:
                 self.finish()
             else:
-                self.recording = Recording(self._free_name("recording", ".mp4"), self._picture())
+                with self._free_name("recording", ".mp4") as path:  # from here on, its unfinished file holds the name
+                    self.recording = Recording(path, self._picture())
 
     def finish(self) -> None:
         if recording := self.recording:
@@ -66,10 +66,8 @@ class Saver:
         self.notice = "" if expired else self.notice
         return expired
 
-    def _free_name(self, kind: str, suffix: str) -> Path:
-        names = (self._folder / f"{kind}-{number:03}{suffix}" for number in count(1))
-        check_output(path := next(name for name in names if not name.exists()))
-        return path
+    def _free_name(self, kind: str, suffix: str) -> AbstractContextManager[Path]:
+        return free_name(self._folder / f"{kind}-{number:03}{suffix}" for number in count(1))
 
     def _saved(self, path: Path) -> None:
         self.notice, self.failed, self._notice_left = f"Saved {path.absolute()}", False, _NOTICE

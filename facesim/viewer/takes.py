@@ -104,7 +104,7 @@ class Source:
 def of_track(name: str, track: Track, face_id: int | None = None) -> Take:
     if not len(track):
         raise FacesimError(f"{name}: it has no rows; there is nothing to show")
-    take = Take.of(track.one_face(face_id))
+    take = Take.of(track.one_face(face_id, name))
     seen = np.isfinite(take.activations).all(axis=1)
     if not seen.any():
         raise FacesimError(f"{name}: the face is lost in every row; there is nothing to show")
@@ -138,7 +138,8 @@ def _fit(fits: Iterator["FrameFit"], footage: Footage, face_id: int | None) -> I
     extents: dict[int, list[np.ndarray]] = defaultdict(list)
 
     def so_far(end: float) -> Take:
-        track = builder.track().one_face()
+        track = builder.track()
+        track = track.one_face(track.main_face)
         low, high = np.percentile(extents[track["face"][0]], [2, 98], axis=0)
         focus = np.concatenate([low[:2], high[2:]])
         return Take.of(track, end, picture=film.at, focus=focus)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from facesim.errors import FacesimError
-from facesim.files import PathLike
+from facesim.files import PathLike, true_path
 from facesim.vision.continuity import jumps
 from facesim.vision.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_in, read_photo
 
@@ -25,11 +25,6 @@ def find_clips(sources: Iterable[PathLike]) -> list[Path]:
         for clip in clips:
             found.setdefault(true_path(clip), clip)
     return list(found.values())
-
-
-def true_path(clip: Path) -> Path:
-    """One spelling for all the ways to a clip. A link to a file keeps its own name."""
-    return clip.resolve() if clip.is_dir() else clip.parent.resolve() / clip.name
 
 
 def _clips_in(folder: Path, visited: set[Path]) -> Iterator[Path]:
