@@ -15,6 +15,7 @@ from facesim.anatomy.head import EYES, Head, Part
 from facesim.anatomy.raster import Raster, rasterise
 from facesim.export.arrays import store, streamed
 from facesim.files import PathLike, whole_file
+from facesim.journal import Chosen
 
 if TYPE_CHECKING:
     from facesim.physics.motion import Motion
@@ -23,9 +24,9 @@ if TYPE_CHECKING:
 _HIDDEN = 0.004  # a landmark this far [m] behind what its pixel shows is hidden
 
 
-def truth_paths(video: PathLike) -> tuple[Path, Path]:
+def truth_paths(video: PathLike) -> tuple[Chosen, Chosen]:
     """`smile.mp4` gets `smile.truth.csv` and `smile.truth.npz`."""
-    return Path(video).with_suffix(".truth.csv"), Path(video).with_suffix(".truth.npz")
+    return Chosen(Path(video).with_suffix(".truth.csv")), Chosen(Path(video).with_suffix(".truth.npz"))
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import numpy as np
 
 from facesim.files import whole_file
 from facesim.formats.surface import Mesh, fans
+from facesim.journal import Chosen
 
 
 def write_obj(mesh: Mesh, path: Path) -> None:
@@ -56,6 +57,6 @@ def _write_materials(mesh: Mesh, folder: Path, outputs: ExitStack) -> None:
     text = ""
     for number in np.unique(mesh.appearance["material"]):
         texture, name = mesh.appearance[f"texture_{number}"], f"texture_{number}.png"
-        Image.fromarray(texture).save(outputs.enter_context(whole_file(folder / name)), "png", compress_level=1)
+        Image.fromarray(texture).save(outputs.enter_context(whole_file(Chosen(folder / name))), "png", compress_level=1)
         text += f"newmtl material_{number}\nKd 1 1 1\nmap_Kd {name}\n" + f"map_d {name}\n" * (texture.shape[2] == 4)
-    outputs.enter_context(whole_file(folder / "materials.mtl")).write_text(text, encoding="utf-8")
+    outputs.enter_context(whole_file(Chosen(folder / "materials.mtl"))).write_text(text, encoding="utf-8")
