@@ -16,7 +16,8 @@ from facesim.reporting.symmetry import compare_sides
 def false_calls(name: str, folder: Path, files: pd.Series) -> None:
     sides = [pair for file in files for pair in compare_sides(facesim.fit(folder / file).one_face()).values()]
     made = [pair for pair in sides if pair.ratio is not None]
-    print(f"{name}: a side is called weaker in {sum(bool(pair.weaker) for pair in made)} of {len(made)} movements")
+    weaker, neither = (sum(pair.weaker in calls for pair in made) for calls in (("left", "right"), ("neither",)))
+    print(f"{name}: of {len(made)} movements, a side is called weaker in {weaker}, and neither in {neither}")
 
 
 def weakness(share: float) -> None:

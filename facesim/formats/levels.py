@@ -20,7 +20,7 @@ def _bare(name: str) -> str:
 
 
 def _spellings() -> dict[str, str]:
-    sided = {}
+    sided: dict[str, str] = {}
     for name in facs.RECIPES:
         stem, _, side = name.rpartition("_")
         for mark in _SIDE_MARKS.get(side, ()):

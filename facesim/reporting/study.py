@@ -103,14 +103,15 @@ def _tracks_in(sources: list[Path]) -> Iterator[tuple[Path, Track]]:
 
 def _names(paths: list[Path]) -> pandas.DataFrame:
     """Each track's name, and its clip where the folder remembers that, below the folder that holds all the clips."""
+    paths = [Path(os.path.normpath(path.absolute())) for path in paths]
     journals = {folder: Journal(folder) for folder in {path.parent for path in paths}}
-    files = [journals[path.parent].source_of(path.name) or path.absolute() for path in paths]
+    files = [journals[path.parent].source_of(path.name) or path for path in paths]
 
     def below(paths: list[Path]) -> list[str]:
         top = os.path.commonpath([path.parent for path in paths])
         return [os.fsencode(path.relative_to(top).as_posix()).decode(errors="replace") for path in paths]
 
-    return pandas.DataFrame({"clip": below([path.absolute().with_suffix("") for path in paths]), "file": below(files)})
+    return pandas.DataFrame({"clip": below([path.with_suffix("") for path in paths]), "file": below(files)})
 
 
 def _summary(track: Track) -> dict[str, object]:
