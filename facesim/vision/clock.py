@@ -15,7 +15,11 @@ _MOST_NUDGES = 4
 
 def is_raw(container: InputContainer) -> bool:
     """A bare stream, such as .h264, has no timestamps: FFmpeg makes them up."""
-    return bool(container.format.flags & Flags.no_timestamps.value)
+    return _has(container, Flags.no_timestamps)
+
+
+def _has(container: InputContainer, flag: Flags) -> bool:
+    return bool(container.format.flags & flag.value)  # type: ignore[operator]  # PyAV's stub mistypes the value
 
 
 class Clock:
@@ -29,7 +33,7 @@ class Clock:
         self.origin = 0.0
         """The stamp that stands for time zero [s]."""
         self._tick, self._begun, self._nudges = time_base, False, 0
-        self._leaps = bool(container.format.flags & Flags.ts_discont.value)
+        self._leaps = _has(container, Flags.ts_discont)
         self._raw = is_raw(container)
         self._newest_pts: int | None = None
         self._last_dts: int | None = None
