@@ -48,10 +48,10 @@ def read_livelink(header: Header) -> Track:
 
 
 def _written_by_facesim(table: Table) -> bool:
-    """We spell the header so, and write zeros in six columns that a real face never leaves all at zero."""
+    """The app spells this header its own way, and we write zeros in six columns that a real face always moves."""
     unfilled = [table.numbers.get(name.lower(), 1) for name in (*arkit.APPROXIMATE, *arkit.IMPOSSIBLE, *_EYE_ROLLS)]
     return (
-        table.header.spellings.get("blendshapecount") == "BlendshapeCount"
+        table.header.spellings.get("blendshapecount") != "BlendShapeCount"
         and not np.nan_to_num(np.hstack(unfilled)).any()
     )
 
