@@ -30,16 +30,18 @@ _HOMES = {
     "rig": "rigging.faces",
     "view": "viewer.opening",
     "blendshapes": "export.arkit",
-    "locate": "beyond.locate",
-    "identify": "beyond.identify",
-    "posture": "beyond.posture",
-    "gait": "beyond.gait",
-    "voice": "beyond.voice",
+    "locate": "person_analysis.locate",
+    "identify": "person_analysis.identify",
+    "posture": "person_analysis.posture",
+    "gait": "person_analysis.gait",
+    "voice": "person_analysis.voice",
 }
 __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "beyond":
+        return import_module("facesim.beyond")
     if name not in _HOMES:
         raise AttributeError(f"module 'facesim' has no attribute {name!r}")
     return getattr(import_module(f"facesim.{_HOMES[name]}"), name)

@@ -28,7 +28,7 @@ LAYERS = [
     "export",
     "rendering",
     "rigging",
-    "batch reporting viewer beyond",
+    "batch reporting viewer person_analysis beyond",
     "demonstration",
     "cli __main__ __init__",
 ]
@@ -93,8 +93,8 @@ def test_every_library_that_is_imported_is_declared():
         ("fit:Format", "batch.job:FORMATS"),
         ("fit:Measure", "tracking.fitting:MEASURES"),
         ("recognition:GestureMethod", "recognition.gesturing:METHODS"),
-        ("beyond:PostureMethod", "beyond.posture:RULES"),
-        ("beyond:GaitMethod", "beyond.gait:METHODS"),
+        ("person_analysis:PostureMethod", "person_analysis.posture:RULES"),
+        ("person_analysis:GaitMethod", "person_analysis.gait:METHODS"),
     ],
 )
 def test_the_command_line_offers_what_the_library_knows(offered, known):

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from facesim import __version__
-from facesim.cli import beyond, demo, fit, recognition, render, reporting, rig, synthesis, view
+from facesim.cli import demo, fit, person_analysis, recognition, render, reporting, rig, synthesis, view
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.progress import show_progress
 
@@ -23,7 +23,7 @@ app.add_typer(recognition.app)
 app.add_typer(reporting.app)
 app.add_typer(synthesis.app)
 app.add_typer(rig.app)
-app.add_typer(beyond.app)
+app.add_typer(person_analysis.app)
 
 
 def _print_version(wanted: bool) -> None:

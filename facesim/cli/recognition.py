@@ -54,7 +54,7 @@ def recognize(
     options: dict[str, Any] = {"neutral": neutral, "mirrored": mirrored, "fov": fov, "face_id": face_id}
     results = list(zip(files, recognize_each(files, method and str(method), model, jobs, **options), strict=True))
     if voice:
-        from facesim.beyond.voice import with_voice
+        from facesim.person_analysis.voice import with_voice
 
         results = [(file, r if isinstance(r, FacesimError) else with_voice(r, file)) for file, r in results]
     errors = [result for _, result in results if isinstance(result, FacesimError)]

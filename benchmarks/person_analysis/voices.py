@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from facesim.beyond.prosody import prosody
-from facesim.beyond.voice import IS_ACTIVE, probability_active, read_sound
 from facesim.formats.labels import read_labels
+from facesim.person_analysis.voice import IS_ACTIVE, probability_active, read_sound
+from facesim.person_analysis.voice.prosody import prosody
 
 PUBLISHED = ["rate", "level", "pitch"]
 OURS = ["rate", "high_energy", "energy_trend", "pitch", "pitch_range", "pitch_trend", "pitch_speed"]

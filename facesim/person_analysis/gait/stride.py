@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from facesim.beyond.walkers import COLUMNS, HEAD, HEIGHT, Pass
+from facesim.person_analysis.gait.walkers import COLUMNS, HEAD, HEIGHT, Pass
 from facesim.vision.snake import elastic, settle
 
 LEG_ROWS = HEAD + np.round(HEIGHT * np.array([0.89, 0.83, 0.77, 0.71, 0.65, 0.59])).astype(int)

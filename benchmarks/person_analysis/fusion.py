@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import voices
 
-from facesim.beyond.voice import weighed
 from facesim.formats.labels import read_labels
+from facesim.person_analysis.voice import weighed
 from facesim.recognition.method import DEFAULT, method_named
 from facesim.recognition.model import built_in
 from facesim.recognition.sources import read_examples

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import facesim
-from facesim.beyond.gait import Signature, find_walks
+from facesim.person_analysis.gait import Signature, find_walks
 from facesim.rendering.video import open_video
 from facesim.vision.footage import footage_of, open_footage
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from facesim.beyond.likeness import (
+from facesim.formats.labels import read_labels
+from facesim.person_analysis.identify.likeness import (
     Likeness,
     build_of,
     expression_in,
@@ -15,7 +16,6 @@ from facesim.beyond.likeness import (
     similarities,
     texture_through,
 )
-from facesim.formats.labels import read_labels
 from facesim.tracking.chart import LANDMARKS, chart
 from facesim.tracking.population import face_on
 from facesim.vision.detection import find_faces

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import av
 import numpy as np
 
-from facesim.beyond.learnt import learnt
-from facesim.beyond.prosody import RATE, Prosody, prosody
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.files import PathLike, existing_file
+from facesim.person_analysis.learnt import learnt
+from facesim.person_analysis.voice.prosody import RATE, Prosody, prosody
 from facesim.vision.limits import check_length
 from facesim.vision.video import open_container
 

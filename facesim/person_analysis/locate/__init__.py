@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from facesim.beyond.groups import grouped_face
-from facesim.beyond.learnt import learnt
-from facesim.beyond.overlay import check_overlay, write_picture
-from facesim.beyond.portraits import LAYOUT, Portraits, best_face
 from facesim.errors import FacesimError, unknown_name
 from facesim.files import PathLike
+from facesim.person_analysis.learnt import learnt
+from facesim.person_analysis.locate.groups import grouped_face
+from facesim.person_analysis.locate.portraits import LAYOUT, Portraits, best_face
+from facesim.person_analysis.overlay import check_overlay, write_picture
 from facesim.vision.footage import read_photo
 
 NAMES = "right_eye", "left_eye", "nose", "mouth"

@@ -1,4 +1,4 @@
-"""Commands beyond expressions."""
+"""The commands for facial features, identity, posture, gait and voice."""
 
 from collections.abc import Callable
 from enum import StrEnum
@@ -42,7 +42,7 @@ def locate(
     as_json: Json = False,
 ) -> None:
     """Find the eyes, nose and mouth in a photo."""
-    from facesim.beyond.locate import locate
+    from facesim.person_analysis.locate import locate
 
     rows = [vars(region) for region in locate(photo, method.value, overlay)]
     _print(rows, as_json, "{name:<10} x {x:7.1f}  y {y:7.1f}  box {box}")
@@ -55,7 +55,7 @@ def identify(
     as_json: Json = False,
 ) -> None:
     """Name the person in a photo, whatever the expression. Not for access control."""
-    from facesim.beyond.identify import identify, read_people
+    from facesim.person_analysis.identify import identify, read_people
 
     people = read_people(gallery)
     _label_each(photos, lambda photo: identify(photo, people), as_json)
@@ -71,7 +71,7 @@ def posture(
     as_json: Json = False,
 ) -> None:
     """Tell standing, sitting, squatting and lying through a clip."""
-    from facesim.beyond.posture import posture
+    from facesim.person_analysis.posture import posture
 
     rows = [vars(span) for span in posture(clip, method.value, overlay)]
     _print(rows, as_json, "{start:7.2f} to {end:7.2f} s  {posture}")
@@ -88,7 +88,7 @@ def gait(
     """Name a walker by the moving outline."""
     if overlay and len(clips) > 1:
         raise BadParameter("it shows one clip; name only one", param_hint="--overlay")
-    from facesim.beyond.gait import gait, read_walkers
+    from facesim.person_analysis.gait import gait, read_walkers
 
     walkers = gallery if len(clips) == 1 else read_walkers(gallery)
     _label_each(clips, lambda clip: gait(clip, walkers, method.value, overlay), as_json)
@@ -97,7 +97,7 @@ def gait(
 @app.command(rich_help_panel=_PANEL)
 def voice(clips: Annotated[list[Path], Argument(help="Videos or sound files.")], as_json: Json = False) -> None:
     """Tell active speech (happy, surprised, angry) from passive (neutral, sad)."""
-    from facesim.beyond.voice import voice
+    from facesim.person_analysis.voice import voice
 
     _label_each(clips, voice, as_json)
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import facesim
-from facesim.beyond.body import Sighting
-from facesim.beyond.learnt import learnt
-from facesim.beyond.posture import spans
+from facesim.person_analysis.learnt import learnt
+from facesim.person_analysis.posture import spans
+from facesim.person_analysis.posture.body import Sighting
 from facesim.vision.footage import footage_of
 
 # Head, shoulder, hip, knee and ankle, side-on [px].

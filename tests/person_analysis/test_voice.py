@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import facesim
-from facesim.beyond.prosody import RATE, prosody
-from facesim.beyond.voice import with_voice
+from facesim.person_analysis.voice import with_voice
+from facesim.person_analysis.voice.prosody import RATE, prosody
 from facesim.recognition.model import Recognition
 from facesim.rendering.video import open_video
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from facesim import FacesimError
-from facesim.beyond.gait import METHODS, Signature, distances, find_walks
 from facesim.formats.labels import read_labels
+from facesim.person_analysis.gait import METHODS, Signature, distances, find_walks
 from facesim.vision.footage import Footage, open_footage
 
 PASSES = 4  # in each clip; one that is not found counts as wrong

@@ -1,6 +1,6 @@
-"""Print every figure of docs/beyond.md.
+"""Print every figure of docs/person-analysis.md.
 
-python benchmarks/beyond $FACESIM_DATA [locate posture ...] [--learn]
+python benchmarks/person_analysis $FACESIM_DATA [locate posture ...] [--learn]
 """
 
 import argparse
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cv2
 
-from facesim.beyond import learnt
+from facesim.person_analysis import learnt
 
 PARTS = {
     "snakes": "contours",

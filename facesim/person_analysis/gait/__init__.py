@@ -7,14 +7,14 @@ from typing import Self
 import cv2
 import numpy as np
 
-from facesim.beyond.gallery import read_gallery
-from facesim.beyond.overlay import VIDEO_SUFFIXES, Mark, check_overlay, write_video
-from facesim.beyond.scene import check_camera_fixed, shrunk, thinned
-from facesim.beyond.stride import Walk, walk_of
-from facesim.beyond.walkers import HEAD, HEIGHT, find_passes
 from facesim.errors import FacesimError, unknown_name
 from facesim.files import PathLike, existing_file
 from facesim.formats.labels import read_labels
+from facesim.person_analysis.gait.stride import Walk, walk_of
+from facesim.person_analysis.gait.walkers import HEAD, HEIGHT, find_passes
+from facesim.person_analysis.gallery import read_gallery
+from facesim.person_analysis.overlay import VIDEO_SUFFIXES, Mark, check_overlay, write_video
+from facesim.person_analysis.scene import check_camera_fixed, shrunk, thinned
 from facesim.vision.footage import Footage, open_footage
 
 PICTURE_ROWS = 120

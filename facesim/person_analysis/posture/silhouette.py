@@ -6,9 +6,9 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from facesim.beyond.body import Sighting
-from facesim.beyond.scene import check_camera_fixed, shrunk, thinned
 from facesim.errors import FacesimError
+from facesim.person_analysis.posture.body import Sighting
+from facesim.person_analysis.scene import check_camera_fixed, shrunk, thinned
 from facesim.vision.footage import Footage
 from facesim.vision.frame import Frame
 

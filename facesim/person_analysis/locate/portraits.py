@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from facesim.beyond.edges import DIRECTIONS, MIRRORED, oriented_edges, resized
+from facesim.person_analysis.locate.edges import DIRECTIONS, MIRRORED, oriented_edges, resized
 
 PUPILS = 20
 """Pictures are scaled until a face's pupils would be this far apart [px]."""

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.linear_model import LogisticRegression
 
-from facesim.beyond.edges import DIRECTIONS, resized
-from facesim.beyond.locate import NAMES, by_edges, by_groups, by_mesh
-from facesim.beyond.portraits import CELL, LAYOUT, PUPILS, STRIDE, histograms, mirrored
+from facesim.person_analysis.locate import NAMES, by_edges, by_groups, by_mesh
+from facesim.person_analysis.locate.edges import DIRECTIONS, resized
+from facesim.person_analysis.locate.portraits import CELL, LAYOUT, PUPILS, STRIDE, histograms, mirrored
 from facesim.vision.footage import open_footage, read_photo
 
 SIDES = 150, 300, 675

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from facesim.beyond.gallery import read_gallery
-from facesim.beyond.learnt import learnt
-from facesim.beyond.likeness import Likeness, likeness_of, similarities
 from facesim.errors import FacesimError
 from facesim.evidence import UNKNOWN
 from facesim.files import PathLike
+from facesim.person_analysis.gallery import read_gallery
+from facesim.person_analysis.identify.likeness import Likeness, likeness_of, similarities
+from facesim.person_analysis.learnt import learnt
 from facesim.vision.detection import find_faces
 from facesim.vision.footage import PHOTO_SUFFIXES, files_in, read_photo
 from facesim.vision.frame import Frame

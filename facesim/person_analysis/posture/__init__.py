@@ -7,14 +7,14 @@ from itertools import groupby
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from facesim.beyond.body import Sighting, body_sightings
-from facesim.beyond.learnt import learnt
-from facesim.beyond.overlay import VIDEO_SUFFIXES, Mark, check_overlay, write_video
-from facesim.beyond.scene import thinned
-from facesim.beyond.silhouette import silhouette_sightings
 from facesim.errors import FacesimError, unknown_name
 from facesim.evidence import UNKNOWN, Masses, combined, discounted, graded, shares
 from facesim.files import PathLike
+from facesim.person_analysis.learnt import learnt
+from facesim.person_analysis.overlay import VIDEO_SUFFIXES, Mark, check_overlay, write_video
+from facesim.person_analysis.posture.body import Sighting, body_sightings
+from facesim.person_analysis.posture.silhouette import silhouette_sightings
+from facesim.person_analysis.scene import thinned
 from facesim.progress import progress
 from facesim.vision.footage import Footage, open_footage
 from facesim.vision.frame import Frame

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import facesim
-from facesim.beyond.edges import oriented_edges
-from facesim.beyond.identify import read_people
+from facesim.person_analysis.identify import read_people
+from facesim.person_analysis.locate.edges import oriented_edges
 from facesim.vision.footage import read_photo
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from facesim.beyond.scene import shrunk
 from facesim.files import PathLike, check_output, checked_suffix
+from facesim.person_analysis.scene import shrunk
 from facesim.vision.footage import Footage
 from facesim.vision.frame import scaling, transform
 

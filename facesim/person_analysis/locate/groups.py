@@ -5,8 +5,8 @@ from itertools import permutations
 import cv2
 import numpy as np
 
-from facesim.beyond.edges import DIRECTIONS, oriented_edges, resized
-from facesim.beyond.portraits import LAYOUT
+from facesim.person_analysis.locate.edges import DIRECTIONS, oriented_edges, resized
+from facesim.person_analysis.locate.portraits import LAYOUT
 
 _UP, _DOWN = 4, 12  # the directions of level edges
 _SLANTS = [2, 3, 4, 5, 6, 10, 11, 12, 13, 14]

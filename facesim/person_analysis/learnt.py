@@ -1,4 +1,4 @@
-"""The few numbers that were learnt from data. `python benchmarks/beyond DATA --learn` writes them."""
+"""The few numbers that were learnt from data. `python benchmarks/person_analysis DATA --learn` writes them."""
 
 import json
 from functools import cache

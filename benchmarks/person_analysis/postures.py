@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from facesim import FacesimError
-from facesim.beyond.posture import RULES, SET_BY_ANATOMY, sightings, spans
+from facesim.person_analysis.posture import RULES, SET_BY_ANATOMY, sightings, spans
 
 
 def look(data, method):

@@ -1,0 +1,1 @@
+"""What else is read from a person: facial features, identity, posture, gait and voice. The core never imports this."""
