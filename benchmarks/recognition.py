@@ -9,6 +9,7 @@ import argparse
 import csv
 import pickle
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,19 +17,23 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import facesim
+from facesim import facs
 from facesim.expressions import EXPRESSIONS
 from facesim.formats.labels import Labelled, read_labels
 from facesim.recognition import gesturing
-from facesim.recognition.method import METHODS, NEUTRAL, Example, method_named
+from facesim.recognition.clip import Clip
+from facesim.recognition.confusion import as_text
+from facesim.recognition.method import DEFAULT, METHODS, NEUTRAL, Example, method_named
 from facesim.recognition.model import Model, Recognition, built_in
 from facesim.recognition.scoring import Evaluation
-from facesim.recognition.sources import Reading, in_company, read_all, read_examples
+from facesim.recognition.sources import Reading, read_all, read_examples, with_other_clips
 from facesim.recognition.training import left_out
 from facesim.vision.footage import VIDEO_SUFFIXES, files_in
 
 WATCHERS = {method_named(name).watcher for name in METHODS}
 YAWS = (0, 15, 30, 45)
 STRANGERS = ({"identity": 1, "sex": "female", "skin_tone": 0.2}, {"identity": 2, "sex": "male", "skin_tone": 0.7})
+SIX = ("anger", "disgust", "fear", "sadness", "smile", "surprise")
 CREMA = {"ANG": "anger", "DIS": "disgust", "FEA": "fear", "HAP": "smile", "NEU": NEUTRAL, "SAD": "sadness"}
 
 
@@ -56,6 +61,9 @@ class Bench:
     def together(self, name: str, rows: Sequence[Labelled]) -> list[Example]:
         """With each subject's neutral face from all their clips, as `facesim evaluate` does."""
         return self.kept(name, lambda: read_examples(rows, WATCHERS, self.jobs)[0])
+
+    def acted(self) -> list[Example]:
+        return self.together("acted", read_labels(self.data / "acted" / "labels.csv"))
 
     def speech_rows(self) -> list[Labelled]:
         return [Labelled(file, NEUTRAL, file.stem) for file in files_in(self.data / "speech", VIDEO_SUFFIXES)]
@@ -94,25 +102,26 @@ def posed(bench: Bench) -> None:
     show("`posed`, one person left out", lambda method: percent(scored(examples, left_out(method, examples)).accuracy))
 
 
+def given_clips(count: int, method: str, examples: Sequence[Example], pose: bool = False) -> str:
+    """The left-out actor's neutral face is from all their clips, but only so many of the others are adapted to."""
+    right, random = [], np.random.default_rng(0)
+    for subject in sorted({example.subject for example in examples}):
+        model = Model.train(method, [example for example in examples if example.subject != subject], pose)
+        for example in (example for example in examples if example.subject == subject):
+            others = [example.clip.other_clips[k] for k in random.permutation(len(example.clip.other_clips))[:count]]
+            right.append(model.recognise(with_other_clips(example.clip, others)).label == example.label)
+    return percent(float(np.mean(right)))
+
+
 def acted(bench: Bench) -> None:
-    examples = bench.together("acted", read_labels(bench.data / "acted" / "labels.csv"))
+    examples = bench.acted()
     evaluations = {method: scored(examples, left_out(method, examples)) for method in METHODS}
     show("`acted`, one actor left out", lambda method: percent(evaluations[method].accuracy))
     show("... 95% interval", lambda method: "-".join(map(percent, evaluations[method].interval)))
     show("... false alarms as errors", lambda method: percent(evaluations[method].strict_accuracy))
 
-    def in_company_of(count: int, method: str) -> str:
-        """The left-out actor's neutral face is as before, but only so many of their other clips are drawn on."""
-        right, random = [], np.random.default_rng(0)
-        for subject in sorted({example.subject for example in examples}):
-            model = Model.train(method, [example for example in examples if example.subject != subject])
-            for example in (example for example in examples if example.subject == subject):
-                others = [example.clip.company[k] for k in random.permutation(len(example.clip.company))[:count]]
-                right.append(model.recognise(in_company(example.clip, others)).label == example.label)
-        return percent(float(np.mean(right)))
-
-    show("... with 5 of the actor's other clips", lambda method: in_company_of(5, method))
-    show("... with none of them", lambda method: in_company_of(0, method))
+    show("... with 5 of the actor's other clips", lambda method: given_clips(5, method, examples))
+    show("... with none of them", lambda method: given_clips(0, method, examples))
     show("`acted`, built in", lambda method: percent(untrained(method, examples).accuracy))
 
 
@@ -198,13 +207,56 @@ def gestures(bench: Bench) -> None:
     show("`speech`, yawns", lambda name: str(sum(g.gesture == "yawn" for gs in found[name][1:] for g in gs)), methods)
 
 
+def without_muscles(examples: Sequence[Example]) -> list[Example]:
+    """The same clips with the face at rest, so that only head pose and gaze are left."""
+    clips = [
+        Clip(facesim.Track({**e.clip.track.columns, **dict.fromkeys(facs.ACTUATORS, np.zeros(len(e.clip)))}))
+        for e in examples
+    ]
+    own = {e.subject: [c for c, o in zip(clips, examples, strict=True) if o.subject == e.subject] for e in examples}
+    return [replace(e, clip=with_other_clips(c, own[e.subject])) for c, e in zip(clips, examples, strict=True)]
+
+
+def pose(bench: Bench) -> None:
+    """What the default method owes to the muscles, and what to head pose and gaze."""
+    examples = bench.acted()
+    print("\n| `acted`, one actor left out | Given their other clips | Clip by itself |\n|---|---|---|")
+    for title, shown, asked in (
+        ("Muscles alone (the default)", examples, False),
+        ("Muscles, pose and gaze (`--pose`)", examples, True),
+        ("Pose and gaze alone", without_muscles(examples), True),
+    ):
+        print(f"| {title} | " + " | ".join(given_clips(n, DEFAULT, shown, asked) for n in (len(shown), 0)) + " |")
+
+
+def emotions(bench: Bench) -> None:
+    """The untrained default method's confusion. The labels are what was asked for, not always what was shown."""
+
+    def neutral_of(file: Path) -> Path:
+        return file.with_name(f"{file.stem.split('_')[0]}_neutral.jpg")
+
+    def photos_of(labels: Sequence[str]) -> list[Labelled]:
+        files = [(file, label) for label in labels for file in sorted((bench.data / "coded").glob(f"s*_{label}.jpg"))]
+        return [Labelled(file, label, file.stem.split("_")[0]) for file, label in files]
+
+    sets = {}
+    for title, labels in (("six emotions", SIX), ("contempt", ["contempt"])):
+        rows = photos_of(labels)
+        sets[f"`coded`, {title}, given the neutral photo"] = bench.alone(f"coded {title} paired", rows, neutral_of, ())
+        sets[f"`coded`, {title}, alone"] = bench.alone(f"coded {title}", rows, watchers=())
+    sets["`coded`, neutral, alone"] = bench.alone("coded neutral", photos_of([NEUTRAL]), watchers=())
+    sets["`acted`, with each actor's neutral face from all their clips"] = bench.acted()
+    for title, examples in sets.items():
+        print(f"\n```text\n{as_text(replace(untrained(DEFAULT, examples), method=title))}\n```", flush=True)
+
+
 def header(methods: Sequence[str]) -> None:
     print()
     show("", lambda method: f"`{method}`", methods)
     print("|---" * (len(methods) + 1) + "|")
 
 
-SETS = {run.__name__: run for run in (posed, acted, crema, speech, photos, yaw, gestures)}
+SETS = {run.__name__: run for run in (posed, acted, crema, speech, photos, yaw, gestures, pose, emotions)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -216,6 +268,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as temporary:
         kept = arguments.keep or Path(temporary)
         kept.mkdir(parents=True, exist_ok=True)
-        header(METHODS)
+        if set(arguments.sets) - {"gestures", "pose", "emotions"}:  # those have tables of their own
+            header(METHODS)
         for name in (name for name in SETS if name in arguments.sets):
             SETS[name](Bench(arguments.data, kept, arguments.jobs))

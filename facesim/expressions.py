@@ -27,6 +27,26 @@ MOVEMENTS = {
 }
 """Movements with no action unit of their own."""
 
+CONTEMPT = {side: {f"AU12_{side}": 0.5, f"AU14_{side}": 1.0} for side in facs.SIDES}
+"""It is one-sided, and so stands apart from EXPRESSIONS, which are all symmetric."""
+LABELLED = EXPRESSIONS | {"contempt": CONTEMPT["left"]}
+"""The expression of each built-in label."""
+PRESETS = LABELLED | {f"contempt_{side}": levels for side, levels in CONTEMPT.items()} | MOVEMENTS
+"""All that can be played by name."""
+
+SYNONYMS = {
+    "neutral": ("neutrality",),
+    "smile": ("happiness", "happy", "joy", "joyful", "smiling"),
+    "surprise": ("surprised",),
+    "anger": ("angry",),
+    "disgust": ("disgusted",),
+    "brow_raise": ("brows_raised", "eyebrow_raise", "raise_brow"),
+    "sadness": ("sad",),
+    "fear": ("fearful", "afraid", "scared"),
+    "contempt": ("contemptuous",),
+}
+_SPELLINGS = {name: name for name in PRESETS} | {other: name for name, others in SYNONYMS.items() for other in others}
+
 _INTENSITIES = dict(zip("ABCDE", (0.2, 0.4, 0.6, 0.8, 1.0), strict=True))
 _UNIT = re.compile(r"(?P<unit>AU\d+)(?P<letter>[A-E])?(?P<side>_left|_right)?(?P<late>[A-E])?", re.IGNORECASE)
 
@@ -42,9 +62,14 @@ def follow(activations: np.ndarray, excitations: np.ndarray, dt: float) -> np.nd
     return np.clip(excitations + (activations - excitations) * kept, 0, 1)
 
 
+def expression_named(name: str) -> str | None:
+    """A preset's name as we spell it (`Happy` is `smile`), or None if there is no such thing."""
+    return _SPELLINGS.get(re.sub(r"[ -]", "_", name.strip().lower()))
+
+
 def levels_of(text: str) -> np.ndarray:
     """Activations (actuator,) for `smile`, `AU6+AU12C+AU2_left`, `zygomaticus_major_left=0.8,jaw_open=0.2` or a mix."""
-    presets, base, named = EXPRESSIONS | MOVEMENTS, facs.activations_of({}), {}
+    base, named = facs.activations_of({}), {}
     for term in re.split(r"[+,;]", text):
         name, given, number = (part.strip() for part in term.partition("="))
         if not name or name[0].isdigit():
@@ -56,14 +81,14 @@ def levels_of(text: str) -> np.ndarray:
         if unit := _UNIT.fullmatch(name):
             name = unit["unit"] + (unit["side"] or "")
             level *= _INTENSITIES[(unit["letter"] or unit["late"] or "E").upper()]
-        if name.lower() in presets:
+        if preset := expression_named(name):
             if not 0 <= level <= 1:
                 raise FacesimError(f"{name} is {level}: an expression's strength is a number from 0 to 1")
-            base = np.maximum(base, level * facs.activations_of(presets[name.lower()]))
+            base = np.maximum(base, level * facs.activations_of(PRESETS[preset]))
         elif facs.canonical_name(name):
             named[name] = level
         else:
-            known = [*presets, *facs.RECIPES]
+            known = [*_SPELLINGS, *facs.RECIPES]
             raise unknown_name("expression, muscle or action unit", name, known, "`facesim muscles` lists them")
     return np.where(facs.activations_of(dict.fromkeys(named, 1)) > 0, facs.activations_of(named), base)
 

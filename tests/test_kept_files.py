@@ -82,6 +82,7 @@ def test_real_released_models_still_say_what_they_said_of_the_released_track(dat
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.model")), ids=lambda path: path.name)
 @pytest.mark.parametrize("side", facs.SIDES)
 def test_a_kept_model_still_knows_its_labels(path, side):
+    assert facesim.load_model(KEPT["model"]).method.uses_pose  # as all of format 1 did
     assert facesim.recognize(as_track(f"AU12_{side}=0.75"), model=facesim.load_model(path)).label == f"{side} smirk"
 
 

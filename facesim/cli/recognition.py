@@ -26,6 +26,7 @@ class GestureMethod(StrEnum):
 
 
 _Labels = Annotated[Path, Argument(help="A CSV with the columns file, label and subject.")]
+_Pose = Annotated[bool, Option("--pose", help="Learn from head pose and gaze too, not only from the muscles.")]
 _Model = Annotated[Path | None, Option(metavar="FILE", help="A .model from `facesim train`.")]
 
 
@@ -85,14 +86,17 @@ def train(
     labels: _Labels,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The .model to write.")],
     method: Annotated[Method, Option(help="The method to train.")] = Method("dynamics"),  # noqa: B008
+    pose: _Pose = False,
     jobs: Jobs = None,
     mirrored: Mirrored = False,
     fov: Fov = None,
 ) -> None:
     """Learn your own labels from your own clips or tracks."""
+    if pose and method != "dynamics":
+        raise BadParameter("only dynamics reads head pose; leave out --method", param_hint="--pose")
     from facesim.recognition import training
 
-    training.train(labels, output, str(method), jobs, mirrored=mirrored, fov=fov)
+    training.train(labels, output, str(method), jobs, pose, mirrored=mirrored, fov=fov)
 
 
 @app.command()
@@ -101,6 +105,7 @@ def evaluate(
     method: Annotated[MethodOrAll | None, Option(help="The method to measure.", show_default="dynamics")] = None,
     untrained: Annotated[bool, Option("--untrained", help="Score the built-in templates; train nothing.")] = False,
     model: _Model = None,
+    pose: _Pose = False,
     plot: Annotated[
         Path | None, Option("--plot", "--output", "-o", metavar="FILE", help="Draw the matrices (.png, .svg, .pdf).")
     ] = None,
@@ -112,9 +117,13 @@ def evaluate(
     """Measure recognition on labelled clips, leaving one subject out, with a confusion matrix."""
     if model and (method or untrained):
         raise BadParameter("it is scored as it is; leave out --method and --untrained", param_hint="--model")
+    if pose and (model or untrained or method not in (None, "dynamics", "all")):
+        raise BadParameter("it applies only where dynamics is trained", param_hint="--pose")
     from facesim.recognition import confusion, training
 
-    found = training.evaluate(labels, method and str(method), model, untrained, plot, jobs, mirrored=mirrored, fov=fov)
+    found = training.evaluate(
+        labels, method and str(method), model, untrained, plot, jobs, pose, mirrored=mirrored, fov=fov
+    )
     evaluations = list(found.values()) if isinstance(found, dict) else [found]
     if as_json:
         objects = [evaluation.to_dict() for evaluation in evaluations]

@@ -14,7 +14,7 @@ app = typer.Typer()
 def muscles() -> None:
     """List the muscles, action units and expressions by name."""
     from facesim import facs
-    from facesim.expressions import EXPRESSIONS, MOVEMENTS
+    from facesim.expressions import PRESETS, SYNONYMS
 
     def mix(levels: dict[str, float]) -> str:
         return ", ".join(name if level == 1 else f"{name}={level}" for name, level in levels.items())
@@ -26,7 +26,9 @@ def muscles() -> None:
     print("\nAction units (add an intensity from A to E, and _left or _right)")
     print(*(f"  {unit}  {look:22}{mix(levels)}" for unit, (look, levels) in facs.ACTION_UNITS.items()), sep="\n")
     print("\nExpressions")
-    print(*(f"  {name:13}{mix(levels)}".rstrip() for name, levels in (EXPRESSIONS | MOVEMENTS).items()), sep="\n")
+    print(*(f"  {name:16}{mix(levels)}".rstrip() for name, levels in PRESETS.items()), sep="\n")
+    print("\nOther spellings")
+    print(*(f"  {name:16}{', '.join(others)}" for name, others in SYNONYMS.items()), sep="\n")
     print("\nFor --weaken: a muscle, a side (left, right), or a branch of the facial nerve, with or without its side")
     print(f"  {', '.join(facs.NERVE_BRANCHES)}")
 

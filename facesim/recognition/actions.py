@@ -13,19 +13,19 @@ from facesim.recognition.signals import held, highest, smoothed
 class Action:
     muscles: dict[str, float]
     """What each adds at full effort."""
-    telling: float = 1.0
-    """How much it counts towards an episode."""
-    spoken: float = 0.0
-    """How high speech alone may hold it."""
+    weight: float = 1.0
+    """Its weight in an episode's strength."""
+    speech_level: float = 0.0
+    """The level that speech alone can reach."""
 
 
 ACTIONS = {
     "inner brow up": Action({"frontalis_medial": 1}, 1.2, 0.15),
-    "outer brow up": Action({"frontalis_lateral": 1}, spoken=0.15),
-    "brow down": Action({"corrugator": 0.6, "procerus": 0.4, "depressor_supercilii": 0.3}, spoken=0.1),
+    "outer brow up": Action({"frontalis_lateral": 1}, speech_level=0.15),
+    "brow down": Action({"corrugator": 0.6, "procerus": 0.4, "depressor_supercilii": 0.3}, speech_level=0.1),
     "lid up": Action({"levator_palpebrae": 1}, 0.4, 0.1),
     "squint": Action({"orbicularis_oculi_preseptal": 0.6, "orbicularis_oculi_orbital": 0.8}, 0.5, 0.1),
-    "nose wrinkle": Action({"levator_labii_superioris_alaeque_nasi": 1}, spoken=0.1),
+    "nose wrinkle": Action({"levator_labii_superioris_alaeque_nasi": 1}, speech_level=0.1),
     "upper lip up": Action(
         {"levator_labii_superioris": 1, "zygomaticus_minor": 0.6, "orbicularis_oris_superficial_upper": 0.4}, 0.5, 0.5
     ),
@@ -46,7 +46,7 @@ SHARES = np.array(
     [sum(share * facs.RECIPES[m] for m, share in action.muscles.items()) for action in ACTIONS.values()]
 ).T
 """What each actuator adds to each action of its own side, (actuator, action)."""
-TELLING, SPOKEN = np.array([(action.telling, action.spoken) for action in ACTIONS.values()]).T
+WEIGHTS, SPEECH_LEVELS = np.array([(action.weight, action.speech_level) for action in ACTIONS.values()]).T
 
 HOLD, HOLD_IN_SPEECH = 0.3, 0.6
 """An expression is held for this long at least [s]; a blink or a syllable is not."""
@@ -54,7 +54,7 @@ HOLD, HOLD_IN_SPEECH = 0.3, 0.6
 _BY_SIDE = np.array([[not name.endswith(other) for name in facs.ACTUATORS] for other in facs.SIDES])[..., None] * SHARES
 _SPEAKING = [list(ACTIONS).index(name) for name in ("jaw drop", "pucker", "lower lip down")]
 _SYLLABLES = (0.012, 0.035)  # the mean size of the mouth's quick movements: at the most in silence, and in clear speech
-_PAUSE = 1.8  # [s]; the lips get ready for speech, and stay as it left them
+_PAUSE = 1.8  # [s]; a margin around speech, for anticipatory and carry-over coarticulation
 
 
 def action_levels(activations: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ class Clip:
     """The rows in which the face was seen."""
     watched: Mapping[str, np.ndarray] = field(default_factory=dict)
     """What methods measured in the pictures for themselves, each (frame, ...). A track alone gives none."""
-    company: tuple["Clip", ...] = ()
+    other_clips: tuple["Clip", ...] = ()
     """Other clips of the same person. They carry no labels."""
 
     @classmethod

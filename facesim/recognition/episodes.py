@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from facesim.recognition.actions import HOLD, SPOKEN, TELLING, action_sd
+from facesim.recognition.actions import HOLD, SPEECH_LEVELS, WEIGHTS, action_sd
 from facesim.recognition.clip import Clip
 from facesim.recognition.signals import highest
 
@@ -13,11 +13,11 @@ LEAST_STRENGTH = 0.16
 SAMPLES = 10
 """An episode's time is normalised to so many samples."""
 
-_FOOT, _RELEASED = 0.15, 0.3  # of the apex's strength: where an episode starts and ends, and where its release does
-_DOUBT_IN_SPEECH = 0.25
-_USUAL_SD = 0.12  # the least strength allows for this much error already
+_ONSET, _RELEASED = 0.15, 0.3  # of the apex's strength: where an episode starts and ends, and where its release does
+_SPEECH_DISCOUNT = 0.25
+_USUAL_SD = 0.12  # LEAST_STRENGTH already allows for this much error
 _VALLEY = 0.5  # a dip to this share of the lesser apex parts two episodes
-_ALIKE = 0.7  # the cosine between two apexes, below which they are different expressions
+_LEAST_COSINE = 0.7  # the cosine between two apexes, below which they are different expressions
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,19 @@ class Span:
         times = np.interp(np.arange(1, SAMPLES + 1), [0, SAMPLES // 2, SAMPLES], [start, apex, released])
         return self.start + np.searchsorted(clip.time[self.rows], times).clip(0, self.end - self.start)
 
-    def height(self, clip: Clip) -> np.ndarray:
+    def near_apex(self, clip: Clip) -> np.ndarray:
         """A few frames (sample,) around the apex."""
         return self.samples(clip)[SAMPLES // 2 - 2 : SAMPLES // 2 + 1]
 
 
 def expressed(clip: Clip) -> np.ndarray:
-    """How far each action is held beyond what speech or error explains, times how telling it is, (frame, action)."""
-    talking, doubt = clip.talking[:, None], np.maximum(action_sd(clip.sd) - _USUAL_SD, 0)
-    return TELLING * (1 - _DOUBT_IN_SPEECH * talking) * np.maximum(clip.held - np.maximum(talking * SPOKEN, doubt), 0)
+    """How far each action is held beyond what speech or error explains, times its weight, (frame, action)."""
+    talking, excess_sd = clip.talking[:, None], np.maximum(action_sd(clip.sd) - _USUAL_SD, 0)
+    return (
+        WEIGHTS
+        * (1 - _SPEECH_DISCOUNT * talking)
+        * np.maximum(clip.held - np.maximum(talking * SPEECH_LEVELS, excess_sd), 0)
+    )
 
 
 def find_spans(clip: Clip, least: float = LEAST_STRENGTH) -> list[Span]:
@@ -78,23 +82,23 @@ def main_span(clip: Clip) -> Span:
 def _apexes(shown: np.ndarray, strength: np.ndarray, rows: slice, least: float, width: int) -> list[int]:
     """The strongest frame of each episode. The next one begins after a deep dip, or with another expression."""
     part = strength[rows]
-    summits = rows.start + np.flatnonzero((part > least) & (part >= highest(part, width) - 1e-6))
-    apexes = summits[:1].tolist()
-    for previous, summit in pairwise(summits.tolist()):
+    peaks = rows.start + np.flatnonzero((part > least) & (part >= highest(part, width) - 1e-6))
+    apexes = peaks[:1].tolist()
+    for previous, peak in pairwise(peaks.tolist()):
         apex = apexes[-1]
-        parted = strength[previous:summit].min() < _VALLEY * min(strength[apex], strength[summit])
-        if parted or shown[apex] @ shown[summit] < _ALIKE * strength[apex] * strength[summit]:
-            apexes.append(summit)
-        elif strength[summit] > strength[apex]:
-            apexes[-1] = summit
+        parted = strength[previous:peak].min() < _VALLEY * min(strength[apex], strength[peak])
+        if parted or shown[apex] @ shown[peak] < _LEAST_COSINE * strength[apex] * strength[peak]:
+            apexes.append(peak)
+        elif strength[peak] > strength[apex]:
+            apexes[-1] = peak
     return apexes
 
 
 def _boundary(shown: np.ndarray, strength: np.ndarray, first: int, second: int) -> int:
     """The first frame that belongs to the second of two apexes: where the face is least like either."""
     ends = [first, second]
-    likeness = shown[first + 1 : second + 1] @ shown[ends].T / strength[ends] ** 2
-    return first + 1 + int(likeness.max(axis=1).argmin())
+    similarity = shown[first + 1 : second + 1] @ shown[ends].T / strength[ends] ** 2
+    return first + 1 + int(similarity.max(axis=1).argmin())
 
 
 def _span(strength: np.ndarray, apex: int, limits: slice) -> Span:
@@ -105,5 +109,5 @@ def _span(strength: np.ndarray, apex: int, limits: slice) -> Span:
         low = limits.start + np.flatnonzero(shares < share * shares[apex - limits.start])
         return int(low[low < apex].max(initial=limits.start - 1)) + 1, int(low[low > apex].min(initial=limits.stop)) - 1
 
-    start, end = extent(_FOOT)
+    start, end = extent(_ONSET)
     return Span(start, sum(extent(0.95)) // 2, extent(_RELEASED)[1], end, float(strength[apex]))

@@ -1,4 +1,4 @@
-"""How the face's 468 landmarks move: on the model, or as the landmark network sees them."""
+"""How the face's 468 landmarks move on the model, and the upright crop that they frame."""
 
 from functools import cache
 from typing import TYPE_CHECKING
@@ -7,19 +7,8 @@ import numpy as np
 
 if TYPE_CHECKING:
     from facesim.physics.reduced import ReducedModel
-    from facesim.tracking.results import FaceFit
-    from facesim.vision.frame import Frame
 
 COUNT = 468
-OUTLINE = [
-    *(127, 234, 93, 132, 58, 136, 150, 176, 152, 400, 379, 365, 288, 361, 323, 454, 356),  # jaw
-    *(70, 63, 105, 66, 107, 336, 296, 334, 293, 300),  # brows
-    *(168, 197, 5, 4, 98, 97, 2, 326, 327),  # nose
-    *(33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380),  # eyes
-    *(61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181, 82, 13, 312, 317, 14, 87),  # lips
-]
-"""The 66 points of a constrained local model."""
-
 _BLOCK = 2000  # rows
 
 
@@ -42,14 +31,13 @@ def through_model(activations: np.ndarray, effects: np.ndarray) -> np.ndarray:
     return np.concatenate([np.tensordot(landmark_model().terms(block), effects, 1) for block in blocks])
 
 
-class LandmarkWatcher:
-    """The landmark network's own view of the face, with the pose and the resting shape taken out."""
+def upright_crop(landmarks: np.ndarray, pixels: int = 160) -> np.ndarray:
+    """The map (3, 3) to the picture from a 160 mm square in which a face's landmarks [px] (478, 2) are upright."""
+    from facesim.vision.frame import similarity
 
-    def see(self, frame: "Frame", face: "FaceFit") -> np.ndarray:
-        """[mm], (OUTLINE, 2)."""
-        from facesim.tracking.population import face_on
-        from facesim.vision.landmarks import Box, landmarks_in
-
-        seen = landmarks_in(frame, Box.around(face.landmarks()), least_presence=-np.inf)
-        assert seen is not None
-        return 1000 * (face_on(seen)[0] - face.person.rest_landmarks)[OUTLINE, :2]
+    across, down = landmarks[263] - landmarks[33], landmarks[2] - landmarks[151]
+    usual = landmark_model().rest[:, :2]
+    scale = max(
+        np.hypot(*across) / np.hypot(*(usual[263] - usual[33])), np.hypot(*down) / np.hypot(*(usual[2] - usual[151]))
+    )
+    return similarity(landmarks[195], 0.16 * scale, np.arctan2(across[1], across[0]), pixels)

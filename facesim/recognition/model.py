@@ -13,10 +13,13 @@ from facesim.evidence import UNKNOWN
 from facesim.expressions import as_track
 from facesim.files import PathLike
 from facesim.recognition.clip import Clip
+from facesim.recognition.dynamics import Dynamics
 from facesim.recognition.episodes import LEAST_STRENGTH, Span, main_span
-from facesim.recognition.method import NEUTRAL, Example, Method, Verdict, method_named
+from facesim.recognition.method import DEFAULT, NEUTRAL, Example, Method, Verdict, method_named
 
-_VERSION = 1
+_VERSION = 2
+_RENAMED_SINCE_1 = {"alone": "weights", "together": "adapted_weights", "habit": "subject_sd"}
+_RENAMED_SINCE_1 |= {"mix": "label_counts", "variety": "logit_sd"}
 _LONGEST, _MARGIN = 10.0, 0.4  # [s]; of a longer example, only the strongest episode is learnt, with this margin
 _FAINTEST = 0.05  # a strength that noise may reach
 
@@ -51,15 +54,19 @@ class Model:
     """A clip of up to so many seconds is like those that were trained on, and gets one label as they did."""
 
     @classmethod
-    def train(cls, name: str, examples: Sequence[Example]) -> Self:
-        """The threshold falls below the faintest example, since a user's labels may be for subtle movements."""
+    def train(cls, name: str, examples: Sequence[Example], pose: bool = False) -> Self:
+        """The threshold falls below the faintest example, since a user's labels may be for subtle movements.
+
+        `pose` lets the default method read head pose and gaze. No other method can.
+        """
         examples = [
             e if e.clip.duration <= _LONGEST else replace(e, clip=_excerpt(e.clip, e.span)[0]) for e in examples
         ]
         faintest = min((example.span.strength for example in examples if example.label != NEUTRAL), default=0)
         least = min(LEAST_STRENGTH, 0.5 * faintest) if faintest > 2 * _FAINTEST else 0.0
         longest = 1.5 * max(example.clip.duration for example in examples)
-        return cls(name, method_named(name).train(examples), least, longest)
+        method = Dynamics.train(examples, pose) if name == DEFAULT else method_named(name).train(examples)
+        return cls(name, method, least, longest)
 
     def _judged(self, clip: Clip) -> list[tuple[Span, Verdict]]:
         spans = self.method.spans(clip, max(self.least, _FAINTEST))
@@ -72,19 +79,21 @@ class Model:
         return self.method.judge(*(_excerpt(clip, span) if 0 <= self.longest < clip.duration else (clip, span)))
 
     def recognise(self, clip: Clip) -> Recognition:
+        if not (clip.track.has_levels or self.method.uses_pose):  # a file of head pose alone says nothing of the face
+            return Recognition(UNKNOWN, {UNKNOWN: 1.0}, [])
         judged = self._judged(clip)
         shown = [(span, verdict) for span, verdict in judged if verdict.label != NEUTRAL]
         episodes = [Episode(v.label, *clip.time[[s.start, s.apex, s.end]].tolist()) for s, v in shown]
-        _, verdict = max(shown or judged or [self._nothing(clip)], key=_importance)
+        _, verdict = max(shown or judged or [self._neutral_verdict(clip)], key=_importance)
         scores = {label: round(score, 6) for label, score in ({NEUTRAL: 0.0} | verdict.scores).items()}
         return Recognition(verdict.label, scores, episodes, verdict.muscles)
 
-    def _nothing(self, clip: Clip) -> tuple[Span, Verdict]:
-        """Neutral wins, and the other scores show which way the face leant, and how near it came to an episode."""
+    def _neutral_verdict(self, clip: Clip) -> tuple[Span, Verdict]:
+        """Neutral wins, and the other scores are scaled by how near the strength came to the threshold."""
         span = main_span(clip)
         nearness = span.strength / (span.strength + self.least + 1e-9)
-        leaning = {label: min(nearness, 0.499) * score for label, score in self._verdict(clip, span).scores.items()}
-        return span, Verdict(leaning | {NEUTRAL: max(1 - nearness, 0.5)})
+        scaled = {label: min(nearness, 0.499) * score for label, score in self._verdict(clip, span).scores.items()}
+        return span, Verdict(scaled | {NEUTRAL: max(1 - nearness, 0.5)})
 
     def save(self, path: PathLike) -> None:
         save_arrays(
@@ -96,7 +105,7 @@ def _excerpt(clip: Clip, span: Span) -> tuple[Clip, Span]:
     """An episode as a clip of its own, and where it lies in that."""
     margin = clip.frames_in(_MARGIN)
     first = max(span.start - margin, 0)
-    part = replace(clip.rows(slice(first, span.end + margin + 1)), company=())
+    part = replace(clip.rows(slice(first, span.end + margin + 1)), other_clips=())
     return part, Span(span.start - first, span.apex - first, span.released - first, span.end - first, span.strength)
 
 
@@ -111,9 +120,11 @@ def built_in(name: str) -> Model:
 
 def load_model(path: PathLike) -> Model:
     """A model that `train` saved. The file holds arrays only, and nothing in it is run."""
-    arrays = load_arrays(path, "model", _VERSION)[1]
+    version, arrays = load_arrays(path, "model", _VERSION)
     try:
         name, limits = str(arrays.pop("method")), arrays.pop("limits").tolist()
+        if version == 1 and name == DEFAULT:  # these always read head pose
+            arrays = {_RENAMED_SINCE_1.get(key, key): array for key, array in arrays.items()} | {"pose": np.array(True)}
         model = Model(name, method_named(name)(**arrays), *limits)
         trial = Clip.of(as_track("smile"))  # arrays of the wrong shape or kind show when they are used
         with np.errstate(all="ignore"):

@@ -12,7 +12,15 @@ from facesim.formats.tracks import is_track
 from facesim.recognition.clip import Clip
 from facesim.recognition.method import DEFAULT
 from facesim.recognition.model import Model, Recognition, built_in, load_model
-from facesim.recognition.sources import MOST_COMPANY, Reading, clip_of_track, find_inputs, in_company, read_all
+from facesim.recognition.sources import (
+    MOST_OTHER_CLIPS,
+    Reading,
+    clip_of_track,
+    find_inputs,
+    read_all,
+    warn_unmeasured,
+    with_other_clips,
+)
 from facesim.track import Track
 
 
@@ -27,8 +35,9 @@ def recognize(
     if isinstance(source, Track):
         chosen = _chosen(method, model)
         clip = clip_of_track(source, options.get("face_id"), options.get("neutral"))
-        others = _read(chosen, _company(chosen, options.get("neutral")), 1, options).values()
-        return chosen.recognise(in_company(clip, [other for other in others if isinstance(other, Clip)]))
+        warn_unmeasured([("the track", clip)])
+        others = _read(chosen, _other_clips(chosen, options.get("neutral")), 1, options).values()
+        return chosen.recognise(with_other_clips(clip, [other for other in others if isinstance(other, Clip)]))
     [result] = recognize_each([source], method, model, jobs=1, **options)
     if isinstance(result, FacesimError):
         raise result
@@ -44,11 +53,12 @@ def recognize_each(
 ) -> list[Recognition | FacesimError]:
     """Each file's recognition or error, in order. `jobs` clips are fitted at once, by default one for each core."""
     chosen = _chosen(method, model)
-    company = _company(chosen, options.get("neutral"))
-    clips = _read(chosen, [*sources, *company], jobs, options)
-    others = [clip for path in company if isinstance(clip := clips[os.path.realpath(path)], Clip)]
+    other_clips = _other_clips(chosen, options.get("neutral"))
+    clips = _read(chosen, [*sources, *other_clips], jobs, options)
+    others = [clip for path in other_clips if isinstance(clip := clips[os.path.realpath(path)], Clip)]
     results = [clips[os.path.realpath(source)] for source in sources]
-    return [chosen.recognise(in_company(clip, others)) if isinstance(clip, Clip) else clip for clip in results]
+    warn_unmeasured((source, clip) for source, clip in zip(sources, results, strict=True) if isinstance(clip, Clip))
+    return [chosen.recognise(with_other_clips(clip, others)) if isinstance(clip, Clip) else clip for clip in results]
 
 
 def _chosen(method: str | None, model: Model | PathLike | None) -> Model:
@@ -59,14 +69,14 @@ def _chosen(method: str | None, model: Model | PathLike | None) -> Model:
     return model if isinstance(model, Model) else load_model(model)
 
 
-def _company(model: Model, neutral: object) -> list[Path]:
+def _other_clips(model: Model, neutral: object) -> list[Path]:
     """The person's clips that the neutral face names, if the model has a use for them."""
-    if not model.method.keeps_company:
+    if not model.method.uses_other_clips:
         return []
     if isinstance(neutral, str | os.PathLike) and Path(neutral).is_dir():
         neutral = [neutral]
     paths = find_inputs(neutral) if isinstance(neutral, list | tuple) else []
-    return paths[:: len(paths) // (MOST_COMPANY + 1) + 1]
+    return paths[:: len(paths) // (MOST_OTHER_CLIPS + 1) + 1]
 
 
 def _read(
@@ -79,7 +89,7 @@ def _read(
 
         if not time_range(neutral) and not all(map(is_track, unique.values())):
             options = options | {"neutral": learn_person(neutral, options.get("mirrored", False), options.get("fov"))}
-        elif not time_range(neutral) and not _company(model, neutral):
+        elif not time_range(neutral) and not _other_clips(model, neutral):
             message = f"{neutral}: not used, since a track was measured from a neutral face when it was fitted"
             warnings.warn(message, FacesimWarning, stacklevel=2)
     readings = [Reading(path, [model.method.watcher], options) for path in unique.values()]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from facesim import facs
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.files import PathLike
 from facesim.formats.labels import Labelled
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 Watchers = Collection[type[Watcher] | None]
 
-MOST_COMPANY = 40
+MOST_OTHER_CLIPS = 40
 
 
 def find_inputs(sources: Iterable[PathLike]) -> list[Path]:
@@ -123,7 +124,7 @@ def clip_of_track(track: Track, face_id: int | None, neutral: object, name: obje
     if not len(resting):
         raise FacesimError(f"no face is seen from {seconds[0]:g} to {seconds[1]:g} s; choose another neutral range")
     moved = Track.from_activations(clip.time, np.maximum(clip.activations - np.median(resting, axis=0), 0))
-    return Clip(Track({**clip.track.columns, **moved.columns}))
+    return Clip(replace(clip.track, columns={**clip.track.columns, **moved.columns}))
 
 
 def read_all(readings: Sequence[Reading], jobs: int | None = None) -> list[Clip | FacesimError]:
@@ -135,10 +136,26 @@ def read_all(readings: Sequence[Reading], jobs: int | None = None) -> list[Clip 
     return [by_reading[id(reading)] for reading in readings]
 
 
-def in_company(clip: Clip, clips: Sequence[Clip]) -> Clip:
+def warn_unmeasured(clips: Iterable[tuple[object, Clip]]) -> None:
+    """Say what the named clips' files do not measure, once for all that lack the same."""
+    lacking = defaultdict(list)
+    for name, clip in clips:
+        unknown, faults = clip.track.unknown, []
+        if units := [unit for unit in sorted(facs.SIDED_UNITS + facs.UNSIDED_UNITS) if unit in unknown]:
+            listed = ", ".join(units) if clip.track.has_levels else "all action units"
+            faults.append(f"not measured, and taken to be at rest: {listed}")
+        if {"AU12_left", "AU14_left"} <= unknown and {"AU12_right", "AU14_right"} <= unknown:
+            faults.append("the lip corners are not measured apart, so contempt cannot be told")
+        if faults:
+            lacking["; ".join(faults)].append(name)
+    for fault, (first, *others) in lacking.items():
+        warnings.warn(f"{first}{f' and {len(others)} more' * bool(others)}: {fault}", FacesimWarning, stacklevel=3)
+
+
+def with_other_clips(clip: Clip, clips: Sequence[Clip]) -> Clip:
     """The clip, among the other clips of the same person."""
     others = [other for other in clips if other is not clip]
-    return replace(clip, company=tuple(others[:: len(others) // (MOST_COMPANY + 1) + 1]))
+    return replace(clip, other_clips=tuple(others[:: len(others) // (MOST_OTHER_CLIPS + 1) + 1]))
 
 
 def _person_in(job: tuple[list[Path], Mapping[str, Any]]) -> "Person":
@@ -158,8 +175,8 @@ def read_examples(
     footage = defaultdict(list)
     for row in (row for row in rows if not is_track(row.file) and os.path.exists(row.file)):  # noqa: PTH110
         footage[row.subject].append(row.file)
-    lessons = [(files, options) for files in footage.values() if len(files) > 1]
-    learnt = progress(run_all(_person_in, lessons, jobs), "Learning neutral faces", len(lessons), bool(lessons))
+    subjects = [(files, options) for files in footage.values() if len(files) > 1]
+    learnt = progress(run_all(_person_in, subjects, jobs), "Learning neutral faces", len(subjects), bool(subjects))
     people = {file: person for (files, _), person in learnt if not isinstance(person, FacesimError) for file in files}
     results = read_all([Reading(row.file, watchers, options | {"neutral": people.get(row.file)}) for row in rows], jobs)
 
@@ -172,6 +189,7 @@ def read_examples(
             clips[row.subject].append(result)
     if not read:
         raise FacesimError(f"none of the {len(rows)} labelled files can be used; the first: {results[0]}")
+    warn_unmeasured((row.file, clip) for row, clip in read)
     for message in skipped.values():
         warnings.warn(f"{message} (skipped)", FacesimWarning, stacklevel=2)
-    return [Example(in_company(clip, clips[row.subject]), row.label, row.subject) for row, clip in read], skipped
+    return [Example(with_other_clips(clip, clips[row.subject]), row.label, row.subject) for row, clip in read], skipped

@@ -6,11 +6,11 @@ from enum import StrEnum
 import numpy as np
 
 from facesim import facs
-from facesim.expressions import EXPRESSIONS
+from facesim.expressions import LABELLED
 
 GAZE_RANGE = np.array([35.0, 25.0])
 """Yaw and pitch [degrees]."""
-PRESETS = {name: facs.activations_of(units) for name, units in EXPRESSIONS.items()}
+PRESETS = {name: facs.activations_of(units) for name, units in LABELLED.items()}
 
 _GLIDE = 0.07  # time constant by which the face goes over to a preset [s]
 _REPEATS = ("AU27", "AU43", "AU46")  # they would move with other sliders

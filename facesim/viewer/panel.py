@@ -45,7 +45,7 @@ class Panel:
         ui.cover("presets", box)
         ui.canvas.text(inner.x, box.y + 20, "EXPRESSION", FAINT, 11, bold=True)
         for k, (name, activations) in enumerate(PRESETS.items()):
-            place = Box(inner.x - 2, box.y + 34 + 34 * (k // 4), inner.width + 4, 29).columns(4, 5)[k % 4]
+            place = Box(inner.x - 2, box.y + 31 + 26 * (k // 3), inner.width + 4, 23).columns(3, 5)[k % 3]
             ui.button(
                 title_of(name), place, partial(self._glide, activations), np.array_equal(controls.intended, activations)
             )

@@ -10,8 +10,10 @@ from made_tracks import between, syllables, track_of
 import facesim
 from facesim import facs
 from facesim.cli.recognition import Method
-from facesim.expressions import EXPRESSIONS
-from facesim.recognition import regions
+from facesim.errors import FacesimWarning
+from facesim.expressions import EXPRESSIONS, LABELLED, SYNONYMS, levels_of
+from facesim.formats.openface import write_openface
+from facesim.recognition.baselines import regions
 from facesim.recognition.clip import Clip
 from facesim.recognition.episodes import find_spans
 from facesim.recognition.method import METHODS
@@ -21,7 +23,8 @@ MOVING = [label for label in EXPRESSIONS if label != "neutral"]
 
 @pytest.mark.parametrize("method", ["dynamics", "peak", "energy", "shape"])
 def test_the_built_in_templates_name_every_expression(method):
-    assert [facesim.recognize(track_of(2, (0, label)), method).label for label in EXPRESSIONS] == list(EXPRESSIONS)
+    assert [facesim.recognize(track_of(2, (0, label)), method).label for label in LABELLED] == list(LABELLED)
+    assert facesim.recognize(track_of(2, (0, "contempt_right")), method).label == "contempt"
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -30,7 +33,7 @@ def test_every_method_times_a_smile_and_scores_every_label(method):
     [(label, start, apex, end)] = result.episodes
     assert label == result.label == max(result.scores, key=result.scores.get) == "smile"
     assert 2.1 < start < 2.7 < apex < 3.4 < end < 4.1
-    assert set(result.scores) == {*EXPRESSIONS, "unknown"}
+    assert set(result.scores) == {*(EXPRESSIONS if method in ("rules", "belief") else LABELLED), "unknown"}
     assert all(0 <= score <= 1 for score in result.scores.values())
     still = facesim.recognize(track_of(2), method)
     assert (still.label, still.episodes) == ("neutral", [])
@@ -51,6 +54,35 @@ def test_intensity_asymmetry_and_frame_rate_do_not_change_the_label(label, inten
 def test_talking_and_blinking_change_nothing(label):
     lids = dict.fromkeys(("orbicularis_oculi_palpebral_left", "orbicularis_oculi_palpebral_right"), between(1, 1.3))
     assert facesim.recognize(track_of(4, (1, label), jaw_open=syllables, **lids)).label == label
+
+
+@pytest.mark.parametrize(
+    ("movement", "label"),
+    [("contempt=0.4", "contempt"), ("AU14_right", "contempt"), ("AU12_left=0.5", "contempt")]
+    + [("AU12_left=0.8+AU12_right=0.45", "smile"), ("AU12=0.5+AU14", "smile"), ("AU12_left+AU6_left", "smile")],
+)
+def test_contempt_is_one_lip_corner_and_little_else(movement, label):
+    assert facesim.recognize(track_of(2, (0, movement))).label == label
+
+
+def test_an_expression_may_be_named_in_its_usual_spellings():
+    for name, spelling in [(name, other) for name, others in SYNONYMS.items() for other in others]:
+        assert np.array_equal(levels_of(f"{spelling.title()}=0.5"), levels_of(f"{name}=0.5"))
+    assert np.array_equal(levels_of("HAPPINESS"), facs.activations_of(EXPRESSIONS["smile"]))
+    assert np.array_equal(levels_of("contempt")[facs.MIRRORED], levels_of("contempt_right"))
+
+
+def test_what_a_format_does_not_measure_is_said(tmp_path, recwarn):
+    facesim.recognize(track_of(2, (0, "smile")))
+    assert not recwarn.list
+    write_openface(track_of(2, (0, "smile")), tmp_path / "a.csv")
+    with pytest.warns(FacesimWarning, match="a.csv: not measured.*AU16, AU18.*contempt cannot be told"):
+        assert facesim.recognize(tmp_path / "a.csv").label == "smile"
+    with pytest.warns(FacesimWarning, match="the track: not measured"):
+        facesim.recognize(facesim.read_track(tmp_path / "a.csv"), neutral="0:0.2")
+    (tmp_path / "b.csv").write_text("frame,timestamp,confidence,success,pose_Rx,pose_Ry,pose_Rz\n1,0,1,1,0.1,0,0\n")
+    with pytest.warns(FacesimWarning, match="all action units"):
+        assert facesim.recognize(tmp_path / "b.csv").label == "unknown"
 
 
 def test_a_quick_gasp_is_not_taken_for_speech():

@@ -8,7 +8,7 @@ from short_clips import write_clip
 import facesim
 from facesim.archive import load_arrays, save_arrays
 from facesim.errors import FacesimWarning
-from facesim.recognition import shape
+from facesim.recognition.baselines import shape
 from facesim.recognition.method import METHODS
 from facesim.recognition.model import Model
 from facesim.recognition.scoring import Evaluation, Outcome
@@ -54,6 +54,33 @@ def test_a_persons_other_clips_correct_for_their_manner_unless_they_are_all_alik
 
     assert labels(tmp_path / "lively") != "aabbcc" == labels(tmp_path / "lively", neutral=tmp_path / "lively")
     assert labels(tmp_path / "calm", neutral=tmp_path / "calm") == "aaaaaa"
+
+
+def test_other_spellings_are_scored_as_built_in_labels_but_kept_by_a_model(tmp_path):
+    labels = write_study(tmp_path, {"Happiness": "smile", "afraid": "fear"}, 2)
+    scored = facesim.evaluate(labels, untrained=True)
+    assert (scored.accuracy, scored.labels) == (1, ["fear", "smile"])
+    assert facesim.evaluate(labels, model=facesim.train(labels)).labels == ["Happiness", "afraid"]
+
+
+def test_head_pose_is_learnt_only_when_asked(tmp_path, cli):
+    lines = ["file,label,subject"]
+    for subject in range(2):
+        for number, (label, pitch) in enumerate([("proud", 15), ("shy", -15)] * 3):
+            nod = {"head_pitch": lambda time, pitch=pitch + number: pitch + 0 * time}
+            track_of(2, (0, "smile"), fps=10, **nod).save(tmp_path / f"{subject}{number}.csv")
+            lines.append(f"{subject}{number}.csv,{label},{subject}")
+    (labels := tmp_path / "labels.csv").write_text("\n".join(lines))
+    assert (facesim.evaluate(labels).accuracy, facesim.evaluate(labels, pose=True).accuracy) == (0.5, 1)
+    facesim.train(labels, tmp_path / "face.model")
+    assert cli("train", labels, "--pose", "-o", tmp_path / "pose.model").returncode == 0
+    assert [facesim.evaluate(labels, model=tmp_path / f"{name}.model").accuracy for name in ("face", "pose")] == [
+        0.5,
+        1,
+    ]
+    assert cli("evaluate", labels, "--pose", "--untrained").returncode == 2
+    with pytest.raises(facesim.FacesimError, match="only when `dynamics` is trained"):
+        facesim.train(labels, method="peak", pose=True)
 
 
 def test_folds_never_share_a_subject(study, monkeypatch):
@@ -109,8 +136,8 @@ def test_the_saved_machines_vote_as_scikit_learn_does(count):
     random = np.random.default_rng(0)
     labels = np.arange(60) % count
     points = random.normal(size=(60, 5)) + np.eye(5)[labels]
-    reference = SVC(kernel="linear", C=shape._SOFTNESS / points.var(axis=0).sum()).fit(points, labels)
-    votes = [shape._votes(shape._machines(points, labels), point, count) for point in points]
+    reference = SVC(kernel="linear", C=shape._SVM_C / points.var(axis=0).sum()).fit(points, labels)
+    votes = [shape._votes(shape._pairwise_svms(points, labels), point, count) for point in points]
     clear = np.diff(np.sort(votes)[:, -2:])[:, 0] > 0.1
     assert clear.mean() > 0.8
     assert (np.argmax(votes, axis=1) == reference.predict(points))[clear].all()
@@ -130,7 +157,7 @@ def test_what_cannot_be_learnt_or_written_is_refused_at_once(study, tmp_path):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_damaged_model_is_refused(study, method, tmp_path):
     facesim.train(study, tmp_path / "my.model", method)
-    arrays = load_arrays(tmp_path / "my.model", "model", 1)[1]
-    save_arrays(tmp_path / "bad.model", "model", 1, arrays | {"labels": arrays["labels"][:-1]})
+    arrays = load_arrays(tmp_path / "my.model", "model", 2)[1]
+    save_arrays(tmp_path / "bad.model", "model", 2, arrays | {"labels": arrays["labels"][:-1]})
     with pytest.raises(facesim.FacesimError, match="bad.model: the model is damaged"):
         facesim.load_model(tmp_path / "bad.model")

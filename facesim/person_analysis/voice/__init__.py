@@ -10,6 +10,7 @@ import av
 import numpy as np
 
 from facesim.errors import FacesimError, FacesimWarning
+from facesim.expressions import expression_named
 from facesim.files import PathLike, existing_file
 from facesim.person_analysis.learnt import learnt
 from facesim.person_analysis.voice.prosody import RATE, Prosody, prosody
@@ -57,7 +58,10 @@ def with_voice(recognition: "Recognition", source: PathLike) -> "Recognition":
 def weighed(recognition: "Recognition", active: float) -> "Recognition":
     """Bayes' rule. Labels in neither class, such as fear, are not favoured. The episodes remain the face's own."""
     gains = {True: active / _USUALLY_ACTIVE, False: (1 - active) / (1 - _USUALLY_ACTIVE), None: 1.0}
-    scores = {label: score * gains[IS_ACTIVE.get(label)] for label, score in recognition.scores.items()}
+    scores = {
+        label: score * gains[IS_ACTIVE.get(expression_named(label) or label)]
+        for label, score in recognition.scores.items()
+    }
     label = max(scores, key=scores.__getitem__)
     scores = {name: round(score / max(scores[label], 1), 6) for name, score in scores.items()}
     return replace(recognition, label=label, scores=scores)

@@ -1,15 +1,15 @@
-"""Linear discriminants for few examples, and the use of a person's other clips, whose labels are not known."""
+"""Linear discriminants for few examples, and unsupervised adaptation to a subject's other clips."""
 
 import numpy as np
 
-from facesim.recognition.dynamics.course import SIDED
+from facesim.recognition.dynamics.features import SIDED
 
 _SHRINKAGE = 0.5  # of the correlations between features
 _LEAST_SPREAD = 0.25  # within a label, as a share of that over all labels
-_CAUTION = 2.0  # discriminants from few examples are too sure
-_OWN_SCALE = 0.8  # how far a person's own spread replaces the usual one
-_AGREEMENT, _SHARPNESS = 0.8, 8.0  # how far a clip heeds those like it, when there are many; and how alike they must be
-_EVENNESS = 0.7  # 1 would force the usual mix of labels on a person
+_TEMPERATURE = 2.0  # of the softmax: discriminants from few examples are overconfident
+_OWN_VARIANCE = 0.8  # the weight of a subject's own variance against the pooled one
+_DIFFUSION, _SHARPNESS = 0.8, 8.0  # of the graph smoothing: the neighbours' weight, and the inverse temperature
+_PRIOR_STRENGTH = 0.7  # 1 would force the training set's label frequencies on a subject
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -39,28 +39,28 @@ def discriminants(features: np.ndarray, labels: np.ndarray, floors: np.ndarray) 
     return np.column_stack([weights, -0.5 * (weights * (means + means.mean(axis=0))).sum(axis=1)])
 
 
-def logits(machine: np.ndarray, features: np.ndarray) -> np.ndarray:
+def logits(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
     """(..., label) for features (..., feature)."""
-    return (features @ machine[:, :-1].T + machine[:, -1]) / _CAUTION
+    return (features @ weights[:, :-1].T + weights[:, -1]) / _TEMPERATURE
 
 
-def variety_of(crowd: np.ndarray, alone: np.ndarray) -> float:
-    """How much one person's clips (clip, feature) differ in what tells the labels apart."""
-    return float(logits(alone, crowd).var(axis=0, ddof=1).mean() ** 0.5)
+def logit_sd(clips: np.ndarray, weights: np.ndarray) -> float:
+    """The standard deviation of the logits over one subject's clips (clip, feature)."""
+    return float(logits(weights, clips).var(axis=0, ddof=1).mean() ** 0.5)
 
 
-def personal_scales(crowd: np.ndarray, habit: np.ndarray) -> np.ndarray:
-    """(feature,): the spread of one person's clips (clip, feature), drawn towards the usual one."""
-    return np.sqrt(_OWN_SCALE * crowd.var(axis=0) + (1 - _OWN_SCALE) * habit**2)
+def shrunk_sd(clips: np.ndarray, subject_sd: np.ndarray) -> np.ndarray:
+    """(feature,): the standard deviation over one subject's clips (clip, feature), shrunk towards the pooled one."""
+    return np.sqrt(_OWN_VARIANCE * clips.var(axis=0) + (1 - _OWN_VARIANCE) * subject_sd**2)
 
 
-def personal(crowd: np.ndarray, habit: np.ndarray) -> np.ndarray:
-    """One person's clips (clip, feature) from their own mean, in units of their own spread."""
-    return (crowd - crowd.mean(axis=0)) / personal_scales(crowd, habit)
+def standardised(clips: np.ndarray, subject_sd: np.ndarray) -> np.ndarray:
+    """One subject's clips (clip, feature) as z-scores."""
+    return (clips - clips.mean(axis=0)) / shrunk_sd(clips, subject_sd)
 
 
 def whitening(features: np.ndarray, repeats: np.ndarray) -> np.ndarray:
-    """The map (feature, axis) that evens out how features (example, feature) vary among `repeats` of one thing."""
+    """The map (feature, axis) that whitens the covariance of features (example, feature) within groups of `repeats`."""
     errors = features - group_means(features, repeats)[repeats]
     covariance = errors[:, ~SIDED].T @ errors[:, ~SIDED] / len(errors)
     spreads = np.maximum(np.diag(covariance), _LEAST_SPREAD**2)
@@ -69,23 +69,25 @@ def whitening(features: np.ndarray, repeats: np.ndarray) -> np.ndarray:
     return np.eye(len(SIDED))[:, ~SIDED] @ np.linalg.cholesky(np.linalg.inv(covariance))
 
 
-def pooled(features: np.ndarray, whiten: np.ndarray, label_count: int) -> np.ndarray:
-    """One person's `personal` features (clip, feature), each averaged with those that are most like it.
+def graph_smoothed(features: np.ndarray, whiten: np.ndarray, label_count: int) -> np.ndarray:
+    """One subject's standardised features (clip, feature), diffused over their cosine-similarity graph.
 
     People repeat their own way of making a label, so this helps as far as there are more clips than labels.
     """
     directions = features @ whiten
     directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-9
-    likeness = directions @ directions.T
-    np.fill_diagonal(likeness, -np.inf)
-    heed = _AGREEMENT * max(1 - label_count / len(features), 0)
-    shared = (1 - heed) * np.linalg.solve(np.eye(len(features)) - heed * softmax(_SHARPNESS * likeness), features)
+    similarity = directions @ directions.T
+    np.fill_diagonal(similarity, -np.inf)
+    alpha = _DIFFUSION * max(1 - label_count / len(features), 0)
+    shared = (1 - alpha) * np.linalg.solve(np.eye(len(features)) - alpha * softmax(_SHARPNESS * similarity), features)
     return np.where(SIDED, features, shared)
 
 
-def evened(scores: np.ndarray, mix: np.ndarray) -> np.ndarray:
-    """One person's logits (clip, label). A label that takes more than its usual share is partly the person's manner."""
-    manner = np.zeros(len(mix))
+def prior_corrected(scores: np.ndarray, label_counts: np.ndarray) -> np.ndarray:
+    """One subject's logits (clip, label), less a bias that moves the label frequencies towards the expected ones."""
+    bias = np.zeros(len(label_counts))
     for _ in range(30):
-        manner = _EVENNESS * (manner + np.log((softmax(scores - manner).mean(axis=0) + 1e-3) * mix.sum() / mix))
-    return scores - manner
+        bias = _PRIOR_STRENGTH * (
+            bias + np.log((softmax(scores - bias).mean(axis=0) + 1e-3) * label_counts.sum() / label_counts)
+        )
+    return scores - bias

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from facesim import facs
 from facesim.evidence import UNKNOWN
-from facesim.recognition.actions import ACTIONS, SHARES, SPOKEN, TELLING, action_sd
+from facesim.recognition.actions import ACTIONS, SHARES, SPEECH_LEVELS, WEIGHTS, action_sd
 from facesim.recognition.clip import Clip
 from facesim.recognition.episodes import Span
 
@@ -24,6 +25,7 @@ NEEDS: dict[str, list[dict[str, float]]] = {
         {"inner brow up": 0.8, "stretch": 0.8},
         {"inner brow up": 0.9, "outer brow up": 0.5, "brow down": 0.5, "lid up": 0.8},
     ],
+    "contempt": [{"corners up": 0.7, "stretch": 0.7}, {"corners up": 1}, {"stretch": 1}],
 }
 # The actions that may come with it or not, and about how far.
 ALLOWS = {
@@ -37,7 +39,11 @@ ALLOWS = {
     "sadness": {"inner brow up": 0.3, "brow down": 0.5, "lips pressed": 0.5, "squint": 0.2},
     "fear": {"outer brow up": 0.5, "brow down": 0.5, "lid up": 0.7, "squint": 0.2, "corners down": 0.5}
     | {"lower lip down": 0.4, "jaw drop": 0.5},
+    "contempt": {"stretch": 0.3, "lips pressed": 0.4, "squint": 0.15},
 }
+# Contempt also needs one lip corner alone: it is phased in over this range of `_corner_asymmetry`.
+_ONE_SIDED = (0.5, 0.8)
+_CORNERS = np.array([facs.RECIPES[f"AU12_{side}"] + facs.RECIPES[f"AU14_{side}"] for side in facs.SIDES])
 
 _INTENSITIES = np.geomspace(0.15, 1.2, 9)
 _NOISE = 0.03  # of a level, besides the track's own uncertainty
@@ -45,40 +51,52 @@ _VARIATION = 0.45  # of a needed action's logarithm, from person to person
 _CROSSTALK = 0.03  # into any action, as a share of the intensity
 _STRAY, _STRAY_LEVEL = 0.04, 0.3  # the chance of an action that does not belong, and its usual share of the intensity
 _DEFINING = 0.5  # the least share of all that is held that the needed actions should make up
-_UNKNOWN_ODDS, _UNKNOWN_SHARE = 0.02, 0.2  # before anything is seen; and the share of the actions that it uses
+_UNKNOWN_ODDS, _UNKNOWN_SHARE = 0.02, 0.2  # its prior odds, and the probability of each action under it
 
 _LABELS = np.array([label for label, ways in NEEDS.items() for _ in ways])
 _NEEDED = np.array([[way.get(name, 0.0) for name in ACTIONS] for ways in NEEDS.values() for way in ways])
 _ALLOWED = np.array([[ALLOWS[label].get(name, 0.0) for name in ACTIONS] for label in _LABELS])
 
 
-def _maybe(levels: np.ndarray, noise: np.ndarray, chance: np.ndarray | float, usual: np.ndarray | float) -> np.ndarray:
-    """The density of a level that is mere noise or, by some chance, an action of about a usual size."""
+def _optional_density(
+    levels: np.ndarray, noise: np.ndarray, chance: np.ndarray | float, usual: np.ndarray | float
+) -> np.ndarray:
+    """A mixture: half-normal noise or, with some probability, an exponential of a usual size."""
     quiet = np.exp(-0.5 * (levels / noise) ** 2) * np.sqrt(2 / np.pi) / noise
     return (1 - chance) * quiet + chance * np.exp(-levels / (usual + noise)) / (usual + noise)
 
 
-def _surely(levels: np.ndarray, noise: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """The density of a level that lies within some factor of the usual one."""
+def _required_density(levels: np.ndarray, noise: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """A log-normal around the usual level."""
     ratio = np.log((levels + noise) / (usual + noise)) / _VARIATION
     return np.exp(-0.5 * ratio**2) / (np.sqrt(2 * np.pi) * _VARIATION * (levels + noise))
 
 
+def _corner_asymmetry(activations: np.ndarray) -> float:
+    """From 0, if AU12 and AU14 are alike on both sides, towards 1 if one side is at rest."""
+    sides = _CORNERS @ activations
+    return float(np.ptp(sides) / (sides.max() + _NOISE))
+
+
 def match(clip: Clip, span: Span) -> tuple[dict[str, float], np.ndarray]:
     """Each label's probability, and each actuator's evidence (actuator,) for the best template over a face at rest."""
-    rows = span.height(clip)
+    rows = span.near_apex(clip)
     levels, sd = clip.held[rows].mean(axis=0), action_sd(clip.sd[rows]).mean(axis=0)
-    noise = np.sqrt(_NOISE**2 + (0.5 * sd) ** 2 + (0.7 * clip.talking[rows].mean() * SPOKEN) ** 2)
+    noise = np.sqrt(_NOISE**2 + (0.5 * sd) ** 2 + (0.7 * clip.talking[rows].mean() * SPEECH_LEVELS) ** 2)
     gains = _INTENSITIES[:, None, None]
     chances, usual = np.where(_ALLOWED > 0, 0.5, _STRAY), gains * np.where(_ALLOWED > 0, _ALLOWED, _STRAY_LEVEL)
-    optional = _maybe(levels, np.hypot(noise, _CROSSTALK * gains), chances, usual)
-    densities = np.where(_NEEDED > 0, _surely(levels, noise / 2, gains * _NEEDED), optional)  # (gain, template, action)
-    defining = np.sqrt((_NEEDED > 0) @ (TELLING * levels) ** 2) / (np.linalg.norm(TELLING * levels) + 1e-9)
+    optional = _optional_density(levels, np.hypot(noise, _CROSSTALK * gains), chances, usual)
+    densities = np.where(
+        _NEEDED > 0, _required_density(levels, noise / 2, gains * _NEEDED), optional
+    )  # (gain, template, action)
+    defining = np.sqrt((_NEEDED > 0) @ (WEIGHTS * levels) ** 2) / (np.linalg.norm(WEIGHTS * levels) + 1e-9)
     likelihoods = densities.prod(axis=2) * np.minimum(defining / _DEFINING, 1) ** 6
+    activations = clip.activations[rows].mean(axis=0)
+    likelihoods[:, _LABELS == "contempt"] *= np.interp(_corner_asymmetry(activations), _ONE_SIDED, [0, 1]) ** 2
     odds = {label: float(likelihoods[:, label == _LABELS].mean()) for label in NEEDS}
-    odds[UNKNOWN] = _UNKNOWN_ODDS * float(_maybe(levels, noise, _UNKNOWN_SHARE, 0.5).prod())
+    odds[UNKNOWN] = _UNKNOWN_ODDS * float(_optional_density(levels, noise, _UNKNOWN_SHARE, 0.5).prod())
     best = np.unravel_index(likelihoods.argmax(), likelihoods.shape)
-    evidence = np.log(densities[best] + 1e-30) - np.log(_maybe(levels, noise, _STRAY, _STRAY_LEVEL))
-    parts = clip.activations[rows].mean(axis=0)[:, None] * SHARES
+    evidence = np.log(densities[best] + 1e-30) - np.log(_optional_density(levels, noise, _STRAY, _STRAY_LEVEL))
+    parts = activations[:, None] * SHARES
     scores = {label: odd / sum(odds.values()) for label, odd in odds.items()}
-    return scores, parts / (parts.sum(axis=0) + 1e-9) @ (np.maximum(evidence, 0) * TELLING * np.sqrt(levels))
+    return scores, parts / (parts.sum(axis=0) + 1e-9) @ (np.maximum(evidence, 0) * WEIGHTS * np.sqrt(levels))

@@ -9,7 +9,7 @@ import numpy as np
 from facesim.recognition.clip import Clip
 from facesim.recognition.gesturing.events import Signals, Swing
 from facesim.recognition.gesturing.retina import ORIENTATIONS, Retina, oriented_energy
-from facesim.recognition.regions import upright_crop
+from facesim.recognition.landmarks import upright_crop
 from facesim.recognition.signals import held, highest, runs
 
 if TYPE_CHECKING:

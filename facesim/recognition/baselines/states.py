@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from facesim.recognition.method import Example, class_means
+from facesim.recognition.baselines.templates import class_means
+from facesim.recognition.method import Example
 
 STATES = "-0+"
 

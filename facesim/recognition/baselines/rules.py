@@ -7,12 +7,13 @@ from typing import Self
 import numpy as np
 
 from facesim.evidence import UNKNOWN
+from facesim.recognition.baselines.regions import PARAMETERS, REGIONS, RegionWatcher, model_parameters
+from facesim.recognition.baselines.states import learn_table, table_of
+from facesim.recognition.baselines.templates import best_of_each
 from facesim.recognition.clip import Clip
 from facesim.recognition.episodes import Span
-from facesim.recognition.method import Example, Method, Verdict, best_of_each
-from facesim.recognition.regions import PARAMETERS, REGIONS, RegionWatcher, model_parameters
+from facesim.recognition.method import Example, Method, Verdict
 from facesim.recognition.signals import runs, smoothed
-from facesim.recognition.states import learn_table, table_of
 
 # Each predicate: its sum of parameters, and how far that must change for the predicate to hold.
 PREDICATES: dict[str, tuple[dict[str, float], float]] = {
@@ -40,7 +41,7 @@ RULES = (
 )
 
 _NAMES = [f"{region} {parameter}" for region in REGIONS for parameter in PARAMETERS]
-_GAUGES = np.array([[terms.get(name, 0) / least for terms, least in PREDICATES.values()] for name in _NAMES])
+_PROJECTIONS = np.array([[terms.get(name, 0) / least for terms, least in PREDICATES.values()] for name in _NAMES])
 _LASTING = np.array([name != "eyes open" for name in PREDICATES])  # a blink begins nothing
 _SMOOTHING, _SHORTEST_APEX = 0.17, 0.15  # [s]
 _LEAST_RATE = 2.0  # thresholds a second
@@ -52,7 +53,7 @@ _LEAST_FIT = 0.05
 def _steps(clip: Clip) -> np.ndarray:
     """Each predicate's change since the frame before, in thresholds, (frame, predicate)."""
     watched = clip.watched.get(RegionWatcher.__name__)
-    return (model_parameters(clip.activations) if watched is None else watched).reshape(len(clip), -1) @ _GAUGES
+    return (model_parameters(clip.activations) if watched is None else watched).reshape(len(clip), -1) @ _PROJECTIONS
 
 
 def _movements(steps: np.ndarray, interval: float) -> Iterator[slice]:

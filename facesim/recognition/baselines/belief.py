@@ -7,11 +7,12 @@ from typing import Self
 import numpy as np
 
 from facesim import evidence
+from facesim.recognition.baselines.states import learn_table, table_of
+from facesim.recognition.baselines.templates import prototypes
 from facesim.recognition.clip import Clip
 from facesim.recognition.episodes import Span
 from facesim.recognition.landmarks import landmark_model, model_motion
-from facesim.recognition.method import NEUTRAL, Example, Method, Verdict, prototypes
-from facesim.recognition.states import learn_table, table_of
+from facesim.recognition.method import NEUTRAL, Example, Method, Verdict
 
 # The landmarks at the ends of each distance, on the right side and on the left.
 DISTANCES = {
@@ -38,7 +39,7 @@ _KNOTS = table_of(["- -0 -0 0 0 0+ 0+ +"])[0]
 _ENDS = np.array(list(DISTANCES.values()))
 _NEUTRAL_SHARE = 0.2  # of the extremes, where no example is neutral
 _USUAL_INTENSITY = 0.4
-_TRUST = 0.9  # so that one stray distance weakens a label, but does not rule it out
+_RELIABILITY = 0.9  # so that one stray distance weakens a label, but does not rule it out
 
 
 def distance_changes(activations: np.ndarray) -> np.ndarray:
@@ -72,22 +73,25 @@ class Belief(Method):
 
     @classmethod
     def built_in(cls) -> Self:
-        changes = distance_changes(_USUAL_INTENSITY * prototypes()[1])
+        labels, activations = prototypes()
+        changes = distance_changes(_USUAL_INTENSITY * activations[np.isin(labels, list(RULES))])
         return cls(np.array(list(RULES)), table_of(RULES.values()), _thresholds(changes, changes[:0]))
 
     @classmethod
     def train(cls, examples: Sequence[Example]) -> Self:
-        changes = np.array([distance_changes(e.clip.activations[e.span.height(e.clip)]).mean(axis=0) for e in examples])
+        changes = np.array(
+            [distance_changes(e.clip.activations[e.span.near_apex(e.clip)]).mean(axis=0) for e in examples]
+        )
         thresholds = _thresholds(changes, changes[[example.label == NEUTRAL for example in examples]])
         states = 1 * (changes > thresholds[:, 1:3].mean(axis=1)) + (changes > thresholds[:, 5:7].mean(axis=1))
         return cls(*learn_table(examples, np.eye(3)[states]), thresholds)
 
     def judge(self, clip: Clip, span: Span) -> Verdict:
-        changes, labels = distance_changes(clip.activations[span.height(clip)]), self.labels.tolist()
+        changes, labels = distance_changes(clip.activations[span.near_apex(clip)]), self.labels.tolist()
         sources = []
         for change, thresholds, rules in zip(changes.T, self.thresholds, self.rules.transpose(1, 0, 2), strict=True):
             allowed = [self.labels[(rules & states).any(axis=1)].tolist() for states in _KNOTS]
             masses = evidence.graded(change, list(zip(thresholds, allowed, strict=True)))
-            sources.append(evidence.discounted(masses, _TRUST, labels))
+            sources.append(evidence.discounted(masses, _RELIABILITY, labels))
         shares = evidence.shares(evidence.combined(sources), labels)
         return Verdict({label: float(share.mean()) for label, share in shares.items()})

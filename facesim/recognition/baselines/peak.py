@@ -8,9 +8,10 @@ import numpy as np
 
 from facesim import facs
 from facesim.evidence import UNKNOWN
+from facesim.recognition.baselines.templates import best_of_each, class_means, prototypes
 from facesim.recognition.clip import Clip
 from facesim.recognition.episodes import Span
-from facesim.recognition.method import Example, Method, Verdict, best_of_each, class_means, prototypes
+from facesim.recognition.method import Example, Method, Verdict
 
 _LEAST_SIMILARITY = 0.45
 _WEIGHTS = np.where(np.isin(facs.ACTUATORS, facs.JAW), 2, 1)  # a jaw's actuator stands for muscles on both sides

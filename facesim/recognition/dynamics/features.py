@@ -1,4 +1,4 @@
-"""A clip's course in numbers: where the muscles hold the features, how far and how fast they move them, and the head.
+"""A clip's feature vector: the mean, spread and speed of measures of the face's shape, and of head pose and gaze.
 
 The muscles are read through the model, as the millimetres by which they move the features. So muscles that act
 alike count alike, and those that oppose each other share one signed measure. Saved models depend on this order.
@@ -41,49 +41,56 @@ ASYMMETRY = {
 _POSE = ("head_pitch", "gaze_pitch", "head_z", "head_yaw", "head_roll", "gaze_yaw", "head_x", "head_y")
 _UPRIGHT, _SIDEWAYS = slice(0, 3), slice(3, 6)
 
-# The least spread of each feature that a model may count on, in the order of `course_of`.
+# The least spread of each feature that a model may count on, in the order of `clip_features`.
 FLOORS = np.repeat([0.2, 0.15, 2.0, 0.15, 0.3, 2.0], [len(SHAPE), 2 * len(SHAPE), 3, 3 * len(_POSE), len(ASYMMETRY), 3])
 SIDED = np.arange(len(FLOORS)) >= len(FLOORS) - len(ASYMMETRY) - 3
 """The features that a mirror would reverse."""
+
+POSE = np.repeat([False, True, False, True], [3 * len(SHAPE), 3 + 3 * len(_POSE), len(ASYMMETRY), 3])
+"""The features of head pose and gaze."""
 
 _EMPHASIS = 1.0  # a frame counts twice as much at this strength
 
 
 @cache
-def _rulers() -> np.ndarray:
+def _projections() -> np.ndarray:
     """What each term of the model adds to each measure [mm], (term, measure)."""
-    rulers = np.zeros((COUNT, 3, len(SHAPE) + len(ASYMMETRY)))
+    projections = np.zeros((COUNT, 3, len(SHAPE) + len(ASYMMETRY)))
     for column, (axis, more, less) in enumerate([*SHAPE.values(), *ASYMMETRY.values()]):
-        rulers[list(more), axis, column] = 1000 / len(more)
-        rulers[list(less), axis, column] = -1000 / max(len(less), 1)
-    return np.tensordot(landmark_model().basis, rulers, 2)
+        projections[list(more), axis, column] = 1000 / len(more)
+        projections[list(less), axis, column] = -1000 / max(len(less), 1)
+    return np.tensordot(landmark_model().basis, projections, 2)
 
 
-def course_of(clip: Clip, activations: np.ndarray | None = None) -> np.ndarray:
-    """(feature,), with the clip's own activations or with others (frame, actuator). Doubtful frames count less."""
-    measures = through_model(clip.activations if activations is None else activations, _rulers())
+def clip_features(clip: Clip, activations: np.ndarray | None = None) -> np.ndarray:
+    """(feature,), with the clip's own activations or with others (frame, actuator). Frames count by their precision."""
+    measures = through_model(clip.activations if activations is None else activations, _projections())
     shape, asymmetry = np.split(measures, [len(SHAPE)], axis=1)
     pose = np.stack([clip.column(name) for name in _POSE], axis=1)
-    trust = 1 / (clip.sd.mean(axis=1) + 0.01) ** 2
-    emphasis = trust * (1 + (np.linalg.norm(expressed(clip), axis=1) / _EMPHASIS) ** 2)
+    precision = 1 / (clip.sd.mean(axis=1) + 0.01) ** 2
+    emphasis = precision * (1 + (np.linalg.norm(expressed(clip), axis=1) / _EMPHASIS) ** 2)
     return np.concatenate(
         [
             np.average(shape, 0, emphasis),
-            *_liveliness(clip, shape, trust, 0.1, 0.5)[:2],  # the mouth's quickest movement is always a syllable
-            np.average(pose[:, _UPRIGHT], 0, trust),
-            *_liveliness(clip, pose, trust, 0.3, 1.0),
+            *_motion_statistics(clip, shape, precision, 0.1, 0.5)[
+                :2
+            ],  # the mouth's quickest movement is always a syllable
+            np.average(pose[:, _UPRIGHT], 0, precision),
+            *_motion_statistics(clip, pose, precision, 0.3, 1.0),
             np.average(asymmetry, 0, emphasis),
-            np.average(pose[:, _SIDEWAYS], 0, trust),
+            np.average(pose[:, _SIDEWAYS], 0, precision),
         ]
     )
 
 
-def _liveliness(clip: Clip, values: np.ndarray, trust: np.ndarray, near: float, slow: float) -> list[np.ndarray]:
+def _motion_statistics(
+    clip: Clip, values: np.ndarray, precision: np.ndarray, near: float, slow: float
+) -> list[np.ndarray]:
     """Logarithms for values (frame, k): of their spread, their mean speed, and their top speed over that.
 
     The last is high for a start, and low for swaying. They level off below a spread of `near` and a speed of `slow`.
     """
-    spread = np.sqrt(np.average((values - np.average(values, 0, trust)) ** 2, 0, trust))
+    spread = np.sqrt(np.average((values - np.average(values, 0, precision)) ** 2, 0, precision))
     steps = np.abs(np.diff(smoothed(values, clip.frames_in(0.11)), axis=0, prepend=values[:1]))
-    mean, top = (np.log(step / clip.interval + slow) for step in (np.average(steps, 0, trust), steps.max(axis=0)))
+    mean, top = (np.log(step / clip.interval + slow) for step in (np.average(steps, 0, precision), steps.max(axis=0)))
     return [np.log(spread + near), mean, top - mean]

@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 
 from facesim.evidence import UNKNOWN
+from facesim.recognition.baselines.templates import best_of_each, class_means, prototypes
 from facesim.recognition.clip import Clip
 from facesim.recognition.episodes import Span
 from facesim.recognition.landmarks import model_motion
-from facesim.recognition.method import Example, Method, Verdict, best_of_each, class_means, prototypes
+from facesim.recognition.method import Example, Method, Verdict
 
 _INTENSITIES = (0.25, 0.35, 0.5, 0.7, 1.0)  # a distance is thrown by intensity, so the built-in templates come in sizes
 _FARTHEST = 0.6  # as a share of the motion itself

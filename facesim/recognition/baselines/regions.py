@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from facesim.anatomy import contours
-from facesim.recognition.landmarks import landmark_model, model_motion
+from facesim.recognition.landmarks import landmark_model, model_motion, upright_crop
 
 if TYPE_CHECKING:
     from facesim.tracking.results import FaceFit
@@ -91,18 +91,6 @@ def fit_motion(
     return parameters
 
 
-def upright_crop(landmarks: np.ndarray, pixels: int = _PIXELS) -> np.ndarray:
-    """The map (3, 3) to the picture from a 160 mm square in which a face's landmarks [px] (478, 2) are upright."""
-    from facesim.vision.frame import similarity
-
-    across, down = landmarks[263] - landmarks[33], landmarks[2] - landmarks[151]
-    usual = landmark_model().rest[:, :2]
-    scale = max(
-        np.hypot(*across) / np.hypot(*(usual[263] - usual[33])), np.hypot(*down) / np.hypot(*(usual[2] - usual[151]))
-    )
-    return similarity(landmarks[195], 0.16 * scale, np.arctan2(across[1], across[0]), pixels)
-
-
 def _head_window(points: np.ndarray) -> Window:
     """The face above the mouth, without the features: they and the jaw do not move as the head does."""
     mask, corners = np.zeros((_PIXELS, _PIXELS), np.uint8), points.round().astype(np.int32)
@@ -136,7 +124,7 @@ class RegionWatcher:
                     first, second, window, model, np.tensordot(planar, head.basis(window.pixels), 1)
                 )
         landmarks = face.landmarks()
-        crop = upright_crop(landmarks)
+        crop = upright_crop(landmarks, _PIXELS)
         self._last = (
             frame.index,
             crop,

@@ -1,0 +1,1 @@
+"""Five published methods, to compare the default with. Nothing outside this package depends on them."""
