@@ -1,5 +1,8 @@
 """Where one face is needed of several, it is the living one seen longest, and a warning says so."""
 
+from contextlib import nullcontext
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +12,7 @@ import facesim
 from facesim import Track
 from facesim.errors import FacesimWarning
 from facesim.formats.livelink import write_livelink
+from facesim.rendering import overlay
 
 SAID = "faces 0, 1; using face 1, the living one seen longest"
 
@@ -47,6 +51,26 @@ def test_a_face_that_is_asked_for_needs_no_warning_and_the_table_has_them_all(po
     assert facesim.recognize(poster, face_id=0).label == "anger"
     table = facesim.table(poster, figure=poster.with_suffix(".png"))
     assert table[["clip", "face", "recognised"]].values.tolist() == [["a", 0, "anger"], ["a", 1, "smile"]]
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".png"])
+def test_the_overlays_head_follows_the_living_face(poster, suffix, monkeypatch):
+    shown = []
+
+    def paint(self, fit, face, numbered):
+        shown.append((fit.time, face.number))
+        return np.zeros((16, 16, 3), np.uint8)
+
+    monkeypatch.setattr(overlay._Painter, "paint", paint)
+    monkeypatch.setattr("facesim.rendering.scene.Scene", lambda *_: nullcontext())
+    track = facesim.read_track(poster)
+    with overlay.open_overlay(poster.with_suffix(suffix), 15) as add:
+        for time in np.unique(track.time):
+            rows = track.rows(track.seen & (track.time == time))
+            fits = zip(rows.faces, rows.activations, strict=True)
+            faces = [SimpleNamespace(number=n, activations=levels, angles=np.zeros(3)) for n, levels in fits]
+            add(SimpleNamespace(time=time, faces=faces))
+    assert {number for time, number in shown if time > 1.1} == {1}
 
 
 def test_a_real_poster_is_passed_over(data, cli, tmp_path):

@@ -1,6 +1,5 @@
 """The check video: the clip under its fitted mesh, beside the resynthesised head and a bar for each muscle."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +17,7 @@ from facesim.rendering.bars import BACKGROUND, Bars
 from facesim.rendering.gl import require_gl
 from facesim.rendering.video import open_video, write_png
 from facesim.rotations import head_angles, head_rotation
+from facesim.track import POSE_COLUMNS, Track
 from facesim.tracking.results import FaceFit, FrameFit
 from facesim.vision.frame import scaling, transform
 
@@ -43,23 +43,63 @@ def open_overlay(path: PathLike, fps: float) -> Iterator[Callable[[FrameFit], No
     from facesim.rendering.scene import Scene
 
     with Scene(bundled_head(), (_HEAD_WIDTH, HEIGHT)) as scene:
-        painter = _Painter(scene)
+        painter, history = _Painter(scene), _History()
         if Path(path).suffix.lower() != ".png":
             with open_video(path, fps) as write:
-                yield lambda fit: write(painter.paint(fit), fit.time)
+
+                def paint(fit: FrameFit) -> None:
+                    history.add(fit)
+                    write(painter.paint(fit, history.main_of(fit.faces), len(history.numbers) > 1), fit.time)
+
+                yield paint
             return
-        strongest: list[FrameFit] = []
+        strongest: dict[int | None, tuple[FrameFit, FaceFit | None]] = {}
 
         def keep(fit: FrameFit) -> None:
-            strongest[:] = [max([*strongest, fit], key=_effort)]
+            history.add(fit)
+            strongest.setdefault(None, (fit, None))
+            for face in fit.faces:
+                if face.number not in strongest or _effort(face) > _effort(strongest[face.number][1]):
+                    strongest[face.number] = fit, face
 
         yield keep
-        write_png(path, painter.paint(strongest[0]))
+        main = history.track().main_face if history.numbers else None
+        write_png(path, painter.paint(*strongest[main], len(history.numbers) > 1))
 
 
-def _effort(fit: FrameFit) -> float:
+def _effort(face: FaceFit | None) -> float:
     """A blink is no expression."""
-    return max((float(face.activations @ (1 - facs.RECIPES["AU45"])) for face in fit.faces), default=-1)
+    return float(face.activations @ (1 - facs.RECIPES["AU45"])) if face else -1
+
+
+class _History:
+    """The fits so far, from which the face to show is chosen as a track's main face is."""
+
+    def __init__(self) -> None:
+        self.numbers: set[int] = set()
+        self._rows: list[np.ndarray] = []
+        self._in_view: list[int] = []
+        self._main = self._due = 0
+
+    def add(self, fit: FrameFit) -> None:
+        self.numbers |= {face.number for face in fit.faces}
+        self._rows += [np.hstack([face.number, face.angles, face.activations], dtype=np.float32) for face in fit.faces]
+
+    def track(self) -> Track:
+        rows = np.array(self._rows)
+        angles = dict(zip(POSE_COLUMNS[:3], rows[:, 1:4].T, strict=True))
+        return Track.from_activations(np.zeros(len(rows)), rows[:, 4:], face=rows[:, 0].astype(int), **angles)
+
+    def main_of(self, faces: list[FaceFit]) -> FaceFit | None:
+        """Among the faces in view. It is chosen again as the history grows by 2%, so that long clips stay quick."""
+        in_view = [face.number for face in faces]
+        if len(faces) < 2:
+            return faces[0] if faces else None
+        if in_view != self._in_view or len(self._rows) >= self._due:
+            track = self.track()
+            self._main = track.rows(np.isin(track.faces, in_view)).main_face
+            self._in_view, self._due = in_view, int(1.02 * len(self._rows))
+        return faces[in_view.index(self._main)]
 
 
 def _apparent_angles(face: FaceFit) -> np.ndarray:
@@ -72,27 +112,23 @@ def _apparent_angles(face: FaceFit) -> np.ndarray:
 class _Painter:
     def __init__(self, scene: "Scene") -> None:
         self.scene, self.model, self.bars = scene, bundled_model(), Bars(HEIGHT)
-        self.frames_seen: Counter[int] = Counter()
         self.clip_size: tuple[int, int] | None = None
 
-    def paint(self, fit: FrameFit) -> np.ndarray:
-        """RGB (row, column, 3). The head and the bars are those of the face seen longest so far."""
-        faces = fit.faces
-        self.frames_seen.update(face.number for face in faces)
-        clip = self._clip(fit)
-        if not faces:
+    def paint(self, fit: FrameFit, face: FaceFit | None, numbered: bool) -> np.ndarray:
+        """RGB (row, column, 3). The head and the bars are those of `face`."""
+        clip = self._clip(fit, numbered)
+        if face is None:
             _caption(clip, f"{fit.time:.2f} s  no face", (10, HEIGHT - 12), _COLOURS["lost"])
             rest = np.zeros(len(facs.ACTUATORS))
             return np.hstack(
                 [clip, np.full((HEIGHT, _HEAD_WIDTH, 3), BACKGROUND, np.uint8), self.bars.draw(rest, rest)]
             )
-        face = max(faces, key=lambda face: (self.frames_seen[face.number], -face.number))
         _caption(clip, f"{fit.time:.2f} s  face {face.number} {face.status}", (10, HEIGHT - 12), _COLOURS[face.status])
         vertices = self.scene.head.with_gaze(self.model.positions(face.activations), tuple(face.gaze))
         self.scene.show(vertices, _apparent_angles(face))
         return np.hstack([clip, self.scene.image(), self.bars.draw(face.activations, face.sd)])
 
-    def _clip(self, fit: FrameFit) -> np.ndarray:
+    def _clip(self, fit: FrameFit, numbered: bool) -> np.ndarray:
         width, height = fit.frame.size
         self.clip_size = self.clip_size or (max(min(round(width * HEIGHT / height / 2) * 2, _WIDEST_CLIP), 240), HEIGHT)
         scale = min(self.clip_size[0] / width, HEIGHT / height)
@@ -102,7 +138,7 @@ class _Painter:
             fit.frame.rgb, (across, down), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
         )
         for face in fit.faces:
-            _draw_face(picture, face, scaling(across / width, down / height), numbered=len(self.frames_seen) > 1)
+            _draw_face(picture, face, scaling(across / width, down / height), numbered)
         panel = np.full((HEIGHT, self.clip_size[0], 3), BACKGROUND, np.uint8)
         panel[top : top + down, left : left + across] = picture
         return panel
