@@ -288,14 +288,16 @@ def test_a_moving_faces_frames_are_one_clip_unless_a_still_camera_took_them(tmp_
     assert len(find_clips([faces_as(tmp_path / "photos", moving, exif=exif)])) == 4
 
 
-def test_numbered_photos_of_unlike_faces_are_not_one_clip(tmp_path):
+@pytest.mark.parametrize("sitters", ["0123", "01", "000111", "000001111122222"])
+def test_numbered_photos_of_unlike_faces_are_not_one_clip(tmp_path, sitters):
     face = smile_frames()[0]
     marks = [cv2.GaussianBlur(np.random.default_rng(k).normal(1, 0.5, face.shape[:2]), (0, 0), 2) for k in range(4)]
+    marks = [marks[int(sitter)] for sitter in sitters]
     folder = faces_as(tmp_path / "photos", [(face * own[..., None]).clip(0, 255).astype(np.uint8) for own in marks])
     assert find_clips([folder]) == sorted(folder.iterdir())
     with pytest.raises(FacesimError, match="separate photos"):
         list(open_footage(folder))
-    assert len(list(open_footage(folder).skim(36))) == 4  # as --neutral does
+    assert len(list(open_footage(folder).skim(36))) == len(sitters)  # as --neutral does
 
 
 def test_four_real_people_get_a_track_each(data, tmp_path, cli):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from facesim.errors import FacesimError
 from facesim.files import PathLike, true_path
-from facesim.vision.continuity import jumps
+from facesim.vision.continuity import are_continuous
 from facesim.vision.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_in, read_photo
 
 OVERLAY_ENDING = ".overlay.mp4"
@@ -39,10 +39,7 @@ def _clips_in(folder: Path, visited: set[Path]) -> Iterator[Path]:
 
 def _are_frames(photos: list[Path]) -> bool:
     """A camera numbers its photos as a video's frames are numbered, so the pictures must bear the names out."""
-    if not _are_numbered(photos) or _taken_singly(photos[0]):
-        return False
-    found = list(jumps(photos, read_photo))
-    return sum(found) <= len(found) // 4  # a video may have a cut
+    return _are_numbered(photos) and not _taken_singly(photos[0]) and are_continuous(photos, read_photo)
 
 
 def _taken_singly(photo: Path) -> bool:

@@ -1,6 +1,7 @@
 """Whether the pictures in a folder are a video's frames, or separate photos that a camera has numbered."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 import cv2
@@ -9,14 +10,21 @@ import numpy as np
 from facesim.errors import FacesimError
 from facesim.vision.frame import Frame, similarity
 
-_PAIRS = 5
+_PAIRS = 16
+_FEWEST_WITH_A_CUT = 30  # a video of this many frames may have one cut; among fewer, it is a change of sitter
 _UNCHANGED = 10  # levels, at the most changed pixel of a thumbnail
 _ALIKE = 0.8  # a face correlates by over 0.9 with itself a frame later, and by under 0.8 with another
 _DISTANT = 100  # a face whose box is narrower than this [px], in a wider scene, has too little detail to tell
 _PIXELS, _PATCH, _SLACK = 96, 22, 4
 
 
-def jumps(pictures: Sequence[Path], read: Callable[[Path], np.ndarray]) -> Iterator[bool]:
+def are_continuous(pictures: Sequence[Path], read: Callable[[Path], np.ndarray]) -> bool:
+    """Whether the face carries on from each of two or more pictures to the next."""
+    allowed = int(len(pictures) >= _FEWEST_WITH_A_CUT)
+    return all(count <= allowed for count in accumulate(_sampled_jumps(pictures, read)))
+
+
+def _sampled_jumps(pictures: Sequence[Path], read: Callable[[Path], np.ndarray]) -> Iterator[bool]:
     """For some neighbouring pairs all through the pictures: whether the face in one does not carry on in the next."""
     for first in np.unique(np.linspace(0, len(pictures) - 2, _PAIRS).round().astype(int)):
         try:

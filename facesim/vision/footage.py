@@ -14,7 +14,7 @@ import numpy as np
 
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.files import TRACK_SUFFIXES, PathLike, existing_file
-from facesim.vision.continuity import jumps
+from facesim.vision.continuity import are_continuous
 from facesim.vision.frame import Frame
 from facesim.vision.limits import MAX_PIXELS, check_length, check_size
 
@@ -155,7 +155,7 @@ def _open(source: PathLike | int) -> Footage:
 
 def _as_one_clip(folder: Path, photos: list[Path]) -> list[Path]:
     """Separate photos may be skimmed for a resting face, but not followed from one to the next."""
-    if len(photos) > 2 and all(jumps(photos, read_photo)):
+    if len(photos) > 1 and not are_continuous(photos, read_photo):
         raise FacesimError(
             f"{folder}: holds separate photos, not the frames of one clip; "
             "name one of them, or fit them all into a folder with -o FOLDER/"
