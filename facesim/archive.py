@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facesim import __version__
+from facesim.dependencies import checksums
 from facesim.errors import FacesimError
 from facesim.files import Kind, PathLike, existing_file, whole_file
 
@@ -74,19 +75,28 @@ def cache_folder() -> Path:
 
 
 def fingerprint(*sources: object) -> str:
-    """A name for a cache entry. It changes with the release, and with any of these files, arrays or plain values."""
+    """A digest that changes with the release, and with any of these files, arrays or plain values."""
     digest = hashlib.sha256(__version__.encode())
     for source in sources:
         if isinstance(source, np.ndarray):
+            digest.update(repr((source.dtype.str, source.shape)).encode())
             digest.update(np.ascontiguousarray(source).data)
         else:
             digest.update(source.read_bytes() if isinstance(source, Path) else repr(source).encode())
     return digest.hexdigest()[:24]
 
 
-def cached(name: str, build: Callable[[], Arrays]) -> Arrays:
-    """Arrays that are slow to make. `name` must change with all they depend on; a damaged entry is made again."""
-    path = cache_folder() / f"{name}.npz"
+def cache_key(module: str, *inputs: object) -> str:
+    """A fingerprint of the inputs, and of all the code and bundled data that a module of facesim depends on."""
+    return fingerprint(checksums(module), *inputs)
+
+
+def cached(name: str, build: Callable[[], Arrays], *inputs: object) -> Arrays:
+    """Arrays that are slow to make. A damaged entry is made again.
+
+    The key covers all that the module of `build` depends on. `inputs` are what else it reads, such as a user's head.
+    """
+    path = cache_folder() / f"{name}-{cache_key(build.__module__, *inputs)}.npz"
     with suppress(FacesimError):
         return load_arrays(path, "cache", 1)[1]
     arrays = build()

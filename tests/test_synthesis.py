@@ -122,8 +122,9 @@ def test_bad_face_files_are_refused(face, tmp_path, monkeypatch):
 def test_a_damaged_cache_entry_is_made_again(tmp_path, monkeypatch):
     monkeypatch.setenv("FACESIM_CACHE", str(tmp_path))
     assert archive.cached("x", lambda: {"a": np.ones(2)})["a"].sum() == 2
-    assert archive.cached("x", dict)["a"].sum() == 2
-    (tmp_path / "x.npz").write_bytes((tmp_path / "x.npz").read_bytes()[:-40])
+    assert archive.cached("x", lambda: {})["a"].sum() == 2
+    [entry] = tmp_path.glob("x-*.npz")
+    entry.write_bytes(entry.read_bytes()[:-40])
     assert archive.cached("x", lambda: {"a": np.ones(3)})["a"].sum() == 3
 
 

@@ -1,34 +1,21 @@
 """Derive a face's reduced model from the full solver, once, and keep it in the cache."""
 
+from dataclasses import fields
 from functools import cache
 
 import numpy as np
 
-from facesim import facs
 from facesim.anatomy.face import Face, load_face
-from facesim.archive import Arrays, cached, fingerprint
-from facesim.expressions import EXPRESSIONS, MOVEMENTS
-from facesim.files import MESHES, PACKAGE
+from facesim.archive import Arrays, cache_key, cached
 from facesim.physics.reduced import ReducedModel
 
 MOST_VERTICES = 80_000
 
-# The data and the code that the model is made by.
-_SOURCES = {
-    MESHES: "muscles.toml tissue.toml",
-    PACKAGE / "anatomy": "binding.py chart.py columns.py contours.py geometry.py lattice.py muscles.py obstacles.py"
-    " raster.py skeleton.py surfaces.py tissue.py",
-    PACKAGE / "physics": "kernels.py sampling.py solver.py stiffness.py",
-}
-
 
 def model_key(face: Face) -> str:
     """Changes whenever the face's reduced model would."""
-    head, files = face.head, (folder / name for folder, names in _SOURCES.items() for name in names.split())
-    shape = head.vertices, head.triangles, head.parts, head.landmarks, head.eye_centres, head.eye_radii
-    habits = facs.ACTION_UNITS, EXPRESSIONS, MOVEMENTS  # they choose the pairs of muscles that get a term
-    settings = np.array([face.spacing, face.stiffness, *face.strength], float)
-    return fingerprint(*files, *shape, settings, facs.ACTUATORS, habits)
+    head = (getattr(face.head, item.name) for item in fields(face.head) if item.name != "appearance")
+    return cache_key(__name__, *head, np.array([face.spacing, face.stiffness, *face.strength], float))
 
 
 def modelled_vertices(face: Face) -> np.ndarray:
@@ -48,7 +35,7 @@ def reduced_model(face: Face, device: str = "cpu") -> ReducedModel:
 
         return sample_terms(face, chosen, device)
 
-    arrays = cached(f"reduced-{model_key(face)}", build)
+    arrays = cached("reduced", build, model_key(face))
     basis = np.zeros((len(arrays["factors"]), len(chosen), 3), np.float32)
     basis[:, arrays["moving"]] = arrays["basis"]
     return ReducedModel(face.head.vertices[chosen].astype(np.float32), basis, arrays["factors"], float(arrays["lag"]))

@@ -1,13 +1,11 @@
 """The head that comes with facesim, at any age, sex and skin tone."""
 
 from functools import lru_cache
-from pathlib import Path
 
 from facesim.anatomy.bundled.makehuman import Person, recipe
 from facesim.anatomy.head import Head
-from facesim.archive import Arrays, cached, fingerprint
+from facesim.archive import Arrays, cached
 from facesim.errors import FacesimError
-from facesim.files import MESHES, PACKAGE
 
 AGES = (5, 90)
 SEXES = {"female": 0.0, "f": 0.0, "male": 1.0, "m": 1.0}
@@ -51,13 +49,8 @@ def _head_of(person: Person) -> Head:
         return {name: getattr(head, name) for name in _SHAPE} | head.appearance
 
     # Only the default head is kept on disk: a stimulus set would leave hundreds there.
-    arrays = cached(f"head-{_recipe_key()}", build) if person == Person(**recipe()["default"]) else build()
+    arrays = cached("head", build) if person == Person(**recipe()["default"]) else build()
     for array in arrays.values():
         array.flags.writeable = False
     shape = {name: arrays.pop(name) for name in _SHAPE}
     return Head(**shape, appearance=arrays)
-
-
-def _recipe_key() -> str:
-    code = [*sorted(Path(__file__).parent.glob("*.py")), PACKAGE / "anatomy" / "geometry.py"]
-    return fingerprint(*code, MESHES / "head.toml", MESHES / "head_landmarks.csv")
