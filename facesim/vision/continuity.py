@@ -1,7 +1,8 @@
 """Whether the pictures in a folder are a video's frames, or separate photos that a camera has numbered."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -14,31 +15,30 @@ _PAIRS = 16
 _FEWEST_WITH_A_CUT = 30  # a video of this many frames may have one cut; among fewer, it is a change of sitter
 _UNCHANGED = 10  # levels, at the most changed pixel of a thumbnail
 _ALIKE = 0.8  # a face correlates by over 0.9 with itself a frame later, and by under 0.8 with another
+_OTHER_FACE = 0.65  # 95% of pairs of people fall under this; a face that only moves or smiles rarely does
 _DISTANT = 100  # a face whose box is narrower than this [px], in a wider scene, has too little detail to tell
 _PIXELS, _PATCH, _SLACK = 96, 22, 4
 
 
 def are_continuous(pictures: Sequence[Path], read: Callable[[Path], np.ndarray]) -> bool:
-    """Whether the face carries on from each of two or more pictures to the next."""
-    allowed = int(len(pictures) >= _FEWEST_WITH_A_CUT)
-    return all(count <= allowed for count in accumulate(_sampled_jumps(pictures, read)))
+    """Whether the face carries on from each of two or more pictures to the next, by pairs from all through them."""
+    firsts = np.unique(np.linspace(0, len(pictures) - 2, _PAIRS).round().astype(int))
+    cuts, jumps = int(len(pictures) >= _FEWEST_WITH_A_CUT), max(len(firsts) // 4, 1)  # that are still allowed
+    for first in firsts:
+        with suppress(FacesimError):  # whoever reads them all will report it
+            score = _similarity(*(Frame.from_rgb(read(path)) for path in pictures[first : first + 2]))
+            cuts, jumps = cuts - (score < _OTHER_FACE), jumps - (score < _ALIKE)
+        if min(cuts, jumps) < 0:
+            return False
+    return True
 
 
-def _sampled_jumps(pictures: Sequence[Path], read: Callable[[Path], np.ndarray]) -> Iterator[bool]:
-    """For some neighbouring pairs all through the pictures: whether the face in one does not carry on in the next."""
-    for first in np.unique(np.linspace(0, len(pictures) - 2, _PAIRS).round().astype(int)):
-        try:
-            yield _jumps(*(Frame.from_rgb(read(path)) for path in pictures[first : first + 2]))
-        except FacesimError:  # whoever reads them all will report it
-            yield False
-
-
-def _jumps(earlier: Frame, later: Frame) -> bool:
+def _similarity(earlier: Frame, later: Frame) -> float:
+    """The correlation of the most alike faces; 1 if nothing changed, or if there are none to compare."""
     thumbnails = [cv2.resize(frame.grey, (64, 64), interpolation=cv2.INTER_AREA) for frame in (earlier, later)]
     if cv2.absdiff(*thumbnails).max() <= _UNCHANGED:
-        return False
-    ones, others = _faces(earlier), _faces(later)
-    return bool(ones and others) and max(_correlation(one, other) for one in ones for other in others) < _ALIKE
+        return 1.0
+    return max((_correlation(*pair) for pair in product(_faces(earlier), _faces(later))), default=1.0)
 
 
 def _faces(frame: Frame) -> list[np.ndarray]:
