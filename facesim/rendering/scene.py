@@ -16,7 +16,7 @@ from facesim.rendering.actors import shaded_actor, texture
 from facesim.rendering.gl import require_gl
 from facesim.rendering.materials import Surface, surfaces_of
 from facesim.rendering.shaders import has_wrinkles, shader_code
-from facesim.rendering.shadows import Shadows
+from facesim.rendering.shadows import LIGHTS, Shadows
 from facesim.rendering.stretch import Stretch
 from facesim.rendering.wrinkles import Cheeks, wrinkle_map, wrinkle_uv
 from facesim.rotations import head_rotation
@@ -34,6 +34,7 @@ class Scene:
 
     `yaw` [degrees] turns the whole bust towards the subject's left. Offscreen, edges are smoothed by drawing
     `oversampling` times as large, 1 to 2: without a GPU that is both finer and faster than multisampling.
+    `lights` (2, 3) point towards the key and the fill light, and `wrinkles` replaces the usual `wrinkle_map`.
     """
 
     def __init__(
@@ -43,6 +44,8 @@ class Scene:
         yaw: float = 0.0,
         plotter: pv.Plotter | None = None,
         oversampling: float = 1.5,
+        lights: np.ndarray = LIGHTS,
+        wrinkles: np.ndarray | None = None,
     ) -> None:
         self.head, self.size = head, size
         self._scale, self._pivot = head_size(head), pivot(head).astype(np.float32)
@@ -50,15 +53,15 @@ class Scene:
         self._turning = share_of_turn(head, head.vertices)[:, None].astype(np.float32)
         surfaces, opaque = surfaces_of(head)
         self._stretch, self._cheeks = Stretch(head.vertices, head.triangles), Cheeks(head)
-        self._shadows = Shadows(head, self._stretch.rest_normals, opaque)
+        self._shadows = Shadows(head, self._stretch.rest_normals, opaque, lights)
 
         self._offscreen = plotter is None
         self.plotter = _offscreen_plotter(size, oversampling) if plotter is None else plotter
         self.plotter.set_background(BACKGROUND)
-        wrinkles, places = texture(wrinkle_map(head), mipmap=False), wrinkle_uv(head)
+        lines, places = texture(wrinkle_map(head) if wrinkles is None else wrinkles, mipmap=False), wrinkle_uv(head)
         self._meshes = [(surface.sources, _mesh(surface, head.vertices, places)) for surface in surfaces]
         at_rest = float(head.appearance.get("wrinkles_at_rest", np.zeros(1))[0])
-        self.actors = [_actor(s, mesh, wrinkles, at_rest) for s, (_, mesh) in zip(surfaces, self._meshes, strict=True)]
+        self.actors = [_actor(s, mesh, lines, at_rest, lights) for s, (_, mesh) in zip(surfaces, self._meshes, strict=True)]
         for actor in self.actors:
             self.plotter.renderer.AddActor(actor)
         self._pixels = vtkUnsignedCharArray()
@@ -153,9 +156,9 @@ def _mesh(surface: Surface, vertices: np.ndarray, wrinkle_places: np.ndarray) ->
     return mesh
 
 
-def _actor(surface: Surface, mesh: pv.PolyData, wrinkles: pv.Texture, wrinkles_at_rest: float) -> pv.Actor:
+def _actor(surface: Surface, mesh: pv.PolyData, wrinkles: pv.Texture, wrinkles_at_rest: float, lights: np.ndarray) -> pv.Actor:
     textures = {"albedo": texture(surface.texture, mipmap=True)}
     textures |= {"wrinkles": wrinkles} if has_wrinkles(surface.finish) else {}
-    actor = shaded_actor(mesh, textures, *shader_code(surface, wrinkles_at_rest))
+    actor = shaded_actor(mesh, textures, *shader_code(surface, wrinkles_at_rest, lights))
     actor.prop.culling = "none" if surface.see_through or surface.finish == "cloth" else "back"
     return actor

@@ -10,7 +10,8 @@ from facesim.anatomy.neck import head_size
 
 KEY = unit(np.array([-0.40, 0.56, 0.78]))
 FILL = unit(np.array([0.70, 0.02, 0.72]))
-"""Towards the lights. They stand still while the head turns."""
+LIGHTS = np.array([KEY, FILL])
+"""Towards the key and the fill light, (2, 3). They stand still while the head turns."""
 
 _DIRECTIONS = 96
 _CELL = 0.0017  # of the depth maps, on a head of usual size [m]
@@ -20,8 +21,9 @@ _SAMPLES = 130_000
 class Shadows:
     """What each vertex can see is found once, at rest. Only the mouth and the eyes are followed as they open."""
 
-    def __init__(self, head: Head, normals: np.ndarray, casting: np.ndarray) -> None:
+    def __init__(self, head: Head, normals: np.ndarray, casting: np.ndarray, lights: np.ndarray) -> None:
         """`casting` (triangle,) says which triangles block light."""
+        self._lights = lights
         self._size = size = head_size(head)
         self._directions = _spread_directions()
         self._facing = (np.maximum(normals @ self._directions.T, 0) + 1e-3).astype(np.float32)
@@ -48,7 +50,7 @@ class Shadows:
     def light(self, vertices: np.ndarray, rotation: np.ndarray) -> np.ndarray:
         """The share of the key, the fill and the ambient light (vertex, 3), for a head turned by a rotation (3, 3)."""
         if np.abs(rotation - self._rotation).max() > 0.01:
-            lobes = np.exp((self._directions @ rotation.T @ np.column_stack([KEY, FILL]) - 1) * [13, 7]).astype(
+            lobes = np.exp((self._directions @ rotation.T @ self._lights.T - 1) * [13, 7]).astype(
                 np.float32
             )
             self._rotation, self._outside[:, 2] = rotation, self._ambient

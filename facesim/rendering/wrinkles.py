@@ -1,6 +1,6 @@
 """Where a face creases. The lines are laid out by its landmarks; only simulated compression makes them show."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import cv2
 import numpy as np
@@ -52,14 +52,17 @@ def wrinkle_uv(head: Head) -> np.ndarray:
     return uv.clip(0.01, 0.99)
 
 
-def wrinkle_map(head: Head) -> np.ndarray:
-    """How much lighter or darker each kind of line makes the skin, about 128, (row, column, kind), uint8."""
+def wrinkle_map(head: Head, lines: Callable[[np.ndarray, np.random.Generator], Iterable[Line]] | None = None) -> np.ndarray:
+    """How much lighter or darker each kind of line makes the skin, about 128, (row, column, kind), uint8.
+
+    `lines` stands in for `usual_lines`.
+    """
     random, per_millimetre = np.random.default_rng(8), _TEXELS / _SPAN
     landmarks = _millimetres(head, head.landmarks)
     depths = np.zeros((3, _TEXELS, _TEXELS), np.float32)
     along = np.linspace(0, 1, 160)
     for side in (1, -1):
-        for kind, points, width, depth in _lines(landmarks, random):
+        for kind, points, width, depth in (lines or usual_lines)(landmarks, random):
             path = curve_through(points, along) + 0.22 * curve_through(random.normal(size=(9, 2)), along)
             texels = _uv(path * [side, 1]) * _TEXELS
             length = np.linalg.norm(np.diff(texels, axis=0), axis=1).sum()
@@ -86,8 +89,8 @@ def _groove(depths: np.ndarray, texels: np.ndarray, amounts: np.ndarray, sigma: 
         )
 
 
-def _lines(landmarks: np.ndarray, random: np.random.Generator) -> Iterator[Line]:
-    """Those of the left side."""
+def usual_lines(landmarks: np.ndarray, random: np.random.Generator) -> Iterator[Line]:
+    """Those of the left side, for landmarks [mm] (478, 2)."""
     brow, glabella, nasion = landmarks[334], landmarks[9], landmarks[168]
     for rise, reach, depth in ((8, 50, 0.55), (15, 55, 0.9), (22.5, 52, 0.9), (30, 44, 0.65), (36, 30, 0.3)):
         y = brow[1] + rise + random.normal(0, 0.7)
