@@ -88,7 +88,7 @@ def split_attention_mesh(models: Path) -> None:
     source = models / "face_landmark_with_attention.tflite"
     whole = source.read_bytes()
     graph = schema.ModelT.InitFromPackedBuf(whole, 0).subgraphs[0]
-    (models / "mesh_trunk.tflite").write_bytes(subgraph(whole, [int(graph.inputs[0])], [186, 710, 35]))
+    (models / "mesh_trunk.tflite").write_bytes(subgraph(whole, [int(graph.inputs[0])], [186, 710, 35, 53, 83]))
     (models / "mesh_heads.tflite").write_bytes(subgraph(whole, [199, 200, 201], [684, 687, 690, 693, 696]))
     regions = [flexbuffers.Loads(bytes(operator.customOptions)) for operator in graph.operators[192:195]]
     (models / "mesh_regions.json").write_text(json.dumps(regions))

@@ -13,7 +13,7 @@ import pandas as pd
 
 import facesim
 from facesim import facs
-from facesim.tracking.chart import GUIDES
+from facesim.tracking.template import GUIDES
 from facesim.vision.detection import find_faces
 from facesim.vision.footage import footage_of, open_footage
 from facesim.vision.landmarks import Box, landmarks_in

@@ -157,13 +157,16 @@ def activations_of(levels: Mapping[str, ArrayLike]) -> np.ndarray:
     return result
 
 
-def unit_level(name: str, activations: np.ndarray) -> np.ndarray:
-    """An action unit's strength (...,) in activations (..., actuator): the least-squares share of its recipe."""
+def unit_weights(name: str) -> np.ndarray:
+    """What each actuator adds to an action unit's strength (actuator,): the least-squares share of its recipe."""
     if name == "AU25":
-        weights = sum(share * RECIPES[muscle] / RECIPES[muscle].sum() for muscle, share in _LIP_PARTING.items())
-    else:
-        weights = RECIPES[name] / (RECIPES[name] @ RECIPES[name])
-    return np.clip(activations @ weights, 0, 1)
+        return np.sum([share * RECIPES[muscle] / RECIPES[muscle].sum() for muscle, share in _LIP_PARTING.items()], 0)
+    return RECIPES[name] / (RECIPES[name] @ RECIPES[name])
+
+
+def unit_level(name: str, activations: np.ndarray) -> np.ndarray:
+    """An action unit's strength (...,) in activations (..., actuator)."""
+    return np.clip(activations @ unit_weights(name), 0, 1)
 
 
 def supplied_by(name: str) -> np.ndarray:

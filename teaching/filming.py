@@ -6,35 +6,38 @@ import numpy as np
 from facesim.rendering.scene import BACKGROUND
 
 
-def filmed(image: np.ndarray, landmarks: np.ndarray, sitting: int, random: np.random.Generator) -> np.ndarray:
-    """An RGB picture with these landmarks [px] (478, 3), spoilt. What lasts through a sitting is seeded by its number."""
-    lasting = np.random.default_rng(sitting)
+def filmed(image: np.ndarray, landmarks: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """An RGB picture with these landmarks [px] (478, 3), spoilt and resized."""
     picture, span = image.astype(np.float32) / 255, float(np.linalg.norm(landmarks[263] - landmarks[33]))
     backdrop = (abs(image.astype(int) - BACKGROUND) < 3).all(axis=2, keepdims=True)
-    picture = np.where(backdrop, 0.45 + 0.3 * _clouds(lasting, image.shape, 7), picture).clip(0, 1)
-    if lasting.random() < 0.15:
-        picture = _with_fringe(picture, landmarks, span, lasting)
-    if lasting.random() < 0.15:
-        picture = _with_glasses(picture, landmarks, span, lasting)
+    picture = np.where(backdrop, 0.45 + 0.3 * clouds(random, image.shape, 7), picture).clip(0, 1)
+    if random.random() < 0.15:
+        picture = _with_fringe(picture, landmarks, span, random)
+    if random.random() < 0.15:
+        picture = _with_glasses(picture, landmarks, span, random)
 
-    shading = lasting.uniform(0, 0.3) * _clouds(lasting, image.shape, 3) + 0.04 * _clouds(lasting, image.shape, 24)
-    picture = picture ** lasting.uniform(0.6, 1.6) * np.exp(shading + lasting.normal(0, 0.07, 3))
+    shading = random.uniform(0, 0.3) * clouds(random, image.shape, 3) + 0.04 * clouds(random, image.shape, 24)
+    picture = picture ** random.uniform(0.6, 1.6) * np.exp(shading + random.normal(0, 0.07, 3))
     middle = picture[int(landmarks[4, 1]) - 20 : int(landmarks[4, 1]) + 20].mean()
-    picture = picture * lasting.uniform(0.25, 0.65) / (middle + 0.02) + max(lasting.normal(0, 0.05), 0)
-    if lasting.random() < 0.3:
+    picture = picture * random.uniform(0.25, 0.65) / (middle + 0.02) + max(random.normal(0, 0.05), 0)
+    if random.random() < 0.3:
         picture = picture.mean(axis=2, keepdims=True).repeat(3, axis=2)
 
-    scale = lasting.uniform(0.45, 1.3)
+    scale = random.uniform(0.45, 1.3)
     picture = cv2.resize(picture.astype(np.float32), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    picture += lasting.uniform(-0.8, 1.0) * (picture - cv2.GaussianBlur(picture, (0, 0), 1.2))
-    noisy = 255 * picture + random.normal(0, lasting.uniform(0, 3), (*picture.shape[:2], 1))
-    saved = cv2.imencode(".jpg", noisy.clip(0, 255).astype("u1"), [cv2.IMWRITE_JPEG_QUALITY, int(lasting.integers(45, 98))])
+    picture += random.uniform(-0.8, 1.0) * (picture - cv2.GaussianBlur(picture, (0, 0), 1.2))
+    noisy = 255 * picture + random.normal(0, random.uniform(0, 3), (*picture.shape[:2], 1))
+    saved = cv2.imencode(
+        ".jpg", noisy.clip(0, 255).astype("u1"), [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(45, 98))]
+    )
     return cv2.imdecode(saved[1], cv2.IMREAD_COLOR)
 
 
-def _clouds(random: np.random.Generator, shape: tuple[int, ...], cells: int) -> np.ndarray:
+def clouds(random: np.random.Generator, shape: tuple[int, ...], cells: int) -> np.ndarray:
     """Smooth noise of about unit size, (row, column, 1)."""
-    return cv2.resize(random.normal(size=(cells, cells)).astype("f4"), shape[1::-1], interpolation=cv2.INTER_CUBIC)[..., None]
+    return cv2.resize(random.normal(size=(cells, cells)).astype("f4"), shape[1::-1], interpolation=cv2.INTER_CUBIC)[
+        ..., None
+    ]
 
 
 def _with_fringe(picture: np.ndarray, landmarks: np.ndarray, span: float, random: np.random.Generator) -> np.ndarray:
@@ -43,7 +46,9 @@ def _with_fringe(picture: np.ndarray, landmarks: np.ndarray, span: float, random
     length, slant, sweep = random.uniform(0.25, 0.65), random.normal(0, 0.2), random.normal(0, 0.15)
     for place in random.uniform(-0.65, 0.65, 160):
         root = landmarks[10, :2] + place * across - 0.35 * down
-        tip = root + (0.35 + length + slant * place + random.normal(0, 0.07)) * down + random.normal(sweep, 0.04) * across
+        tip = (
+            root + (0.35 + length + slant * place + random.normal(0, 0.07)) * down + random.normal(sweep, 0.04) * across
+        )
         shade = (colour * random.uniform(0.6, 1.4)).tolist()
         cv2.line(picture, root.astype(int).tolist(), tip.astype(int).tolist(), shade, max(1, int(span / 60)))
     return picture

@@ -38,7 +38,9 @@ _SHAPES = {
     "AU28": {"mouthRollLower": 0.8, "mouthRollUpper": 0.8},
     "AU45": {"eyeBlink": 1.0},
 }
-_RECIPES = np.array([[facs.RECIPES.get(f"{unit}_{side}", facs.RECIPES[unit] / 2) for side in facs.SIDES] for unit in UNITS])
+_RECIPES = np.array(
+    [[facs.RECIPES.get(f"{unit}_{side}", facs.RECIPES[unit] / 2) for side in facs.SIDES] for unit in UNITS]
+)
 """(unit, side, actuator)."""
 _CONTROLS = np.arange(0, 468, 2)
 
@@ -107,7 +109,9 @@ class Reshaping:
     @classmethod
     def towards(cls, head: Head, landmarks: np.ndarray) -> "Reshaping":
         own = head.landmarks[_CONTROLS]
-        field = RBFInterpolator(own, landmarks[_CONTROLS] - own, kernel="gaussian", epsilon=45, smoothing=0.03, degree=0)
+        field = RBFInterpolator(
+            own, landmarks[_CONTROLS] - own, kernel="gaussian", epsilon=45, smoothing=0.03, degree=0
+        )
         shift = field(head.vertices)
         slopes = np.eye(3) + np.stack([(field(head.vertices + step) - shift) * 1e3 for step in 1e-3 * np.eye(3)], -1)
         centres = head.eye_centres.copy()

@@ -5,11 +5,11 @@ import sys
 
 import numpy as np
 import pytest
+from facesim.tracking.kalman import Dynamics, Gaussian, Smoother
 from scipy.linalg import block_diag
 from scipy.optimize import lsq_linear
 
 from facesim.tracking import kalman
-from facesim.tracking.kalman import Dynamics, Gaussian, Smoother
 
 STATE, MEASURED, STEPS = 4, 9, 11
 

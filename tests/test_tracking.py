@@ -17,9 +17,9 @@ from facesim.errors import FacesimWarning
 from facesim.rotations import head_rotation
 from facesim.tracking import bundle
 from facesim.tracking.camera import Camera, pose_slopes, rotation_of
-from facesim.tracking.chart import chart
 from facesim.tracking.fitting import fit_frames
 from facesim.tracking.neutral import learn_person
+from facesim.tracking.template import template
 from facesim.vision import detection
 from facesim.vision.footage import footage_of
 
@@ -46,7 +46,7 @@ def test_rotation_follows_the_convention():
 
 
 def test_pose_jacobian_against_finite_differences():
-    points = chart().points[::50].T
+    points = template().points[::50].T
     slopes = np.einsum("rcp,scp->srp", CAMERA.slopes(POSE, points), pose_slopes(POSE, points))
     for slope, step in zip(slopes, 2e-3 * np.eye(6), strict=True):
         expected = (CAMERA.project(POSE + step, points) - CAMERA.project(POSE - step, points)) / 4e-3
@@ -54,7 +54,7 @@ def test_pose_jacobian_against_finite_differences():
 
 
 def test_bundle_adjustment_finds_depth_and_focal_length():
-    guess = np.ascontiguousarray(chart().points[::4].T)
+    guess = np.ascontiguousarray(template().points[::4].T)
     true = guess + np.random.default_rng(0).normal(0, 0.003, guess.shape).astype(np.float32) * [[0], [0], [1]]
     poses = [np.array([yaw, pitch, 0, 0, 0, -0.4]) for yaw in (-0.5, 0, 0.5) for pitch in (-0.2, 0.2)]
     wrong, rest = replace(CAMERA, focal=1.3 * CAMERA.focal), guess

@@ -16,8 +16,8 @@ from facesim.person_analysis.identify.likeness import (
     similarities,
     texture_through,
 )
-from facesim.tracking.chart import LANDMARKS, chart
-from facesim.tracking.population import face_on
+from facesim.tracking.alignment import align
+from facesim.tracking.template import LANDMARKS, template
 from facesim.vision.detection import find_faces
 from facesim.vision.footage import open_footage, read_photo
 from facesim.vision.frame import Frame
@@ -25,9 +25,9 @@ from facesim.vision.frame import Frame
 
 def by_model(frame, landmarks, undo):
     """With the texture taken through the bundled head alone: at rest, or moved by the fitted muscles."""
-    shape, rotation, _ = face_on(landmarks)
-    moved = expression_in(shape) * undo
-    posed = ((chart().points[LANDMARKS] + moved) @ rotation.T)[:, :2] @ [1, -1j]
+    shape, rotation = align(landmarks).shape, align(landmarks).rotation
+    moved = expression_in(frame, landmarks) * undo
+    posed = ((template().points[LANDMARKS] + moved) @ rotation.T)[:, :2] @ [1, -1j]
     placed = np.polyval(np.polyfit(posed, landmarks[:, :2] @ [1, 1j], 1), posed)
     return Likeness(build_of(shape - moved, undo), texture_through(frame, np.column_stack([placed.real, placed.imag])))
 

@@ -21,7 +21,7 @@ from facesim.journal import CLAIMED, FAILED, NAME, Chosen, Entry, Journal, diges
 from facesim.progress import progress
 from facesim.tracking.fitting import fit
 from facesim.tracking.neutral import learn_person, time_range
-from facesim.tracking.person import charted_model
+from facesim.tracking.person import template_model
 from facesim.vision.clips import OVERLAY_ENDING, find_clips
 from facesim.vision.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_in
 from facesim.workers import run_all
@@ -156,7 +156,7 @@ def _run(
 
 def _shared_options(options: dict[str, Any]) -> dict[str, Any]:
     """The options of `fit`, with the work that all clips have in common done once: the model, and the neutral face."""
-    charted_model()
+    template_model()
     neutral = options.get("neutral")
     if neutral is None or time_range(neutral):
         return options

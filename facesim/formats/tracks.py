@@ -22,8 +22,8 @@ STATUSES = ("tracked", "partial", "lost")
 
 _CLOCKS = ("time", "time_(s)", "time_[s]", "time(s)", "time_s")
 _MEASURES = (*POSE_COLUMNS, *(f"{name}_sd" for name in facs.ACTUATORS))
-_DERIVED = {CHECKSUM, *(f"{unit.lower()}_sd" for unit in facs.UNIT_COLUMNS)}
-_COLUMNS = {*_CLOCKS, "frame", "face", "status", *_MEASURES, *_DERIVED}
+_UNIT_ERRORS = {f"{unit.lower()}_sd": f"{unit}_sd" for unit in facs.UNIT_COLUMNS}
+_COLUMNS = {*_CLOCKS, "frame", "face", "status", *_MEASURES, *_UNIT_ERRORS, CHECKSUM}
 _ANY_FORMATS = _COLUMNS | openface.COLUMNS | livelink.COLUMNS
 _LIKE_A_LEVEL = re.compile("|".join([r"(?<![a-z])au_?\d", *{name.split("_")[0] for name in facs.MUSCLE_PAIRS}]))
 _EXPECTED = "a track has a time column and muscle or action-unit columns, or comes from OpenFace or Live Link Face"
@@ -63,10 +63,11 @@ def _read_ours(header: Header, levels: dict[str, str]) -> Track:
     added = [name for name in added if name not in ("activations", "cls")]  # they would be taken for arguments
     driving = [levels[name] for name in (facs.ACTUATORS if full else levels)]
     optional = [*added, CHECKSUM, *(column for column in levels.values() if column not in driving)]
-    table = read_table(header, (clock, "frame", "face", *_MEASURES, *driving), ["status"], optional)
+    table = read_table(header, (clock, "frame", "face", *_MEASURES, *_UNIT_ERRORS, *driving), ["status"], optional)
 
     filled = {name: values for name, values in table.numbers.items() if np.isfinite(values).any()}
-    others = {name: filled[name] for name in (*_MEASURES, *added) if name in filled}
+    kept = (name for name in header.names if name in filled and name in {*_MEASURES, *_UNIT_ERRORS, *added})
+    others = {_UNIT_ERRORS.get(name, name): filled[name] for name in kept}
     others |= {name: table.whole_numbers(name) for name in ("frame", "face") if name in table.numbers}
     given = {name: column for name, column in levels.items() if column in filled}
     if set(given) >= set(facs.ACTUATORS) or not given:

@@ -61,7 +61,9 @@ class Scene:
         lines, places = texture(wrinkle_map(head) if wrinkles is None else wrinkles, mipmap=False), wrinkle_uv(head)
         self._meshes = [(surface.sources, _mesh(surface, head.vertices, places)) for surface in surfaces]
         at_rest = float(head.appearance.get("wrinkles_at_rest", np.zeros(1))[0])
-        self.actors = [_actor(s, mesh, lines, at_rest, lights) for s, (_, mesh) in zip(surfaces, self._meshes, strict=True)]
+        self.actors = [
+            _actor(s, mesh, lines, at_rest, lights) for s, (_, mesh) in zip(surfaces, self._meshes, strict=True)
+        ]
         for actor in self.actors:
             self.plotter.renderer.AddActor(actor)
         self._pixels = vtkUnsignedCharArray()
@@ -156,7 +158,9 @@ def _mesh(surface: Surface, vertices: np.ndarray, wrinkle_places: np.ndarray) ->
     return mesh
 
 
-def _actor(surface: Surface, mesh: pv.PolyData, wrinkles: pv.Texture, wrinkles_at_rest: float, lights: np.ndarray) -> pv.Actor:
+def _actor(
+    surface: Surface, mesh: pv.PolyData, wrinkles: pv.Texture, wrinkles_at_rest: float, lights: np.ndarray
+) -> pv.Actor:
     textures = {"albedo": texture(surface.texture, mipmap=True)}
     textures |= {"wrinkles": wrinkles} if has_wrinkles(surface.finish) else {}
     actor = shaded_actor(mesh, textures, *shader_code(surface, wrinkles_at_rest, lights))

@@ -139,7 +139,9 @@ def shader_code(surface: Surface, wrinkles_at_rest: float, lights: np.ndarray) -
     numbers = {name: getattr(chosen, name.lower()) for name in ("SCATTER", "GLOSS", "SHARPNESS", "FLATNESS")}
     numbers |= {"AT_REST": wrinkles_at_rest, "USUAL_RED": np.percentile(surface.texture[::8, ::8, 0], 70) / 255 + 0.01}
     values = {name: f"{value:.4f}" for name, value in numbers.items()}
-    values |= {name: f"vec3{tuple(np.round(light, 4).tolist())}" for name, light in zip(("KEY", "FILL"), lights, strict=True)}
+    values |= {
+        name: f"vec3{tuple(np.round(light, 4).tolist())}" for name, light in zip(("KEY", "FILL"), lights, strict=True)
+    }
     values |= dict.fromkeys(chosen.defines, "")
     header = "//VTK::System::Dec\n" + "".join(f"#define {name} {value}\n" for name, value in values.items())
     return header + _VERTEX, header + _FRAGMENT

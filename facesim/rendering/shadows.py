@@ -50,9 +50,7 @@ class Shadows:
     def light(self, vertices: np.ndarray, rotation: np.ndarray) -> np.ndarray:
         """The share of the key, the fill and the ambient light (vertex, 3), for a head turned by a rotation (3, 3)."""
         if np.abs(rotation - self._rotation).max() > 0.01:
-            lobes = np.exp((self._directions @ rotation.T @ self._lights.T - 1) * [13, 7]).astype(
-                np.float32
-            )
+            lobes = np.exp((self._directions @ rotation.T @ self._lights.T - 1) * [13, 7]).astype(np.float32)
             self._rotation, self._outside[:, 2] = rotation, self._ambient
             self._outside[:, :2] = (self._seen @ lobes) / (self._facing @ lobes)
         light = self._outside.copy()

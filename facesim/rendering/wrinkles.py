@@ -52,7 +52,9 @@ def wrinkle_uv(head: Head) -> np.ndarray:
     return uv.clip(0.01, 0.99)
 
 
-def wrinkle_map(head: Head, lines: Callable[[np.ndarray, np.random.Generator], Iterable[Line]] | None = None) -> np.ndarray:
+def wrinkle_map(
+    head: Head, lines: Callable[[np.ndarray, np.random.Generator], Iterable[Line]] | None = None
+) -> np.ndarray:
     """How much lighter or darker each kind of line makes the skin, about 128, (row, column, kind), uint8.
 
     `lines` stands in for `usual_lines`.

@@ -71,6 +71,10 @@ class Camera:
         """[px], (2, 1)."""
         return np.array([[self.size[0] / 2 - 0.5], [self.size[1] / 2 - 0.5]], np.float32)
 
+    def contains(self, pixels: np.ndarray) -> np.ndarray:
+        """Which pixels (2, point) lie inside the picture, (point,)."""
+        return (abs(pixels - self.centre) < self.centre).all(axis=0)
+
     def scale(self, pose: np.ndarray) -> float:
         """[px/m] at the head."""
         return self.focal / -float(pose[5])

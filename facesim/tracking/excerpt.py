@@ -1,8 +1,8 @@
-"""The part of a frame through which the chart's nodes are sampled."""
+"""The part of a frame through which the template's nodes are sampled."""
 
 import numpy as np
 
-from facesim.tracking.chart import COLUMNS, ROWS
+from facesim.tracking.template import COLUMNS, ROWS
 from facesim.vision.flow import Registration, sample
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box

@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from itertools import chain, pairwise
 
 import cv2
@@ -13,26 +12,31 @@ from threadpoolctl import threadpool_limits
 from facesim.errors import FacesimError, FacesimWarning, unknown_name
 from facesim.progress import progress
 from facesim.track import Track
-from facesim.tracking.learning import learn
-from facesim.tracking.measurement import Measurement
+from facesim.tracking.calibration import calibrate
+from facesim.tracking.identities import MOST_SAMPLES, Identities
+from facesim.tracking.keyframes import EVERY_FRAME, FAST, USUAL
+from facesim.tracking.measurements.appearance import appearance
+from facesim.tracking.measurements.flow import flow
+from facesim.tracking.measurements.gaze import gaze
+from facesim.tracking.measurements.landmarks import landmarks
+from facesim.tracking.measurements.protocol import Measurement
+from facesim.tracking.measurements.snakes import snakes
+from facesim.tracking.multiface import MultiFaceTracker, Settings
 from facesim.tracking.neutral import Neutral, frames_between, learn_person, no_face, time_range
 from facesim.tracking.person import Person
 from facesim.tracking.results import FrameFit, TrackBuilder
-from facesim.tracking.roster import MOST_SIGHTINGS, Roster
-from facesim.tracking.session import Patience, Session, Settings
 from facesim.vision.ahead import read_ahead
 from facesim.vision.footage import Footage, Source, open_footage
 from facesim.vision.limits import MAX_FACES
 
-MEASURES = {
-    "both": "skin_flow.FlowAndLandmarks",
-    "flow": "skin_flow.Flow",
-    "landmarks": "measurement.Landmarks",
-    "snakes": "snakes.Snakes",
+MEASURES: dict[str, tuple[Measurement, ...]] = {
+    "both": (flow, landmarks, appearance, gaze),
+    "flow": (flow, gaze),
+    "landmarks": (landmarks, gaze),
+    "snakes": (snakes, gaze),
 }
-"""The class of each way of measuring, within this package."""
+"""What each way of measuring gives the filter."""
 USUAL_IPD = 63.0  # [mm]
-_NEVER, _USUAL, _FAST = Patience(0, 0), Patience(0.115, 1), Patience(0.14, 3)
 
 
 def fit(
@@ -51,7 +55,7 @@ def fit(
     `neutral` is the resting face: a photo, a clip, several clips or their folder, a range of seconds such as "0:1.5",
     a `.face` or a Person. Without it, that is estimated from the source. `mirrored` undoes a mirror image. `ipd` is the
     distance between the pupils [mm], and `fov` the field of view across the picture's longer side [degrees].
-    `face_id` keeps one face only. `fast` interpolates more of a file's frames. `on_frame` is shown each frame's fit,
+    `face_id` keeps one face only. `fast` skips more of a file's frames. `on_frame` is shown each frame's fit,
     in order. A camera runs until Ctrl-C.
     """
     footage, builder = open_footage(source), TrackBuilder()
@@ -92,19 +96,21 @@ def fit_frames(
     _check_within("ipd", ipd, 20, 100, "the millimetres between the pupils")
     _check_within("fov", fov, 1, 160, "the camera's field of view in degrees")
     causal = footage.live if causal is None else causal
-    patience = _NEVER if causal else _FAST if fast else _USUAL
+    if measure not in MEASURES:
+        raise unknown_name("measure", measure, MEASURES)
+    policy = EVERY_FRAME if causal else FAST if fast else USUAL
     millimetres = 1000 * (ipd or USUAL_IPD) / USUAL_IPD
-    settings = Settings(_measurement(measure), fov, millimetres, causal, footage.fps, patience, face_id, pictures)
+    settings = Settings(MEASURES[measure], fov, millimetres, causal, policy, face_id, pictures)
     with _without_library_threads():
-        session = _prepare(footage, neutral, mirrored, settings)
+        faces = _prepare(footage, neutral, mirrored, settings)
         if causal:
             for frame in footage:
-                yield from session.step(frame)
+                yield from faces.step(frame)
         else:
             for this, following in pairwise(chain(read_ahead(footage), [None])):
                 assert this
-                yield from session.step(this, last=following is None)
-        yield from session.finish()
+                yield from faces.step(this, last=following is None)
+        yield from faces.finish()
 
 
 @contextmanager
@@ -124,38 +130,31 @@ def _check_within(name: str, value: float | None, low: float, high: float, meani
         raise FacesimError(f"{name} {value:g} is out of range: give {meaning}, from {low} to {high}")
 
 
-def _measurement(name: str) -> type[Measurement]:
-    if name not in MEASURES:
-        raise unknown_name("measure", name, MEASURES)
-    module, kind = MEASURES[name].split(".")
-    return getattr(import_module(f"facesim.tracking.{module}"), kind)
-
-
-def _prepare(footage: Footage, neutral: Neutral | None, mirrored: bool, settings: Settings) -> Session:
+def _prepare(footage: Footage, neutral: Neutral | None, mirrored: bool, settings: Settings) -> MultiFaceTracker:
     """Meet everyone in the footage before it is followed, unless that would be looking ahead."""
-    roster, fov = Roster(), settings.fov
+    identities, fov = Identities(), settings.fov
     known: Person | None = None
     if seconds := time_range(neutral):
-        _learn_between(roster, footage, seconds, fov)
+        _learn_between(identities, footage, seconds, fov)
     elif neutral is not None:
         known = learn_person(neutral, mirrored, fov)
     if settings.causal or footage.live:
-        return Session(roster, settings, known)
-    roster.survey(read_ahead(footage.skim(MOST_SIGHTINGS)))
-    if known and roster.known:
-        roster.likeliest(known).person, known = known, None
-    for someone in roster.known:
-        someone.settled = someone.person is not None or len(someone.sightings) >= min(4, footage.count or 4)
-        if someone.person:
-            someone.person = learn(someone.sightings, fov, known=someone.person)
-    return Session(roster, settings, known)
+        return MultiFaceTracker(identities, settings, known)
+    identities.survey(read_ahead(footage.skim(MOST_SAMPLES)))
+    if known and identities.known:
+        identities.likeliest(known).person, known = known, None
+    for identity in identities.known:
+        identity.calibrated = identity.person is not None or len(identity.samples) >= min(4, footage.count or 4)
+        if identity.person:
+            identity.person = calibrate(identity.samples, fov, known=identity.person)
+    return MultiFaceTracker(identities, settings, known)
 
 
-def _learn_between(roster: Roster, footage: Footage, seconds: tuple[float, float], fov: float | None) -> None:
-    roster.survey(frames_between(footage, *seconds))
-    if not roster.known:
+def _learn_between(identities: Identities, footage: Footage, seconds: tuple[float, float], fov: float | None) -> None:
+    identities.survey(frames_between(footage, *seconds))
+    if not identities.known:
         raise FacesimError(
             f"{footage.name}: no face is seen from {seconds[0]:g} to {seconds[1]:g} s; choose another neutral range"
         )
-    for someone in roster.known:
-        someone.person, someone.settled = learn(someone.sightings, fov, at_rest=True), True
+    for identity in identities.known:
+        identity.person, identity.calibrated = calibrate(identity.samples, fov, at_rest=True), True

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from facesim.errors import FacesimError, FacesimWarning
-from facesim.tracking.learning import learn
+from facesim.tracking.alignment import align
+from facesim.tracking.calibration import calibrate
+from facesim.tracking.detection import Detection
+from facesim.tracking.identities import MOST_SAMPLES, Identities
 from facesim.tracking.person import Person
-from facesim.tracking.population import face_on
-from facesim.tracking.roster import MOST_SIGHTINGS, Roster
-from facesim.tracking.sighting import Sighting
 from facesim.vision.footage import VIDEO_SUFFIXES, Footage, Source, files_in, open_footage, spread
 from facesim.vision.frame import Frame
 
@@ -53,17 +53,17 @@ def learn_person(neutral: Neutral, mirrored: bool = False, fov: float | None = N
         return Person.with_landmarks(_at_usual_size(load_face(neutral).head.landmarks))
     sources = _clips_of(neutral)
     chosen = list(spread(sources, _MOST_CLIPS, len(sources)))
-    sightings: list[Sighting] = []
+    samples: list[Detection] = []
     for source in chosen:
         try:
             footage = open_footage(source, mirrored)
-            wanted = max(2 * MOST_SIGHTINGS // max(len(chosen), 2), 4)
-            sightings += _main_face(footage.skim(wanted), footage.name)
+            wanted = max(2 * MOST_SAMPLES // max(len(chosen), 2), 4)
+            samples += _main_face(footage.skim(wanted), footage.name)
         except FacesimError as error:
-            if source is chosen[-1] and not sightings:
+            if source is chosen[-1] and not samples:
                 raise
             warnings.warn(f"{error} (left out of the neutral face)", FacesimWarning, stacklevel=2)
-    return learn(sightings, fov, at_rest=True)
+    return calibrate(samples, fov, at_rest=True)
 
 
 def frames_between(footage: Footage, start: float, end: float) -> Iterable[Frame]:
@@ -71,7 +71,7 @@ def frames_between(footage: Footage, start: float, end: float) -> Iterable[Frame
     within = (
         frame for frame in takewhile(lambda frame: frame.time <= end + 1e-6, footage) if frame.time >= start - 1e-6
     )
-    return spread(within, MOST_SIGHTINGS // 2, int(min(end - start, 1e9) * footage.fps) if np.isfinite(end) else None)
+    return spread(within, MOST_SAMPLES // 2, int(min(end - start, 1e9) * footage.fps) if np.isfinite(end) else None)
 
 
 def _clips_of(neutral: Source | Sequence[Source]) -> list[Source]:
@@ -81,16 +81,17 @@ def _clips_of(neutral: Source | Sequence[Source]) -> list[Source]:
         return list(neutral)
     if isinstance(neutral, int | Footage) or not Path(neutral).is_dir():
         return [neutral]
-    return [*files_in(Path(neutral), VIDEO_SUFFIXES)] or [neutral]
+    clips = [path for path in files_in(Path(neutral), VIDEO_SUFFIXES) if not path.stem.endswith(".overlay")]
+    return [*clips] or [neutral]
 
 
-def _main_face(frames: Iterable[Frame], name: str) -> list[Sighting]:
-    roster = Roster()
-    roster.survey(frames)
-    if not roster.known:
+def _main_face(frames: Iterable[Frame], name: str) -> list[Detection]:
+    identities = Identities()
+    identities.survey(frames)
+    if not identities.known:
         raise no_face(name)
-    return max(roster.known, key=lambda someone: len(someone.sightings)).sightings
+    return max(identities.known, key=lambda identity: len(identity.samples)).samples
 
 
 def _at_usual_size(landmarks: np.ndarray) -> np.ndarray:
-    return face_on(landmarks * [1, -1, -1])[0]
+    return align(landmarks * [1, -1, -1]).shape

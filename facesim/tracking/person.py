@@ -1,6 +1,6 @@
 """A Person: the bundled head's muscles on one person's resting shape, and how that person looks at rest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Self
 
@@ -13,7 +13,8 @@ from facesim.archive import Arrays, cached, fingerprint
 from facesim.physics.reduced import ReducedModel
 from facesim.physics.reduction import bundled_model, model_key
 from facesim.tracking.camera import Camera
-from facesim.tracking.chart import CUT, LANDMARKS, chart
+from facesim.tracking.estimation.rest import Rest
+from facesim.tracking.template import CUT, LANDMARKS, template
 from facesim.vision.flow import Reference
 
 _LID_REACH = 0.9
@@ -21,40 +22,42 @@ _LID_REACH = 0.9
 
 
 @cache
-def charted_model() -> ReducedModel:
-    """The bundled head's reduced model at the chart's points."""
+def template_model() -> ReducedModel:
+    """The bundled head's reduced model at the template's points."""
 
     def build() -> Arrays:
-        model = bundled_model().at(chart().corners, chart().weights)
+        model = bundled_model().at(template().corners, template().weights)
         return {"basis": model.basis, "factors": model.factors, "lag": np.array(model.lag)}
 
-    arrays = cached(f"charted-{fingerprint(model_key(load_face()), chart().corners, chart().weights)}", build)
-    return ReducedModel(chart().points, arrays["basis"], arrays["factors"], float(arrays["lag"]))
+    arrays = cached(
+        f"template-model-{fingerprint(model_key(load_face()), template().corners, template().weights)}", build
+    )
+    return ReducedModel(template().points, arrays["basis"], arrays["factors"], float(arrays["lag"]))
 
 
 @cache
 def basis_by_axis(points: tuple[int, ...] | None = None) -> np.ndarray:
     """That model's basis at some points or all, laid out for speed: (term, 3 * point), all x first."""
-    basis = charted_model().basis if points is None else charted_model().basis[:, points]
+    basis = template_model().basis if points is None else template_model().basis[:, points]
     return basis.transpose(0, 2, 1).reshape(len(basis), -1)
 
 
 @dataclass(frozen=True, eq=False)
 class Person:
     rest: np.ndarray
-    """The chart's points on the resting face, in the head frame, with 63 mm between the pupils [m], (point, 3)."""
+    """The template's points on the resting face, in the head frame, with 63 mm between the pupils [m], (point, 3)."""
     image: np.ndarray | None = None
-    """The resting face's luma as seen through the chart's nodes, (row, column), float32."""
+    """The resting face's luma as seen through the template's nodes, (row, column), float32."""
     camera: Camera | None = None
     """As fitted to the footage that the person was learnt from."""
-    iris_contrasts: tuple[float, ...] = (0.0, 0.0)
-    """Of the open eyes, left then right; 0 if unknown."""
+    resting: Rest | None = None
+    """How the reader sees the resting face, and how well that is known."""
 
     @classmethod
     def with_landmarks(cls, landmarks: np.ndarray) -> Self:
         """The person whose resting face has these landmarks [m] (478, 3)."""
-        change = (landmarks - chart().points[LANDMARKS]).astype(np.float32)
-        return cls(chart().points + np.vstack([change, chart().nodes_from_landmarks @ change]))
+        change = (landmarks - template().points[LANDMARKS]).astype(np.float32)
+        return cls(template().points + np.vstack([change, template().nodes_from_landmarks @ change]))
 
     @property
     def rest_landmarks(self) -> np.ndarray:
@@ -66,24 +69,28 @@ class Person:
         """What the model's terms are multiplied by (term,): lids have as far to go as this person's eyes are open."""
         gains = np.ones(len(facs.ACTUATORS) + 1, np.float32)
         for side in facs.SIDES:
-            share = _LID_REACH * _opening(self.rest, side) / _opening(chart().points, side)
+            share = _LID_REACH * _opening(self.rest, side) / _opening(template().points, side)
             gains[facs.INDEX[f"orbicularis_oculi_palpebral_{side}"]] = np.clip(share, 0.4, 1.4)
-        return gains[charted_model().factors].prod(axis=1)
+        return gains[template_model().factors].prod(axis=1)
 
     def displacement(self, activations: np.ndarray) -> np.ndarray:
-        """Of the chart's points from rest [m], (3, point), at activations (actuator,)."""
-        terms = charted_model().terms(activations) * self.term_gains
-        used = (terms > 1e-4).nonzero()[0]
+        """Of the template's points from rest [m], (3, point), at activations (actuator,)."""
+        terms = template_model().terms(activations) * self.term_gains
+        used = (abs(terms) > 2e-3).nonzero()[0]
         return (terms[used] @ basis_by_axis()[used]).reshape(3, -1)
 
     def shape(self, activations: np.ndarray) -> np.ndarray:
-        """The chart's points in the head frame [m], (3, point)."""
+        """The template's points in the head frame [m], (3, point)."""
         return self.displacement(activations) + self.rest.T
+
+    def without(self, activations: np.ndarray) -> Self:
+        """This person, if what was taken for their resting shape held these activations (actuator,)."""
+        return replace(self, rest=self.rest - self.displacement(activations).T)
 
     @cached_property
     def reference(self) -> Reference:
         assert self.image is not None
-        return Reference(self.image, chart().mask, CUT)
+        return Reference(self.image, template().mask, CUT)
 
     def resting_asymmetry(self) -> dict[str, float]:
         """Left less right [m]: the height of the brow, the opening of the lids and the height of the mouth's corner.
@@ -100,7 +107,7 @@ class Person:
         }
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self.rest, self.image, self.camera, self.iris_contrasts)
+        return type(self), (self.rest, self.image, self.camera, self.resting)
 
 
 def _opening(points: np.ndarray, side: str) -> float:

@@ -1,6 +1,6 @@
 """What a fit gives for each frame, and the Track that those make."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -8,13 +8,19 @@ import numpy as np
 from facesim import facs
 from facesim.track import POSE_COLUMNS, Track
 from facesim.tracking.camera import Camera
-from facesim.tracking.chart import LANDMARKS, chart
-from facesim.tracking.estimator import GAZE, MUSCLES, POSE
+from facesim.tracking.estimation import tuning
+from facesim.tracking.estimation.kalman import Gaussian
+from facesim.tracking.estimation.state import GAZE, MUSCLES, VALUES
 from facesim.tracking.person import Person
+from facesim.tracking.template import LANDMARKS, template
+from facesim.tracking.tracker import FaceState
 from facesim.vision.frame import Frame
 
 _REST_COLUMNS = ("rest_brow_mm", "rest_lid_mm", "rest_mouth_corner_mm")
-_COLUMNS = (*POSE_COLUMNS, *facs.ACTUATORS, *(f"{name}_sd" for name in facs.ACTUATORS), "residual", *_REST_COLUMNS)
+_ERROR_BARS = tuple(f"{name}_sd" for name in (*facs.ACTUATORS, *facs.UNIT_COLUMNS))
+_COLUMNS = ("measured", *POSE_COLUMNS, *facs.ACTUATORS, *_ERROR_BARS, "residual", *_REST_COLUMNS)
+_UNIT_WEIGHTS = np.array([facs.unit_weights(name) for name in facs.UNIT_COLUMNS])
+_OUTSIDE = 0.12  # the share of the face beyond the picture's edge that makes it partial
 _MOST_LOST_ROWS = 300_000
 
 
@@ -25,10 +31,14 @@ class FaceFit:
     number: int
     status: str
     """`tracked`, or `partial` if a part of the face is hidden."""
+    measured: bool
+    """False if the filter only predicted this frame, and the smoother revised it."""
     state: np.ndarray
-    """The estimator's."""
+    """The filter's values."""
     sd: np.ndarray
     """Of the activations, (actuator,)."""
+    unit_sd: np.ndarray
+    """Of the action units, in the order of `facs.UNIT_COLUMNS`."""
     residual: float
     """How far the fitted skin lies from where it was seen [mm]."""
     person: Person
@@ -56,14 +66,8 @@ class FaceFit:
         """Of the point between the eyes [mm]: to the picture's right, up, and in front of the camera."""
         return self.state[3:6] * [1, 1, -1] * self.millimetres
 
-    def towards(self, other: "FaceFit", pose_share: float, expression_share: float) -> Self:
-        """The fit that lies a share of the way to another."""
-        shares = np.full(len(self.state), expression_share)
-        shares[POSE] = pose_share
-        return replace(self, state=self.state + shares * (other.state - self.state), sd=np.maximum(self.sd, other.sd))
-
     def points(self, at_rest: bool = False) -> np.ndarray:
-        """The chart's points in the picture [px], (point, 2): with the fitted expression, or with none."""
+        """The template's points in the picture [px], (point, 2): with the fitted expression, or with none."""
         shape = self.person.rest.T if at_rest else self.person.shape(self.activations)
         return self.camera.project(self.state, shape).T
 
@@ -74,8 +78,47 @@ class FaceFit:
     def mesh(self) -> tuple[np.ndarray, np.ndarray]:
         """Points [px] (point, 2), and those of the triangles between them that face the camera (triangle, 3)."""
         points = self.points()
-        (ax, ay), (bx, by) = (points[chart().triangles[:, 1:]] - points[chart().triangles[:, :1]]).transpose(1, 2, 0)
-        return points, chart().triangles[ax * by < ay * bx]
+        (ax, ay), (bx, by) = (points[template().triangles[:, 1:]] - points[template().triangles[:, :1]]).transpose(
+            1, 2, 0
+        )
+        return points, template().triangles[ax * by < ay * bx]
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """What a frame's row needs besides its smoothed belief."""
+
+    person: Person
+    camera: Camera
+    measured: bool
+    partial: bool
+    residual: float
+    """[m]."""
+    lasting_error: np.ndarray
+    """The covariance of the errors that no filtering removes: the model's and the resting face's."""
+
+    @classmethod
+    def of(cls, state: FaceState, covered: bool) -> Self:
+        """`covered` says that the frame showed nothing of the face."""
+        view, fusion = state.keyframe.view, state.keyframe.fusion
+        assert view.person.resting
+        outside = 1 - view.camera.contains(state.keyframe.points[:, LANDMARKS]).mean()
+        partial = covered or bool(view.hidden.any() or outside > _OUTSIDE)
+        lasting = fusion.lasting_error + view.person.resting.held.covariance
+        measured = state.measured and not view.hidden.all()
+        return cls(view.person, view.camera, measured, partial, np.nan if covered else fusion.residual, lasting)
+
+
+def face_fit(number: int, belief: Gaussian, source: Provenance, millimetres: float) -> FaceFit:
+    state = belief.mean[VALUES].copy()
+    state[MUSCLES] = state[MUSCLES].clip(0, 1)
+    covariance = belief.covariance[MUSCLES, MUSCLES] + source.lasting_error
+    variances = covariance.diagonal(), ((_UNIT_WEIGHTS @ covariance) * _UNIT_WEIGHTS).sum(axis=1)
+    sd, unit_sd = (np.minimum(np.sqrt(variance), tuning.EXCITATION_SD) for variance in variances)
+    status, residual = "partial" if source.partial else "tracked", source.residual * millimetres
+    return FaceFit(
+        number, status, source.measured, state, sd, unit_sd, residual, source.person, source.camera, millimetres
+    )
 
 
 @dataclass(eq=False)
@@ -105,7 +148,8 @@ class TrackBuilder:
             if self._asymmetries.get(face.number, (None,))[0] is not face.person:
                 asymmetry = np.array(list(face.person.resting_asymmetry().values())) * face.millimetres
                 self._asymmetries[face.number] = face.person, asymmetry
-            values = face.angles, face.gaze, face.position, face.activations, face.sd, [face.residual]
+            pose = [face.measured], face.angles, face.gaze, face.position
+            values = *pose, face.activations, face.sd, face.unit_sd, [face.residual]
             rows, partial, packed = self._seen.setdefault(face.number, ([], [], bytearray()))
             rows.append(len(self._frames))
             partial.append(face.status == "partial")

@@ -9,6 +9,7 @@ from typing import Self
 import cv2
 import numpy as np
 
+_CUT = 16  # grey levels
 _BACKWARD = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
@@ -68,6 +69,13 @@ class Frame:
         if np.array_equal(self.to_stored, np.eye(3)):
             return np.ascontiguousarray(stored)
         return cv2.warpAffine(stored, self.to_stored[:2], self.size, flags=_BACKWARD, borderMode=cv2.BORDER_REPLICATE)
+
+    def is_cut_from(self, earlier: "Frame") -> bool:
+        """Whether most of the picture has changed."""
+        ours, theirs = (
+            cv2.resize(frame.planes[0], (32, 32), interpolation=cv2.INTER_NEAREST) for frame in (self, earlier)
+        )
+        return bool(np.median(cv2.absdiff(ours, theirs)) > _CUT)
 
     def grey_crop(self, to_picture: np.ndarray, pixels: int) -> np.ndarray:
         """Luma (pixels, pixels), uint8, under a map (3, 3) from the crop to the picture."""

@@ -55,16 +55,34 @@ def network_input(frame: Frame, box: Box, pixels: int) -> np.ndarray:
     return np.multiply(cv2.convertScaleAbs(crop, alpha=255 * gain, beta=-255 * gain * black), np.float32(1 / 255))[None]
 
 
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """What the network makes of a box."""
+
+    landmarks: np.ndarray
+    """x, y and depth away from the camera [px], (478, 3)."""
+    box: Box
+    layers: tuple[np.ndarray, ...]
+    """Two of its hidden layers over the box, (48, 48, 32) and (24, 24, 64)."""
+
+
 def landmarks_in(frame: Frame, box: Box, least_presence: float = 0.0) -> np.ndarray | None:
-    """Landmarks (478, 3) as x, y and depth away from the camera [px], or None if the box holds no face.
+    """The landmarks of `mesh_in`."""
+    mesh = mesh_in(frame, box, least_presence)
+    return mesh.landmarks if mesh else None
+
+
+def mesh_in(frame: Frame, box: Box, least_presence: float = 0.0) -> Mesh | None:
+    """None if the box holds no face.
 
     Presence is a logit: over 20 for a real face, even half covered, and up to 11 for a pattern that resembles one.
     """
-    mesh, presence, features = run_network("mesh_trunk", network_input(frame, box, _PIXELS))
+    mesh, presence, features, *layers = run_network("mesh_trunk", network_input(frame, box, _PIXELS))
     if presence.item() < least_presence:
         return None
     points = _refine(mesh.reshape(468, 3), features[0])
-    return np.column_stack([transform(box.to_picture(_PIXELS), points[:, :2] - 0.5), points[:, 2] * box.side / _PIXELS])
+    places, depths = transform(box.to_picture(_PIXELS), points[:, :2] - 0.5), points[:, 2] * box.side / _PIXELS
+    return Mesh(np.column_stack([places, depths]), box, tuple(layer[0] for layer in layers))
 
 
 @cache

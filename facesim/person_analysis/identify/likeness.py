@@ -10,9 +10,11 @@ import numpy as np
 from facesim.anatomy import contours
 from facesim.facs import ACTUATORS
 from facesim.physics.reduced import ReducedModel
-from facesim.tracking.chart import LANDMARKS, chart, interpolation
-from facesim.tracking.person import charted_model
-from facesim.tracking.population import face_on, held_expression
+from facesim.tracking.alignment import align
+from facesim.tracking.detection import detect
+from facesim.tracking.estimation.rest import held_in
+from facesim.tracking.person import template_model
+from facesim.tracking.template import LANDMARKS, interpolation, template
 from facesim.vision.frame import Frame, transform
 from facesim.vision.landmarks import Box
 
@@ -38,13 +40,15 @@ class Likeness:
 
 def likeness_of(frame: Frame, landmarks: np.ndarray) -> Likeness:
     """Of the face with these landmarks [px] (478, 3)."""
-    shape = face_on(landmarks)[0]
-    return Likeness(build_of(shape - expression_in(shape), muscles=True), texture_through(frame, landmarks))
+    shape = align(landmarks).shape - expression_in(frame, landmarks)
+    return Likeness(build_of(shape, muscles=True), texture_through(frame, landmarks))
 
 
-def expression_in(shape: np.ndarray) -> np.ndarray:
+def expression_in(frame: Frame, landmarks: np.ndarray) -> np.ndarray:
     """How far the muscles have moved each landmark of a face seen from the front [m], (478, 3)."""
-    return _model().positions(held_expression(shape, _model())) - _model().rest
+    found = detect(frame, Box.around(landmarks), least_presence=-np.inf)
+    assert found
+    return _model().positions(held_in(found.reading)) - _model().rest
 
 
 def build_of(shape: np.ndarray, muscles: bool) -> np.ndarray:
@@ -97,7 +101,7 @@ def _patches(textures: np.ndarray) -> np.ndarray:
 
 @cache
 def _model() -> ReducedModel:
-    return charted_model().only(LANDMARKS)
+    return template_model().only(LANDMARKS)
 
 
 @cache
@@ -105,7 +109,7 @@ def _frontal() -> tuple[np.ndarray, np.ndarray]:
     """Weights (knot, landmark) that spread landmarks over the frontal picture, and which patches are on the face."""
     steps = ((np.arange(_KNOTS) + 0.5) / _KNOTS - 0.5) * _SPAN
     knots = np.stack(np.meshgrid(_CENTRE[0] + steps, _CENTRE[1] - steps), axis=-1).reshape(-1, 2)
-    usual = chart().points[:468, :2]
+    usual = template().points[:468, :2]
     oval = usual[list(contours.OVAL)] * 1000
     inside = np.array([cv2.pointPolygonTest(oval, knot, True) > 3 for knot in (knots * 1000).tolist()], np.float32)
     on_face = cv2.resize(inside.reshape(_KNOTS, _KNOTS), (PIXELS // PATCH,) * 2, interpolation=cv2.INTER_AREA) > 0.7

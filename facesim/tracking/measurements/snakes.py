@@ -5,14 +5,16 @@ the filter expects it, and slides along its normals to where the gradient looks 
 serve as well as strong ones, and nothing is placed by hand or painted on.
 """
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from facesim.tracking.chart import COLUMNS, NODES, ROWS, chart
-from facesim.tracking.curves import curves
-from facesim.tracking.measurement import Observation, Sight
+from facesim.tracking.measurements.curves import curves
+from facesim.tracking.measurements.protocol import Points, View
 from facesim.tracking.person import Person
+from facesim.tracking.template import COLUMNS, NODES, ROWS, template
 from facesim.vision.flow import CELL
 from facesim.vision.frame import transform
 from facesim.vision.snake import settle
@@ -28,13 +30,22 @@ _COPIES = 4
 """The filter caps what one point may say, and a node stands for a length of contour, so it is given as several."""
 
 
+@dataclass(frozen=True, eq=False)
+class Contours(Points):
+    snakes: "Snakes"
+
+
+def snakes(view: View, last: Contours | None = None) -> Contours:
+    """Each node says how far it lies across its contour, and nothing of where it lies along it."""
+    return (last.snakes if last else Snakes(view.person)).observe(view)
+
+
 class Snakes:
-    """A measurement: each node says how far it lies across its contour, and nothing of where it lies along it."""
+    """The contours as they look on a person's resting face."""
 
     def __init__(self, person: Person) -> None:
         assert person.image is not None
-        self.points = np.tile(curves().points, _COPIES)
-        usual = chart().points[:, :2] * [1, -1]
+        usual = template().points[:, :2] * [1, -1]
         slopes = _slopes(person.image, _in_resting_image(_samples(usual[curves().points], curves().normals(usual), 1)))
         mean = curves().averaging @ slopes
         strongest = (abs(mean) * _nearness()).argmax(1)
@@ -46,22 +57,26 @@ class Snakes:
         """Where each node's ravine lies when the model is right [samples]."""
         self._clarity = _at(self._signs * slopes, self._resting).clip(0)
 
-    def observe(self, sight: Sight) -> Observation | None:
-        places, normals = _start(sight), curves().normals(sight.predicted.T)
-        to_picture = sight.box.to_picture(_PIXELS)
-        image, to_crop = sight.frame.grey_crop(to_picture, _PIXELS).astype(np.float32), np.linalg.inv(to_picture)
+    def observe(self, view: View) -> Contours:
+        places, normals = _start(view), curves().normals(view.predicted.T)
+        to_picture = view.detection.box.to_picture(_PIXELS)
+        image, to_crop = (
+            view.detection.frame.grey_crop(to_picture, _PIXELS).astype(np.float32),
+            np.linalg.inv(to_picture),
+        )
         for _ in range(2):
-            slopes = _slopes(image, transform(to_crop, _samples(places, normals, sight.scale)))
+            slopes = _slopes(image, transform(to_crop, _samples(places, normals, view.scale)))
             found = self._slide(self._ravines(slopes))
             clarity = _at(self._signs * slopes, found).clip(0, 1.5 * self._clarity)
             trust = clarity**2 / (clarity**2 + _FAINT**2) + 1e-4
-            shifts = (found - self._resting) * _STEP * sight.scale
+            shifts = (found - self._resting) * _STEP * view.scale
             positions = places + normals * shifts[:, None]
             # A shift of the whole face also carries each contour along itself, which no one contour can see.
             places = places + np.linalg.lstsq(normals * trust[:, None], shifts * trust)[0]
         x, y = normals.T
-        precision = np.stack([x * x, x * y, y * y]) * trust / (_ERROR * sight.scale) ** 2
-        return Observation(np.tile(positions.T, _COPIES).astype("f4"), np.tile(precision, _COPIES).astype("f4"))
+        precision = np.stack([x * x, x * y, y * y]) * trust / (_ERROR * view.scale) ** 2
+        points = curves().points, positions.T.astype("f4"), precision.astype("f4"), np.full(len(trust), 0.05, "f4")
+        return Contours(*(np.tile(values, _COPIES) for values in points), self)
 
     def _ravines(self, slopes: np.ndarray) -> np.ndarray:
         """The potential (node, sample): lowest where the edge looks as it does at rest, and 0 where it is unlike."""
@@ -77,13 +92,11 @@ class Snakes:
         return settle(ravines, self._resting + leaps[(depths * _nearness()).argmax(1)], curves().body, steps=12)
 
 
-def _start(sight: Sight) -> np.ndarray:
-    """The nodes as predicted [px], (node, 2). Whenever landmarks are at hand, they restart a contour that slipped."""
-    places = sight.predicted[:, curves().points].T.astype(float)
-    if not sight.looked or sight.landmarks is None:
-        return places
-    error = sight.landmarks[curves().points, :2] - places
-    return places + error * (np.linalg.norm(curves().averaging @ error, axis=1, keepdims=True) > _SLIPPED * sight.scale)
+def _start(view: View) -> np.ndarray:
+    """The nodes as predicted [px], (node, 2). The landmarks restart a contour that slipped."""
+    places = view.predicted[:, curves().points].T.astype(float)
+    error = view.detection.landmarks[curves().points, :2] - places
+    return places + error * (np.linalg.norm(curves().averaging @ error, axis=1, keepdims=True) > _SLIPPED * view.scale)
 
 
 def _samples(places: np.ndarray, normals: np.ndarray, scale: float) -> np.ndarray:
@@ -103,7 +116,7 @@ def _slopes(image: np.ndarray, samples: np.ndarray) -> np.ndarray:
 
 def _in_resting_image(places: np.ndarray) -> np.ndarray:
     """From the bundled head's x and -y [m] (..., 2) to pixels of a Person's image."""
-    grid = chart().points[NODES].reshape(ROWS, COLUMNS, 3)
+    grid = template().points[NODES].reshape(ROWS, COLUMNS, 3)
     x, down = places.reshape(-1, 2).T
     columns = np.interp(x, grid[0, :, 0], np.arange(COLUMNS))
     rows = np.array([np.interp(down, -heights, np.arange(ROWS)) for heights in grid[..., 1].T])

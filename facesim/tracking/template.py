@@ -39,21 +39,19 @@ GUIDES = np.concatenate([LIDS, INNER_LIPS, OUTER_LIPS, BROWS, EYE_CORNERS, _NOSE
 """The landmarks that the filter is given."""
 
 AREAS = {
-    "mouth": (0.0, -0.072),
-    "chin": (0.0, -0.101),
-    "nose": (0.0, -0.022),
-    "left eye": (0.034, 0.014),
-    "right eye": (-0.034, 0.014),
-    "left cheek": (0.052, -0.042),
-    "right cheek": (-0.052, -0.042),
+    "eye": (0.032, 0.004),
+    "cheek": (0.048, -0.040),
+    "nose": (0.009, -0.030),
+    "mouth": (0.017, -0.070),
+    "chin": (0.014, -0.099),
 }
-"""The parts of a face that can be hidden one by one, and their centres [m]."""
+"""The parts of each side of a face that can be hidden one by one, and their centres on the left [m]."""
 
 _RASTER = 0.0004  # [m/px]
 
 
 @dataclass(frozen=True, eq=False)
-class Chart:
+class Template:
     points: np.ndarray
     """On the bundled head [m], (point, 3)."""
     normals: np.ndarray
@@ -63,7 +61,7 @@ class Chart:
     weights: np.ndarray
     """(point, 3)."""
     areas: np.ndarray
-    """The index in AREAS of each point, (point,)."""
+    """Of each point, as an index into (side, area) flattened, (point,)."""
     mask: np.ndarray
     """The pixels of the grid's image that show skin and lips, not the eyes, the mouth's inside or the backdrop."""
     usable: np.ndarray
@@ -81,10 +79,15 @@ class Chart:
 
 
 @cache
-def chart() -> Chart:
+def template() -> Template:
     head = bundled_head()
     key = fingerprint(Path(__file__), head.landmarks, head.vertices, CELL)
-    return Chart(**cached(f"chart-{key}", lambda: _lay_out(head)))
+    return Template(**cached(f"template-{key}", lambda: _lay_out(head)))
+
+
+def area_centres() -> np.ndarray:
+    """[m], (side, area, 2)."""
+    return np.array(list(AREAS.values())) * np.array([[[1, 1]], [[-1, 1]]])
 
 
 def interpolation(known: np.ndarray, wanted: np.ndarray, reach: float, noise: float) -> np.ndarray:
@@ -121,7 +124,7 @@ def _lay_out(head: Head) -> Arrays:
         "normals": _normals(points),
         "corners": corners,
         "weights": weights.astype(np.float32),
-        "areas": np.linalg.norm(points[:, None, :2] - list(AREAS.values()), axis=2).argmin(axis=1),
+        "areas": np.linalg.norm(points[:, None, :2] - area_centres().reshape(-1, 2), axis=2).argmin(axis=1),
         "mask": mask,
         "twins": landmark_twins(),
         "usable": usable,

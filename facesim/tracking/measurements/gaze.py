@@ -2,20 +2,24 @@
 
 import numpy as np
 
-from facesim.tracking.camera import Camera, rotation_of
-from facesim.tracking.chart import EYE_CORNERS
+from facesim import facs
+from facesim.tracking.camera import rotation_of
+from facesim.tracking.estimation.state import GAZE, MUSCLES, SIZE
+from facesim.tracking.measurements.protocol import Levels, View
+from facesim.tracking.template import EYE_CORNERS
 from facesim.vision.landmarks import LEFT_PUPIL, RIGHT_PUPIL
 
 _RADIUS = 0.012  # [m], from an eyeball's centre to its pupil
 _FROM_CORNERS = np.array([0.0, 0.002, -0.007])
 """From between an eye's corners to its centre [m]. The height makes people who face a camera look at it."""
 _ERROR = np.radians(3)
+_LIDS = [facs.INDEX[f"orbicularis_oculi_palpebral_{side}"] for side in facs.SIDES]
 
 
-def measure_gaze(
-    landmarks: np.ndarray, camera: Camera, pose: np.ndarray, rest: np.ndarray, openness: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """Yaw and pitch, and their standard deviation [rad]. Each eye counts by its openness (2,), left then right."""
+def gaze(view: View, last: Levels | None = None) -> Levels:
+    """Yaw and pitch [rad]. Each eye counts by how far it is open and in view."""
+    landmarks, camera, pose, rest = view.detection.landmarks, view.camera, view.skin.values, view.person.rest
+    openness = np.clip(1 - pose[MUSCLES][_LIDS], 0, 1) * ~view.hidden[:, 0]
     rotation, directions = rotation_of(pose), []
     for pupil, corners in zip((LEFT_PUPIL, RIGHT_PUPIL), EYE_CORNERS.reshape(2, 2), strict=True):
         ray = camera.ray(landmarks[pupil, :2])
@@ -26,4 +30,5 @@ def measure_gaze(
         directions.append(sideways - ray * np.sqrt(max(1 - sideways @ sideways, 0.1)))
     weights = openness**4 + 1e-4
     x, y, z = weights @ np.array(directions) @ rotation
-    return np.array([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))]), _ERROR / float(np.sqrt(weights.mean()))
+    angles = np.array([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))])
+    return Levels(np.eye(SIZE)[GAZE], angles, np.full(2, _ERROR**2 / weights.mean()))

@@ -1,11 +1,12 @@
-"""A Glance: a small registered image of a face, by which to tell cheaply whether anything has happened since."""
+"""Which frames need measuring: those in which a small registered image of the face has changed."""
 
+from dataclasses import dataclass
 from functools import cache, cached_property
 
 import cv2
 import numpy as np
 
-from facesim.tracking.chart import CUT, chart
+from facesim.tracking.template import CUT, template
 
 _MIDDLE = np.s_[8:56, 8:40]
 _OPENINGS = np.s_[15:21, 8:18], np.s_[15:21, 30:40], np.s_[2 * CUT - 2 : 2 * CUT + 2, 16:32]
@@ -13,21 +14,32 @@ _OPENINGS = np.s_[15:21, 8:18], np.s_[15:21, 30:40], np.s_[2 * CUT - 2 : 2 * CUT
 _FAINTEST = 0.06  # contrast, as a share of the face's brightness
 
 
+@dataclass(frozen=True)
+class Policy:
+    """A frame is skipped if it comes within `pause` [s] of a keyframe, and its thumbnail shows less `change`."""
+
+    pause: float
+    change: float
+
+
+EVERY_FRAME, USUAL, FAST = Policy(0, 0), Policy(0.115, 0.28), Policy(0.14, 0.84)
+
+
 @cache
 def _skin() -> np.ndarray:
     """Without the rim, where the backdrop shows when the head turns."""
     row, column = np.indices((64, 48))
     inner = np.hypot((row - 30) / 29, (column - 23.5) / 18) < 1
-    return inner * chart().mask[::2, ::2] * chart().mask[1::2, 1::2]
+    return inner * template().mask[::2, ::2] * template().mask[1::2, 1::2]
 
 
 def _patches(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image * image, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA)
 
 
-class Glance:
+class Thumbnail:
     def __init__(self, image: np.ndarray) -> None:
-        """Of a face as seen through the chart's nodes."""
+        """Of a face as seen through the template's nodes."""
         small = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         self._image = small * np.float32(1 / (cv2.mean(small[_MIDDLE])[0] + 5))
 
@@ -48,12 +60,11 @@ class Glance:
     def _contrasts(self) -> list[float]:
         return [cv2.meanStdDev(self._image[part])[1].item() + _FAINTEST for part in _OPENINGS]
 
-    def change_in_openings(self, later: "Glance") -> float:
-        """The largest change of an eye or the mouth, as a share of its own contrast."""
-        return self._in_openings(later._image - self._image)
+    def change(self, later: "Thumbnail") -> float:
+        """The largest change of an eye, the mouth or a patch of skin, as a share of its own contrast.
 
-    def change_anywhere(self, later: "Glance") -> float:
-        """Likewise, but of any patch of skin too, and leaving aside a slight shift of the whole face."""
+        A slight shift of the whole face is left aside.
+        """
         change = later._image - self._image
         across, down = (self._shift_finder @ change.ravel()).clip(-0.4, 0.4)
         change -= across * self._slopes[0] + down * self._slopes[1]

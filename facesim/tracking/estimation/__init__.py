@@ -1,0 +1,1 @@
+"""From measurements to beliefs. Every tuned number is in `tuning`."""

@@ -1,0 +1,111 @@
+"""What points seen on a face say of its pose and muscles: the reduced model and the camera, linearised."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from facesim.tracking.camera import Camera, pose_slopes, towards_camera
+from facesim.tracking.estimation import tuning
+from facesim.tracking.estimation.sparsity import Information
+from facesim.tracking.estimation.state import ACTUATORS, MUSCLES, POSE, SIZE
+from facesim.tracking.measurements.protocol import Points
+from facesim.tracking.person import Person, basis_by_axis, template_model
+from facesim.tracking.template import template
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    """The model as it lies on the face in one frame."""
+
+    values: np.ndarray
+    """The state's values with the model's error added, so its activations are not the estimate, (SIZE,)."""
+    shape: np.ndarray
+    """The template's points in the head frame [m], (3, point)."""
+
+    @classmethod
+    def of(cls, person: Person, values: np.ndarray) -> "Skin":
+        return cls(values, person.shape(values[MUSCLES]))
+
+
+def facing(normals: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    """How squarely skin with these normals (point, 3) is seen: 1 within 53 degrees, 0 beyond 78."""
+    return np.minimum(np.maximum(normals @ towards_camera(pose) * 2.5 - 0.5, 0), 1)
+
+
+class PointFit:
+    """One frame's points, against one person's model. `in_view` (point,) is false for those that must not count."""
+
+    def __init__(self, person: Person, camera: Camera, seen: Points, in_view: np.ndarray) -> None:
+        self._person, self._camera, self._seen, self._in_view = person, camera, seen, in_view
+        self._rest = np.ascontiguousarray(person.rest[seen.indices].T)
+        self._basis, self._reach = _basis_at(seen.indices.tobytes())
+
+    def information(self, skin: Skin, misfit: np.ndarray | float) -> Information:
+        """Of the values, near those of `skin`. Points with a large `misfit` are discounted as outliers."""
+        values, points = skin.values, skin.shape.take(self._seen.indices, 1)
+        roots = self._weight_roots(values, points) / np.sqrt(1 + misfit / tuning.OUTLIER, dtype=np.float32)
+        slopes = np.concatenate([pose_slopes(values, points), self._muscle_slopes(values[MUSCLES])])
+        jacobian = np.einsum("rcp,scp->srp", _whiten(roots, self._camera.slopes(values, points)), slopes)
+        jacobian = jacobian.reshape(MUSCLES.stop, -1).astype(float)
+        error = _whiten(roots, self._seen.positions - self._camera.project(values, points))
+        matrix, vector = np.zeros((SIZE, SIZE)), np.zeros(SIZE)
+        matrix[: MUSCLES.stop, : MUSCLES.stop], vector[: MUSCLES.stop] = jacobian @ jacobian.T, jacobian @ error.ravel()
+        return Information(matrix, vector + matrix @ values)
+
+    def misfit(self, skin: Skin) -> tuple[np.ndarray, float]:
+        """How far each point lies from where it was seen, squared, in variances (point,); and a weighted mean [m]."""
+        points = skin.shape.take(self._seen.indices, 1)
+        roots = self._weight_roots(skin.values, points)
+        squares = (_whiten(roots, self._seen.positions - self._camera.project(skin.values, points)) ** 2).sum(axis=0)
+        return squares, math.sqrt(2 * squares.sum() / (np.vdot(roots, roots) + 1e-12)) / self._camera.scale(skin.values)
+
+    def shared_error(self, skin: Skin) -> np.ndarray:
+        """The model's error that neighbouring points share, as the activation that it passes for, (actuator,).
+
+        It grows with the skin's motion, and where new folds make it unlike the resting face.
+        """
+        moved = np.linalg.norm(skin.shape.take(self._seen.indices, 1)[:2] - self._rest[:2], axis=0)
+        share = tuning.SHARED_ERROR + tuning.SHARED_ERROR_IF_UNLIKE * self._seen.mismatch
+        return self._reach @ (share * (moved + tuning.SHARED_ERROR_AT_REST)) / (self._reach**2).sum(axis=1)
+
+    def visibility(self) -> np.ndarray:
+        """The share of each actuator's motion that is in view, (actuator,)."""
+        return self._reach**2 @ self._in_view / (self._reach**2).sum(axis=1)
+
+    def _muscle_slopes(self, activations: np.ndarray) -> np.ndarray:
+        """(actuator, 3, point). The terms of faint activations are left out, for speed."""
+        slopes = template_model().term_slopes(activations * (abs(activations) > 0.05)) * self._person.term_gains
+        used = ACTUATORS + slopes[:, ACTUATORS:].any(axis=0).nonzero()[0]
+        own = slopes.diagonal()[:, None] * self._basis[:ACTUATORS]
+        return (own + slopes[:, used] @ self._basis[used]).reshape(ACTUATORS, 3, -1)
+
+    def _weight_roots(self, values: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Cholesky factors (3, point) of each point's precision, once the model's own error there is counted."""
+        moved = points - self._rest
+        at_rest = tuning.POINT_ERROR**2 + tuning.DEPTH_ERROR**2 * (1 - float(towards_camera(values[POSE])[2]) ** 2)
+        variance = at_rest + tuning.POINT_ERROR_SHARE**2 * np.einsum("cp,cp->p", moved, moved)
+        variance *= self._camera.scale(values) ** 2
+        xx, xy, yy = self._seen.precision
+        extra = variance * np.maximum(xx * yy - xy * xy, 0)
+        share = (
+            facing(template().normals[self._seen.indices], values) * self._in_view / (1 + variance * (xx + yy + extra))
+        )
+        first = np.sqrt((xx + extra) * share + 1e-12)
+        second = xy * share / first
+        return np.stack([first, second, np.sqrt(np.maximum((yy + extra) * share - second * second, 0))])
+
+
+@cache
+def _basis_at(indices: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """The model's basis at some points, and how far each actuator moves each from the front [m] (actuator, point)."""
+    basis = basis_by_axis(tuple(np.frombuffer(indices, int).tolist()))
+    return basis, np.linalg.norm(basis[:ACTUATORS].reshape(ACTUATORS, 3, -1)[:, :2], axis=1) + 1e-6
+
+
+def _whiten(roots: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Values (2, ..., point) in standard deviations."""
+    whitened = np.empty(values.shape, np.float32)
+    whitened[0], whitened[1] = roots[0] * values[0] + roots[1] * values[1], roots[2] * values[1]
+    return whitened

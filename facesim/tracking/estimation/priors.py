@@ -1,0 +1,36 @@
+"""How people tend to use their muscles. Where a picture cannot tell two muscles apart, this decides between them."""
+
+from functools import cache
+
+import numpy as np
+
+from facesim import facs
+from facesim.tracking.estimation import tuning
+
+_EVERYDAY = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU12", "AU15", "AU17", "AU18", "AU26", "AU45")
+_COMMON = ("AU07", "AU09", "AU10", "AU14", "AU16", "AU20", "AU24")
+_TEAMS = ("AU04", "AU20", "AU22", "AU28")
+"""Action units whose muscles seldom act alone."""
+_MIDLINE = ("procerus", "mentalis", "incisivus_labii", "orbicularis_oris")
+"""Muscles that meet in the middle, and seldom act on one side."""
+
+
+@cache
+def active_odds() -> np.ndarray:
+    """That each actuator is at work, (actuator,)."""
+    used = [sum(facs.RECIPES[unit] for unit in units) > 0 for units in (_EVERYDAY, _COMMON)]
+    return np.select(used, [tuning.ACTIVE_ODDS["everyday"], tuning.ACTIVE_ODDS["common"]], tuning.ACTIVE_ODDS["rare"])
+
+
+@cache
+def synergies() -> tuple[np.ndarray, np.ndarray]:
+    """Combinations of activations that are usually near 0 (combination, actuator), and the precision of each."""
+    rows, errors = [], []
+    for pair in facs.MUSCLE_PAIRS:
+        rows.append(facs.RECIPES[f"{pair}_left"] - facs.RECIPES[f"{pair}_right"])
+        errors.append(tuning.MIDLINE_SD if pair.startswith(_MIDLINE) else tuning.SIDES_SD)
+    for recipe in (facs.RECIPES[f"{unit}_{side}"] for unit in _TEAMS for side in facs.SIDES):
+        departures = (np.diag(recipe > 0) - np.outer(recipe, recipe) / (recipe @ recipe))[recipe > 0]
+        rows += list(departures)
+        errors += [tuning.TEAM_SD] * len(departures)
+    return np.array(rows), np.array(errors) ** -2.0

@@ -1,0 +1,79 @@
+"""The resting face: the constant part of the state.
+
+A reading is the person's actions plus an offset that is due to their build. Offsets have a population prior and
+actions a sparse one, so the reading of a person's most restful moment is shared out between the two. Later frames show
+only change from that moment, which says nothing more of either; so this part is estimated from samples of the footage,
+and its covariance is carried beside the filter's.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from facesim.tracking.estimation import priors, tuning
+from facesim.tracking.estimation.kalman import Gaussian
+from facesim.tracking.estimation.sparsity import Information, Sites, refined
+from facesim.tracking.estimation.state import ACTUATORS
+from facesim.tracking.reader.network import CHANNELS, Reading, channel_weights, weights
+from facesim.tracking.template import AREAS
+
+ZONES = {"brows": ("AU01", "AU02", "AU04"), "lids": ("AU05", "AU06", "AU07", "AU45"), "mouth": ()}
+"""The parts of a face that come to rest independently, and their units. The mouth has all the others."""
+_ZONE_OF = np.array([next((k for k, units in enumerate(ZONES.values()) if name[:4] in units), 2) for name in CHANNELS])
+_IN_ZONE = np.arange(len(ZONES))[:, None] == _ZONE_OF
+_COVERING = np.array([[(area == "eye") != (zone == "mouth") for area in AREAS] for zone in ZONES])
+_SIDE_SHARE = np.array([0.5 if "_" in name else 1 for name in CHANNELS])
+_ROUNDS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Rest:
+    offset: np.ndarray
+    """What the reader makes of this person's resting face, (channel,)."""
+    held: Gaussian
+    """The activations in their most restful moment. Its covariance is that of the zero of every other moment."""
+
+
+def restfulness(readings: list[Reading], turns: np.ndarray) -> np.ndarray:
+    """Weights (zone, moment) that pick out the most restful of one person's moments. `turns` are 1 - cosine."""
+    levels = np.array([reading.levels for reading in readings])
+    effort = (levels - np.percentile(levels, 25, axis=0)).clip(0) * _SIDE_SHARE
+    hidden = np.array([reading.hidden.max(axis=0) for reading in readings])
+    cost = _IN_ZONE @ effort.T + tuning.TURNED_COST * turns + tuning.HIDDEN_COST * _COVERING @ hidden.T
+    cost += 0.3 * (cost.sum(axis=0) - cost)  # one zone at work makes it likelier that another is
+    shares = np.exp((cost.min(axis=1, keepdims=True) - cost) / tuning.RESTFUL_SPREAD)
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def estimate_rest(readings: list[Reading], shares: np.ndarray, duration: float, promised: bool) -> Rest:
+    """From moments spread over `duration` [s], with their `restfulness`. If `promised`, the most restful hold nothing."""
+    levels = np.einsum("cm,mc->c", shares[_ZONE_OF], [reading.levels for reading in readings])
+    if promised:
+        return Rest(levels, Gaussian(np.zeros(ACTUATORS), np.zeros((ACTUATORS, ACTUATORS))))
+    hidden = np.einsum("zm,msa,za->zsa", shares, [reading.hidden for reading in readings], _COVERING).max(axis=(1, 2))
+    levels = np.where(hidden[_ZONE_OF] > 0.5, weights()["resting_mean"], levels)
+    observer, departure = tuning.READING_GAIN * channel_weights(levels), levels - weights()["resting_mean"]
+    combinations, precision = priors.synergies()
+    likelihood = Information(
+        observer.T @ _population_precision() @ observer, observer.T @ _population_precision() @ departure
+    )
+    likelihood += Information.of(combinations, 0 * precision, precision)
+
+    odds, everything = priors.active_odds() * tuning.HELD_ODDS / (1 + duration / tuning.HELD_TIME), slice(None)
+    sites = refined(
+        Sites.of_prior(odds, tuning.ACTIVE_LEVEL), likelihood, everything, odds, tuning.ACTIVE_LEVEL, _ROUNDS
+    )
+    held = (likelihood + sites.information(everything, ACTUATORS)).gaussian()
+    return Rest(levels - observer @ held.mean, held)
+
+
+def held_in(reading: Reading) -> np.ndarray:
+    """The likeliest activations (actuator,) in one picture of a stranger."""
+    return estimate_rest([reading], np.ones((len(ZONES), 1)), 0, promised=False).held.mean
+
+
+@cache
+def _population_precision() -> np.ndarray:
+    covariance = tuning.POPULATION_SPREAD**2 * weights()["resting_covariance"]
+    return np.linalg.inv(covariance + tuning.POPULATION_FLOOR**2 * np.eye(len(CHANNELS)))

@@ -1,0 +1,89 @@
+"""A spike-and-slab prior, by expectation propagation (Minka 2001). It knows nothing of faces.
+
+Each of some variables is exactly 0 or, at given odds, positive and exponentially distributed. A Gaussian site stands in
+for each one's prior, and is refined until the posterior's marginal has the moments that the true prior would give it.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.special import erfcx
+
+from facesim.tracking.estimation.kalman import Gaussian
+
+_DAMPING = 0.6
+_PRECISIONS = (1.0, 1e5)  # of a site: it stays a proper Gaussian, and the system stays well conditioned
+
+
+@dataclass(frozen=True)
+class Information:
+    """A Gaussian factor `exp(vector·x - x·matrix·x / 2)`. Independent ones add, and the matrix may be singular."""
+
+    matrix: np.ndarray
+    vector: np.ndarray
+
+    @classmethod
+    def of(cls, observer: np.ndarray, measured: np.ndarray, precision: np.ndarray) -> Self:
+        """Of independent measurements (row,) of `observer` (row, variable) times the variables."""
+        weighted = observer.T * precision
+        return cls(weighted @ observer, weighted @ measured)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.matrix + other.matrix, self.vector + other.vector)
+
+    def gaussian(self) -> Gaussian:
+        root = _covariance_root(self.matrix)
+        covariance = root.T @ root
+        return Gaussian(covariance @ self.vector, covariance)
+
+
+@dataclass(frozen=True)
+class Sites:
+    precision: np.ndarray
+    """(sparse variable,)."""
+    vector: np.ndarray
+
+    @classmethod
+    def of_prior(cls, odds: np.ndarray, level: float) -> Self:
+        """With the prior's own moments."""
+        chance = odds / (1 + odds)
+        precision = 1 / (chance * (2 - chance) * level**2)
+        return cls(precision, precision * chance * level)
+
+    def information(self, sparse: slice, size: int) -> Information:
+        diagonal, vector = np.zeros((2, size))
+        diagonal[sparse], vector[sparse] = self.precision, self.vector
+        return Information(np.diag(diagonal), vector)
+
+
+def refined(sites: Sites, likelihood: Information, sparse: slice, odds: np.ndarray, level: float, rounds: int) -> Sites:
+    """`odds` (sparse variable,) are those of not being 0, and `level` is the mean then."""
+    for _ in range(rounds):
+        joint = likelihood + sites.information(sparse, len(likelihood.vector))
+        root = _covariance_root(joint.matrix)
+        mean, precision = (root.T @ (root @ joint.vector))[sparse], 1 / np.einsum("ij,ij->j", root, root)[sparse]
+        cavity = np.maximum(precision - sites.precision, 0.01)
+        cavity_vector = mean * precision - sites.vector
+        mean, variance = _tilted_moments(cavity_vector / cavity, cavity**-0.5, odds, level)
+        matched = np.clip(1 / variance - cavity, *_PRECISIONS)
+        sites = Sites(
+            sites.precision + _DAMPING * (matched - sites.precision),
+            sites.vector + _DAMPING * (mean * (matched + cavity) - cavity_vector - sites.vector),
+        )
+    return sites
+
+
+def _covariance_root(precision: np.ndarray) -> np.ndarray:
+    """The triangular R for which the covariance is RᵀR."""
+    return dtrtri(dpotrf(precision, lower=True)[0], lower=True, overwrite_c=True)[0]
+
+
+def _tilted_moments(mean: np.ndarray, sd: np.ndarray, odds: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and variance of a Gaussian times the prior. The slab's part is a truncated Gaussian."""
+    z = np.maximum(mean / sd - sd / level, -100)
+    hazard = np.sqrt(2 / np.pi) / erfcx(-np.minimum(z, 20) / np.sqrt(2))
+    active = 1 / (1 + hazard * level / (odds * sd))
+    slab_mean, slab_variance = sd * (z + hazard), sd**2 * (1 - hazard * (z + hazard))
+    return active * slab_mean, active * (slab_variance + (1 - active) * slab_mean**2) + 1e-12

@@ -1,0 +1,1 @@
+"""What is measured in a frame. Each module follows `protocol`."""

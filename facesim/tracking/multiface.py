@@ -1,0 +1,176 @@
+"""Every face in some footage: finding, following and smoothing them, and giving out each frame once it is final."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+import numpy as np
+
+from facesim.tracking import tracker
+from facesim.tracking.calibration import calibrate
+from facesim.tracking.camera import Camera
+from facesim.tracking.detection import Detection
+from facesim.tracking.estimation.kalman import Gaussian, Smoother
+from facesim.tracking.identities import Identities, Identity
+from facesim.tracking.keyframes import EVERY_FRAME, Policy
+from facesim.tracking.measurements.protocol import Measurement
+from facesim.tracking.person import Person
+from facesim.tracking.results import FrameFit, Provenance, face_fit
+from facesim.tracking.tracker import FaceState
+from facesim.vision.frame import Frame
+
+_LAG, _BLOCK = 15, 45  # frames
+_WAITING_PIXELS = 120_000_000  # in the frames that wait for the smoother
+_LONGEST_BRIDGE = 0.26  # [s] between the frames on either side of a cover
+_RECALIBRATE_AT = (4, 12, 36)  # samples
+_SAMPLE_PAUSE = 0.4  # [s]
+
+
+@dataclass(frozen=True)
+class Settings:
+    measurements: Sequence[Measurement]
+    fov: float | None
+    millimetres: float
+    causal: bool
+    policy: Policy
+    face_id: int | None
+    keep_pictures: bool
+
+
+@dataclass(eq=False)
+class _Pending:
+    """A frame whose faces are not all final yet."""
+
+    fit: FrameFit
+    faces: int = 0
+
+
+@dataclass(eq=False)
+class _Followed:
+    state: FaceState
+    smoother: Smoother[tuple[_Pending, Provenance]]
+    sampled_at: float
+    unseen: list[_Pending] = field(default_factory=list)
+    """The frames since the face was covered. They are filled in if it soon shows again."""
+
+
+class MultiFaceTracker:
+    """`known` is the person to take the first stranger for, where footage could not be surveyed beforehand."""
+
+    def __init__(self, identities: Identities, settings: Settings, known: Person | None = None) -> None:
+        self._identities, self._settings, self._known = identities, settings, known
+        self._followed: dict[Identity, _Followed] = {}
+        self._pending: deque[_Pending] = deque()
+        self._numbers = count()
+        self._started = False
+
+    def step(self, frame: Frame, last: bool = False) -> Iterator[FrameFit]:
+        """Take in a frame, and give the frames that are now final. The `last` is never skipped."""
+        kept = frame if self._settings.keep_pictures else replace(frame, planes=(), stored_rgb=lambda: np.empty(0))
+        self._pending.append(pending := _Pending(FrameFit(frame.index, frame.time, kept)))
+        before, present = self._in_view(), []
+        for identity in before:
+            state = tracker.step(self._followed[identity].state, frame, EVERY_FRAME if last else self._settings.policy)
+            if state and not any(state.keyframe.view.detection.box.overlaps(other.box) for other in present):
+                present.append(identity)
+                self._record(identity, state, pending)
+        urgent, self._started = not self._started or len(present) < len(before), True
+        if found := self._identities.search(frame, present, urgent):
+            for detection, identity in zip(found, self._identities.recognise(found, present), strict=True):
+                present.append(identity)
+                self._record(identity, self._found(identity, detection), pending)
+        for identity in [one for one in self._followed if one not in present]:
+            self._missed(identity, frame, pending)
+        return self._final()
+
+    def finish(self) -> Iterator[FrameFit]:
+        for identity in list(self._followed):
+            self._drop(identity)
+        return self._final()
+
+    def _in_view(self) -> list[Identity]:
+        return sorted((one for one, face in self._followed.items() if not face.unseen), key=lambda one: one.number or 0)
+
+    def _found(self, identity: Identity, detection: Detection) -> FaceState:
+        """The state of someone who was not in view."""
+        followed = self._followed.get(identity)
+        if not followed or followed.state.keyframe.view.camera.size != detection.frame.size:
+            return self._start(identity, detection)
+        for pending in followed.unseen:
+            pending.faces -= 1
+            self._push(identity, tracker.predicted(followed.state, pending.fit.time), pending, covered=True)
+        followed.unseen.clear()
+        return tracker.resume(followed.state, detection)
+
+    def _start(self, identity: Identity, detection: Detection) -> FaceState:
+        if identity in self._followed:
+            self._drop(identity)
+        fov, size = self._settings.fov, detection.frame.size
+        if identity.person is None:
+            identity.person = calibrate(identity.samples, fov, known=self._known)
+            identity.calibrated, self._known = identity.calibrated or self._known is not None, None
+        if identity.number is None:
+            identity.number = next(self._numbers)
+        camera = identity.person.camera
+        if fov or camera is None or camera.size != size:
+            camera = Camera.of(size, fov, detection.alignment.scale)
+        state = tracker.start(identity.person, camera, self._settings.measurements, detection)
+        room = max(_WAITING_PIXELS // (size[0] * size[1]), 4) / (_LAG + _BLOCK)
+        lag, block = (0, 1) if self._settings.causal else (round(frames * min(room, 1)) for frames in (_LAG, _BLOCK))
+        self._followed[identity] = _Followed(state, Smoother(lag, block), state.time)
+        return state
+
+    def _record(self, identity: Identity, state: FaceState, pending: _Pending) -> None:
+        detection = state.keyframe.view.detection
+        identity.box, identity.time = detection.box, state.time
+        self._push(identity, state, pending)
+        due = state.time - self._followed[identity].sampled_at > _SAMPLE_PAUSE * (5 if identity.calibrated else 1)
+        if due and state.measured and not state.keyframe.view.hidden.any():
+            self._sample(identity, detection)
+
+    def _push(self, identity: Identity, state: FaceState, pending: _Pending, covered: bool = False) -> None:
+        followed = self._followed[identity]
+        followed.state = state
+        if self._settings.face_id in (None, identity.number):
+            pending.faces += 1
+            item = pending, Provenance.of(state, covered)
+            self._deliver(identity, followed.smoother.push(item, state.belief, state.dynamics))
+
+    def _sample(self, identity: Identity, detection: Detection) -> None:
+        """Remember how someone looks now. One who was not surveyed is calibrated anew as samples gather."""
+        self._followed[identity].sampled_at = detection.frame.time
+        if identity.calibrated:
+            identity.recent.append(detection.descriptor)
+            return
+        identity.samples.append(detection.cropped())
+        identity.calibrated = len(identity.samples) >= _RECALIBRATE_AT[-1]
+        if len(identity.samples) in _RECALIBRATE_AT:
+            identity.person = None
+            self._start(identity, detection)
+
+    def _missed(self, identity: Identity, frame: Frame, pending: _Pending) -> None:
+        """A face that vanishes while the scene stays is covered for now. A camera cannot wait to see."""
+        followed = self._followed[identity]
+        last = followed.state.keyframe.view.detection.frame
+        if self._settings.causal or frame.time - followed.state.time >= _LONGEST_BRIDGE or frame.is_cut_from(last):
+            self._drop(identity)
+        else:
+            followed.unseen.append(pending)
+            pending.faces += 1
+
+    def _drop(self, identity: Identity) -> None:
+        self._deliver(identity, self._followed[identity].smoother.flush())
+        for pending in self._followed.pop(identity).unseen:
+            pending.faces -= 1
+
+    def _deliver(self, identity: Identity, final: list[tuple[tuple[_Pending, Provenance], Gaussian]]) -> None:
+        assert identity.number is not None
+        for (pending, provenance), belief in final:
+            pending.fit.faces.append(face_fit(identity.number, belief, provenance, self._settings.millimetres))
+
+    def _final(self) -> Iterator[FrameFit]:
+        while self._pending and len(self._pending[0].fit.faces) == self._pending[0].faces:
+            fit = self._pending.popleft().fit
+            fit.faces.sort(key=lambda face: face.number)
+            yield fit

@@ -1,0 +1,70 @@
+"""The reader's weights, which `python -m teaching` learns, and how they are run."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from facesim import facs
+from facesim.archive import Arrays, load_arrays
+
+WEIGHTS = Path(__file__).with_name("weights.npz")
+UNITS = (*facs.SIDED_UNITS, *facs.UNSIDED_UNITS)
+"""The network's outputs for each side."""
+CHANNELS = (*(f"{unit}_{side}" for side in facs.SIDES for unit in facs.SIDED_UNITS), *facs.UNSIDED_UNITS)
+_WEIGHTS = np.array([facs.unit_weights(name) for name in CHANNELS])
+PARTS = ("upper", "lower", "hidden")
+"""Three networks: for the units of the upper face, for those of the lower, and for what is hidden."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    levels: np.ndarray
+    """The expected level of each of the CHANNELS, for a person of whom nothing else is known, (channel,)."""
+    hidden: np.ndarray
+    """The chance that each of the template's AREAS is covered, (side, area)."""
+
+
+@cache
+def weights() -> Arrays:
+    arrays = load_arrays(WEIGHTS, "reader", 1)[1]
+    return {name: array.astype(np.float32) if array.dtype == np.float16 else array for name, array in arrays.items()}
+
+
+def read(features: np.ndarray) -> Reading:
+    """Of one face's features (side, feature)."""
+    return Reading(levels_of(weights(), features), 0.5 + 0.5 * np.tanh(_run(weights(), "hidden", features) / 2))
+
+
+def channel_weights(levels: np.ndarray) -> np.ndarray:
+    """What each actuator adds to each channel (channel, actuator), near some levels (channel,).
+
+    The muscles that close the lips take from AU25 only while the lips are apart.
+    """
+    return np.where(_WEIGHTS > 0, _WEIGHTS, _WEIGHTS * np.clip(5 * levels[CHANNELS.index("AU25")], 0, 1))
+
+
+def levels_of(arrays: Arrays, features: np.ndarray) -> np.ndarray:
+    """(..., channel), for features (..., side, feature)."""
+    units = np.empty((*features.shape[:-1], len(UNITS)))
+    for part in PARTS[:2]:
+        units[..., arrays[f"{part}.outputs"]] = _run(arrays, part, features)
+    return as_channels(units)
+
+
+def as_channels(units: np.ndarray) -> np.ndarray:
+    """From (..., side, unit) to (..., channel)."""
+    sided = len(facs.SIDED_UNITS)
+    return np.concatenate([units[..., 0, :sided], units[..., 1, :sided], units[..., sided:].mean(axis=-2)], axis=-1)
+
+
+def _run(arrays: Arrays, part: str, features: np.ndarray) -> np.ndarray:
+    """Each half is encoded by itself; its outputs then draw on both codes, through one hidden layer and directly."""
+
+    def layer(name: str, inputs: np.ndarray) -> np.ndarray:
+        return inputs @ arrays[f"{part}.{name}.weight"].T + arrays[f"{part}.{name}.bias"]
+
+    code = layer("encoder", ((features - arrays["mean"]) / arrays["spread"])[..., arrays[f"{part}.inputs"]])
+    both = np.concatenate([code, code[..., ::-1, :]], axis=-1)
+    return layer("output", np.maximum(layer("hidden", both), 0)) + layer("direct", both)

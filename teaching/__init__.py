@@ -1,0 +1,1 @@
+"""The simulator teaches the tracker's appearance reader. docs/reader.md describes it."""

@@ -1,0 +1,112 @@
+"""Fitting the reader's three networks, and measuring their errors on people whom they have not seen."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from facesim import facs
+from facesim.archive import Arrays
+from facesim.tracking.reader.features import layout
+from facesim.tracking.reader.network import CHANNELS, UNITS, as_channels, levels_of
+from teaching.examples import RENDER, RESTING, Examples
+
+_UPPER = np.isin(UNITS, ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09", "AU45"))
+# Each zone's network sees only that zone, so that it cannot guess a brow from a mouth. Heights [m].
+_ZONES = {"upper": (-0.052, 1, _UPPER), "lower": (-1, -0.018, ~_UPPER)}
+_CODE, _HIDDEN, _BATCH, _EPOCHS = 64, 128, 128, 24
+_NOISE = 2.5  # on every feature: renders are not people, so no fine detail of theirs may be relied on
+_REAL_WEIGHT = 3.0
+_FOLDS = 3
+
+
+class _Network(nn.Module):
+    """As `reader.network` runs it."""
+
+    def __init__(self, inputs: int, code: int, outputs: int) -> None:
+        super().__init__()
+        self.encoder, self.hidden = nn.Linear(inputs, code), nn.Linear(2 * code, _HIDDEN)
+        self.output, self.direct = nn.Linear(_HIDDEN, outputs), nn.Linear(2 * code, outputs)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        code = self.encoder(features)
+        both = torch.cat([code, code.flip(1)], dim=2)
+        return self.output(torch.relu(self.hidden(both))) + self.direct(both)
+
+
+def train(examples: Examples) -> Arrays:
+    """All that `weights.npz` holds."""
+    plain = examples.rows(examples.hidden.max(axis=(1, 2)) == 0)
+    scales = _scales(plain.features)
+    unseen = np.empty((len(plain.person), len(CHANNELS)))
+    for fold in range(_FOLDS):
+        left_out = plain.person % _FOLDS == fold
+        arrays = scales | _zone_networks(plain.rows(~left_out), scales)
+        unseen[left_out] = levels_of(_in_float32(arrays), plain.features[left_out].astype(np.float32))
+    everything, covers = np.arange(len(scales["mean"])), np.clip(2.5 * examples.hidden - 0.6, 0, 1)
+    hidden = _fit("hidden", examples, scales, everything, covers, nn.functional.binary_cross_entropy_with_logits, 32)
+    return scales | _zone_networks(plain, scales) | hidden | _errors(plain, unseen)
+
+
+def _in_float32(arrays: Arrays) -> Arrays:
+    return {name: array.astype(np.float32) if array.dtype == np.float16 else array for name, array in arrays.items()}
+
+
+def _scales(features: np.ndarray) -> Arrays:
+    """Every block of features gets the same variance in all."""
+    sample, blocks = features[::5].reshape(-1, features.shape[-1]).astype(np.float32), layout()[0]
+    spread, sizes = sample.std(axis=0), np.bincount(blocks)
+    spread = (spread + 0.3 * (np.bincount(blocks, spread) / sizes)[blocks]) * np.sqrt(sizes[blocks] / 320)
+    return {"mean": sample.mean(axis=0), "spread": spread.astype(np.float32)}
+
+
+def _zone_networks(examples: Examples, scales: Arrays) -> Arrays:
+    arrays, heights = {}, layout()[1]
+    for part, (low, high, units) in _ZONES.items():
+        inputs = np.flatnonzero((heights > low) & (heights < high))
+        arrays |= _fit(part, examples, scales, inputs, examples.units[..., units], nn.functional.mse_loss, _CODE)
+        arrays[f"{part}.outputs"] = np.flatnonzero(units)
+    return arrays
+
+
+def _fit(part: str, examples: Examples, scales: Arrays, inputs: np.ndarray, labels: np.ndarray, loss, code) -> Arrays:
+    torch.manual_seed(0)
+    mean, spread = (torch.from_numpy(scales[name][inputs]) for name in ("mean", "spread"))
+    blocks = torch.from_numpy(examples.features).split(1000)
+    features = torch.cat([((block[..., inputs] - mean) / spread).bfloat16() for block in blocks])
+    wanted = torch.from_numpy(labels).float()
+    weights = (
+        ~wanted.isnan() * torch.from_numpy(np.where(examples.kind == RENDER, 1, _REAL_WEIGHT)).float()[:, None, None]
+    )
+    wanted, batches = wanted.nan_to_num(), len(features) // _BATCH
+
+    network = _Network(len(inputs), code, labels.shape[-1])
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.3, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3, total_steps=_EPOCHS * batches, pct_start=0.1)
+    noise = (_NOISE * torch.randn(2048, 2, len(inputs))).bfloat16()  # drawn once, since that is slow
+    for _ in range(_EPOCHS):
+        for batch in torch.randperm(len(features))[: batches * _BATCH].view(batches, _BATCH):
+            start = int(torch.randint(len(noise) - _BATCH, ()))
+            with torch.autocast("cpu", torch.bfloat16):
+                found = network(features[batch] + noise[start : start + _BATCH])
+            optimiser.zero_grad()
+            (loss(found.float(), wanted[batch], reduction="none") * weights[batch]).mean().backward()
+            optimiser.step()
+            schedule.step()
+    arrays = {f"{part}.{name}": tensor.numpy().astype(np.float16) for name, tensor in network.state_dict().items()}
+    return arrays | {f"{part}.inputs": inputs.astype(np.int16)}
+
+
+def _errors(examples: Examples, unseen: np.ndarray) -> Arrays:
+    """The population prior, from real resting faces; and the variance of the truth about a reading, from renders."""
+    sided = len(facs.SIDED_UNITS)
+    swapped = np.r_[sided : 2 * sided, :sided, 2 * sided : len(CHANNELS)]
+    unseen, true = (np.vstack([levels, levels[:, swapped]]) for levels in (unseen, as_channels(examples.units)))
+    resting, rendered = (np.tile(examples.kind == kind, 2) for kind in (RESTING, RENDER))
+    squares, read = (unseen - true)[rendered] ** 2, unseen[rendered].clip(0, 0.5)
+    slopes = [np.polyfit(read[:, k], squares[:, k], 1)[0] for k in range(len(CHANNELS))]
+    floors = [squares[read[:, k] < 0.05, k].mean() for k in range(len(CHANNELS))]
+    return {
+        "resting_mean": unseen[resting].mean(axis=0),
+        "resting_covariance": np.cov(unseen[resting].T),
+        "error_variance": np.array([floors, slopes]),
+    }
