@@ -49,7 +49,8 @@ class Track:
 
     columns: Mapping[str, np.ndarray]
     """Arrays (row,) by CSV column name: `time` [s] and every actuator, and where they were measured `frame`, `face`,
-    `status`, the POSE_COLUMNS `measured` and the `<name>_sd` of actuators and units. Action units are not stored: they are derived when asked for."""
+    `status`, the POSE_COLUMNS `measured` and the `<name>_sd` of actuators and units.
+    Action units are not stored: they are derived when asked for."""
     unknown: frozenset[str] = frozenset()
     """The muscles and action units that its file does not show, such as the sides in OpenFace's. They are played at
     rest, or as their unit is, and are empty in tables."""

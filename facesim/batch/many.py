@@ -20,8 +20,8 @@ from facesim.files import PathLike, check_output, remove_abandoned
 from facesim.journal import CLAIMED, FAILED, NAME, Chosen, Entry, Journal, digest
 from facesim.progress import progress
 from facesim.tracking.fitting import fit
+from facesim.tracking.model import template_model
 from facesim.tracking.neutral import learn_person, time_range
-from facesim.tracking.person import template_model
 from facesim.vision.clips import OVERLAY_ENDING, find_clips
 from facesim.vision.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_in
 from facesim.workers import run_all

@@ -15,9 +15,9 @@ _BLOCK = 2000  # rows
 @cache
 def landmark_model() -> "ReducedModel":
     """The bundled head's reduced model at its landmarks."""
-    from facesim.tracking.person import charted_model
+    from facesim.tracking.model import template_model
 
-    return charted_model().only(slice(COUNT))
+    return template_model().only(slice(COUNT))
 
 
 def model_motion(activations: np.ndarray, points: list[int] | slice = slice(None)) -> np.ndarray:

@@ -1,45 +1,21 @@
 """A Person: the bundled head's muscles on one person's resting shape, and how that person looks at rest."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from facesim import facs
 from facesim.anatomy import contours
-from facesim.anatomy.face import load_face
-from facesim.archive import Arrays, cached, fingerprint
-from facesim.physics.reduced import ReducedModel
-from facesim.physics.reduction import bundled_model, model_key
 from facesim.tracking.camera import Camera
 from facesim.tracking.estimation.rest import Rest
+from facesim.tracking.model import basis_by_axis, template_model
 from facesim.tracking.template import CUT, LANDMARKS, template
 from facesim.vision.flow import Reference
 
 _LID_REACH = 0.9
 """The share of the way to the lower lid that the landmark model follows a closing upper one."""
-
-
-@cache
-def template_model() -> ReducedModel:
-    """The bundled head's reduced model at the template's points."""
-
-    def build() -> Arrays:
-        model = bundled_model().at(template().corners, template().weights)
-        return {"basis": model.basis, "factors": model.factors, "lag": np.array(model.lag)}
-
-    arrays = cached(
-        f"template-model-{fingerprint(model_key(load_face()), template().corners, template().weights)}", build
-    )
-    return ReducedModel(template().points, arrays["basis"], arrays["factors"], float(arrays["lag"]))
-
-
-@cache
-def basis_by_axis(points: tuple[int, ...] | None = None) -> np.ndarray:
-    """That model's basis at some points or all, laid out for speed: (term, 3 * point), all x first."""
-    basis = template_model().basis if points is None else template_model().basis[:, points]
-    return basis.transpose(0, 2, 1).reshape(len(basis), -1)
 
 
 @dataclass(frozen=True, eq=False)

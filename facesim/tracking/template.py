@@ -5,7 +5,6 @@ The grid is the flow's. Two of its rows run along the edges of the lips, so that
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,7 +13,7 @@ from facesim.anatomy import contours
 from facesim.anatomy.bundled import bundled_head
 from facesim.anatomy.head import EYES, Head, Part
 from facesim.anatomy.raster import rasterise
-from facesim.archive import Arrays, cached, fingerprint
+from facesim.archive import Arrays, cached
 from facesim.facs import SIDES
 from facesim.vision.flow import CELL
 
@@ -80,9 +79,7 @@ class Template:
 
 @cache
 def template() -> Template:
-    head = bundled_head()
-    key = fingerprint(Path(__file__), head.landmarks, head.vertices, CELL)
-    return Template(**cached(f"template-{key}", lambda: _lay_out(head)))
+    return Template(**cached("template", lambda: _lay_out(bundled_head())))
 
 
 def area_centres() -> np.ndarray:

@@ -13,7 +13,7 @@ from facesim.physics.reduced import ReducedModel
 from facesim.tracking.alignment import align
 from facesim.tracking.detection import detect
 from facesim.tracking.estimation.rest import held_in
-from facesim.tracking.person import template_model
+from facesim.tracking.model import template_model
 from facesim.tracking.template import LANDMARKS, interpolation, template
 from facesim.vision.frame import Frame, transform
 from facesim.vision.landmarks import Box

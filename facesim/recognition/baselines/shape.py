@@ -38,12 +38,12 @@ class LandmarkWatcher:
 
     def see(self, frame: "Frame", face: "FaceFit") -> np.ndarray:
         """[mm], (OUTLINE, 2)."""
-        from facesim.tracking.population import face_on
+        from facesim.tracking.alignment import align
         from facesim.vision.landmarks import Box, landmarks_in
 
         seen = landmarks_in(frame, Box.around(face.landmarks()), least_presence=-np.inf)
         assert seen is not None
-        return 1000 * (face_on(seen)[0] - face.person.rest_landmarks)[OUTLINE, :2]
+        return 1000 * (align(seen).shape - face.person.rest_landmarks)[OUTLINE, :2]
 
 
 def _shapes(clip: Clip, rows: np.ndarray | slice) -> np.ndarray:

@@ -11,7 +11,8 @@ from facesim.tracking.estimation import tuning
 from facesim.tracking.estimation.sparsity import Information
 from facesim.tracking.estimation.state import ACTUATORS, MUSCLES, POSE, SIZE
 from facesim.tracking.measurements.protocol import Points
-from facesim.tracking.person import Person, basis_by_axis, template_model
+from facesim.tracking.model import basis_by_axis, template_model
+from facesim.tracking.person import Person
 from facesim.tracking.template import template
 
 

@@ -14,7 +14,7 @@ from facesim.expressions import FALL, RISE
 from facesim.tracking.estimation import tuning
 from facesim.tracking.estimation.kalman import Dynamics, Gaussian
 from facesim.tracking.estimation.state import SIZE, VALUES, values
-from facesim.tracking.person import template_model
+from facesim.tracking.model import template_model
 
 _LONGEST_STEP = 0.5  # [s]
 _UNKNOWN = values(0.5, 0.2, 2, 0.5) ** 2  # the variances before a first frame

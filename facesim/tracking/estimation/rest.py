@@ -47,7 +47,7 @@ def restfulness(readings: list[Reading], turns: np.ndarray) -> np.ndarray:
 
 
 def estimate_rest(readings: list[Reading], shares: np.ndarray, duration: float, promised: bool) -> Rest:
-    """From moments spread over `duration` [s], with their `restfulness`. If `promised`, the most restful hold nothing."""
+    """From moments spread over `duration` [s], with their `restfulness`. If `promised`, nothing is held."""
     levels = np.einsum("cm,mc->c", shares[_ZONE_OF], [reading.levels for reading in readings])
     if promised:
         return Rest(levels, Gaussian(np.zeros(ACTUATORS), np.zeros((ACTUATORS, ACTUATORS))))

@@ -30,7 +30,7 @@ POINT_ERROR_SHARE = 0.25
 OUTLIER = 6.5
 """The squared misfit, in variances, at which a point counts half."""
 SHARED_ERROR, SHARED_ERROR_IF_UNLIKE = 0.06, 1.5
-"""The error that neighbouring points share, as a part of their motion: where the skin looks as at rest, and where not."""
+"""What neighbouring points share, as a part of their motion: where the skin looks as at rest, and where not."""
 SHARED_ERROR_AT_REST = 0.001
 """[m], added to that motion."""
 LIDS_WITH_GAZE = 1.2
