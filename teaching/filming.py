@@ -10,7 +10,6 @@ def filmed(image: np.ndarray, landmarks: np.ndarray, random: np.random.Generator
     """An RGB picture with these landmarks [px] (478, 3), spoilt and resized."""
     picture, span = image.astype(np.float32) / 255, float(np.linalg.norm(landmarks[263] - landmarks[33]))
     backdrop = (abs(image.astype(int) - BACKGROUND) < 3).all(axis=2, keepdims=True)
-    picture = np.where(backdrop, 0.45 + 0.3 * clouds(random, image.shape, 7), picture).clip(0, 1)
     if random.random() < 0.15:
         picture = _with_fringe(picture, landmarks, span, random)
     if random.random() < 0.15:
@@ -18,8 +17,12 @@ def filmed(image: np.ndarray, landmarks: np.ndarray, random: np.random.Generator
 
     shading = random.uniform(0, 0.3) * clouds(random, image.shape, 3) + 0.04 * clouds(random, image.shape, 24)
     picture = picture ** random.uniform(0.6, 1.6) * np.exp(shading + random.normal(0, 0.07, 3))
-    middle = picture[int(landmarks[4, 1]) - 20 : int(landmarks[4, 1]) + 20].mean()
-    picture = picture * random.uniform(0.25, 0.65) / (middle + 0.02) + max(random.normal(0, 0.05), 0)
+    x, y = landmarks[:468, :2].astype(int).clip(0, np.array(image.shape[1::-1]) - 1).T
+    level = np.exp(random.uniform(np.log(0.13), np.log(0.75)))  # from the darkest skin to the palest
+    picture *= level / (picture[y, x].mean() + 0.02)
+    picture += random.exponential(0.08) * np.maximum(clouds(random, image.shape, 12) - 0.8, 0)  # sheen
+    room = random.uniform(0.1, 0.9) + random.uniform(0, 0.35) * clouds(random, image.shape, 7)
+    picture = np.where(backdrop, room, picture).clip(0, 1) + max(random.normal(0, 0.05), 0)
     if random.random() < 0.3:
         picture = picture.mean(axis=2, keepdims=True).repeat(3, axis=2)
 

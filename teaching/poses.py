@@ -45,7 +45,7 @@ def random_units(random: np.random.Generator) -> np.ndarray:
             levels[random.choice(indices)] = 0
 
     sides = levels[:, None] * np.where(_SIDED[:, None], random.uniform(0.9, 1.1, (len(UNITS), 2)), 1)
-    if random.random() < 0.3:  # a weak side, or a smirk
+    if random.random() < 0.4:  # a weak side, or a smirk
         weak = _SIDED & (random.random(len(UNITS)) < 0.7)
         sides[weak, random.integers(2)] *= max(random.uniform(-0.6, 0.8), 0)
     limits = [1.0 if unit in ("AU26", "AU45") else 1.5 for unit in UNITS]

@@ -16,7 +16,7 @@ from teaching.heads import Measured, Reshaping, Simulated, strangers
 from teaching.poses import UNITS, random_units
 
 SIZE = (224, 256)
-POSES = 24
+POSES = 20
 """In one sitting, of which the first is at rest."""
 _FOCUS = np.array([0, -0.025, 0])
 _LIDS_DOWN, _LIDS_UP = 0.016, 0.025  # how far the lids follow the gaze, in AU45 and AU05 for each degree
@@ -35,7 +35,7 @@ def render_person(number: int, photo: Path | None, shapes: Path) -> dict[str, np
     measured = Measured(shapes, face.head.appearance["texture_1"])
     size = (0.093 / np.ptp(face.head.landmarks[[33, 263], 0])) ** 0.9
     builds = strangers(face.head.landmarks * size, random)
-    models = (simulated, simulated, measured, measured) if photo else (simulated, simulated)
+    models = (simulated, measured) * 4 if photo else (simulated, simulated, simulated, measured)
     sittings = [_sitting(model, Reshaping.towards(model.head, next(builds)), random) for model in models]
     return dict(zip(("images", "units", "gap"), map(np.array, zip(*sittings, strict=True)), strict=True))
 
@@ -89,7 +89,7 @@ def _with_random_skin(head: Head, random: np.random.Generator) -> Head:
 def _varied_lines(landmarks: np.ndarray, of_side: np.random.Generator, seed: int) -> Iterator[Line]:
     """One person's lines: the usual ones moved and deepened, and the broad folds and dimples that those lack."""
     random = np.random.default_rng(seed)  # the same for both sides
-    depth, width = random.uniform(0.5, 2.0), random.uniform(0.9, 1.8)
+    depth, width = max(random.uniform(-0.2, 2.2), 0), random.uniform(0.9, 1.8)
 
     def near(anchor: int, *offsets: tuple[float, float]) -> list[np.ndarray]:
         return [landmarks[anchor] + offset + random.normal(0, 1, 2) for offset in offsets]

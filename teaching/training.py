@@ -7,7 +7,7 @@ from torch import nn
 from facesim import facs
 from facesim.archive import Arrays
 from facesim.tracking.reader.features import layout
-from facesim.tracking.reader.network import CHANNELS, UNITS, as_channels, levels_of
+from facesim.tracking.reader.network import CHANNELS, UNITS, as_channels, levels_of, sides_apart
 from teaching.examples import RENDER, RESTING, Examples
 
 _UPPER = np.isin(UNITS, ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09", "AU45"))
@@ -42,6 +42,8 @@ def train(examples: Examples) -> Arrays:
         left_out = plain.person % _FOLDS == fold
         arrays = scales | _zone_networks(plain.rows(~left_out), scales)
         unseen[left_out] = levels_of(_in_float32(arrays), plain.features[left_out].astype(np.float32))
+    scales["side_gain"] = _side_gains(plain, unseen)
+    unseen = sides_apart(unseen, scales["side_gain"])
     everything, covers = np.arange(len(scales["mean"])), np.clip(2.5 * examples.hidden - 0.6, 0, 1)
     hidden = _fit("hidden", examples, scales, everything, covers, nn.functional.binary_cross_entropy_with_logits, 32)
     return scales | _zone_networks(plain, scales) | hidden | _errors(plain, unseen)
@@ -96,17 +98,31 @@ def _fit(part: str, examples: Examples, scales: Arrays, inputs: np.ndarray, labe
     return arrays | {f"{part}.inputs": inputs.astype(np.int16)}
 
 
+def _side_gains(examples: Examples, unseen: np.ndarray) -> np.ndarray:
+    """The network leans to even faces. These factors (sided unit,) read a difference as fully as a sum is read."""
+    sided, rendered = len(facs.SIDED_UNITS), examples.kind == RENDER
+    gains = []
+    for sign in (1, -1):
+        read, true = (
+            x[rendered, :sided] + sign * x[rendered, sided : 2 * sided] for x in (unseen, as_channels(examples.units))
+        )
+        gains.append([np.polyfit(true[:, unit], read[:, unit], 1)[0] for unit in range(sided)])
+    return np.clip(np.divide(*gains), 1, 2)
+
+
 def _errors(examples: Examples, unseen: np.ndarray) -> Arrays:
     """The population prior, from real resting faces; and the variance of the truth about a reading, from renders."""
     sided = len(facs.SIDED_UNITS)
     swapped = np.r_[sided : 2 * sided, :sided, 2 * sided : len(CHANNELS)]
     unseen, true = (np.vstack([levels, levels[:, swapped]]) for levels in (unseen, as_channels(examples.units)))
     resting, rendered = (np.tile(examples.kind == kind, 2) for kind in (RESTING, RENDER))
-    squares, read = (unseen - true)[rendered] ** 2, unseen[rendered].clip(0, 0.5)
-    slopes = [np.polyfit(read[:, k], squares[:, k], 1)[0] for k in range(len(CHANNELS))]
-    floors = [squares[read[:, k] < 0.05, k].mean() for k in range(len(CHANNELS))]
+    read, true = unseen[rendered].T, true[rendered].T
+    squares = (read - true) ** 2
     return {
         "resting_mean": unseen[resting].mean(axis=0),
         "resting_covariance": np.cov(unseen[resting].T),
-        "error_variance": np.array([floors, slopes]),
+        "gain": np.array([np.polyfit(x, y, 1)[0] for x, y in zip(true, read, strict=True)]),
+        "error_variance": np.array(
+            [np.polyfit(x.clip(0, 0.5), y, 1)[::-1] for x, y in zip(read, squares, strict=True)]
+        ).T,
     }

@@ -1,15 +1,14 @@
-"""The filter and the smoother, against the posterior of all the states and measurements taken as one Gaussian."""
-
-import subprocess
-import sys
+"""The filter, its process and its sparsity prior, against answers that are worked out in other ways."""
 
 import numpy as np
 import pytest
-from facesim.tracking.kalman import Dynamics, Gaussian, Smoother
 from scipy.linalg import block_diag
-from scipy.optimize import lsq_linear
 
-from facesim.tracking import kalman
+from facesim.expressions import FALL, RISE
+from facesim.tracking.estimation import kalman, process, tuning
+from facesim.tracking.estimation.kalman import Dynamics, Gaussian, Smoother
+from facesim.tracking.estimation.sparsity import Information, Sites, refined
+from facesim.tracking.estimation.state import MUSCLES, SIZE
 
 STATE, MEASURED, STEPS = 4, 9, 11
 
@@ -37,9 +36,7 @@ def system():
 
 def filtered(belief, steps):
     for dynamics, h, r, z in steps:
-        belief = kalman.update(
-            kalman.predict(belief, dynamics), h.T @ np.linalg.solve(r, h), h.T @ np.linalg.solve(r, z)
-        )
+        belief = kalman.update(kalman.predict(belief, dynamics), h, Gaussian(z, r))
         yield belief
 
 
@@ -82,22 +79,36 @@ def test_smoother_is_the_posterior_of_all_it_has_seen(system, lag, block):
     assert given == list(range(STEPS))
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_bounded_state_is_the_bounded_least_squares_one(seed):
-    random = np.random.default_rng(seed)
-    root = random.normal(size=(30, 30)) + 2 * random.normal(size=(30, 1))
-    belief = Gaussian(random.normal(0.3, 1, 30), root @ root.T + 0.01 * np.eye(30))
-    low, high = np.r_[-np.inf, np.zeros(29)], np.r_[np.inf, np.ones(29)]
-    whitening = np.linalg.inv(np.linalg.cholesky(belief.covariance))
-    expected = lsq_linear(whitening, whitening @ belief.mean, (low, high), method="bvls", tol=1e-14).x
-    np.testing.assert_allclose(
-        kalman.likeliest_within(belief, low, high, random.integers(0, 2, 30)), expected, atol=1e-7
-    )
+def test_the_process_is_the_continuous_one_at_any_frame_rate():
+    whole, half = process.dynamics(0.04), process.dynamics(0.02)
+    np.testing.assert_allclose(whole.transition, half.transition @ half.transition, atol=1e-12)
+    np.testing.assert_allclose(whole.noise, half.transition @ half.noise @ half.transition.T + half.noise, atol=1e-10)
 
 
-def test_filtering_loads_no_scipy():
-    script = (
-        "import sys, numpy as np; from facesim.tracking.kalman import *;"
-        "update(Gaussian(np.zeros(2), np.eye(2)), np.eye(2), np.ones(2)); print('scipy' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+def test_a_muscle_coasts_for_its_own_lag_and_then_forgets():
+    muscle, belief = MUSCLES.start, Gaussian(np.zeros(2 * SIZE), np.zeros((2 * SIZE, 2 * SIZE)))
+    assert process.dynamics(0.15).transition[muscle, SIZE + muscle] == pytest.approx((RISE + FALL) / 2, rel=0.05)
+    for _ in range(60):
+        belief = kalman.predict(belief, process.dynamics(0.5))
+    assert belief.covariance[muscle, muscle] ** 0.5 == pytest.approx(tuning.EXCITATION_SD, rel=1e-3)
+
+
+def spike_and_slab(likelihood, odds, level):
+    """The posterior mean and standard deviation of two variables, by summing over a grid that holds the spike."""
+    grid = np.append(0, np.arange(0.0025, 3, 0.005))
+    prior = np.append(1, odds * 0.005 * np.exp(-grid[1:] / level) / level)
+    points = np.stack(np.meshgrid(grid, grid, indexing="ij"), axis=-1)
+    weights = np.outer(prior, prior) * np.exp(points @ likelihood.vector - ((points @ likelihood.matrix) * points).sum(-1) / 2)
+    mean = np.tensordot(weights / weights.sum(), points, 2)
+    return mean, np.sqrt(np.tensordot(weights / weights.sum(), (points - mean) ** 2, 2))
+
+
+@pytest.mark.parametrize("seen", [(0, 0), (0.8, 0.05), (0.6, 0.7), (-0.3, 0.5), (0.15, 0)])
+def test_expectation_propagation_against_a_grid(seen):
+    observer, odds = np.array([[1, 0.3], [0.3, 1]]), np.full(2, 0.3)
+    likelihood = Information.of(observer, observer @ seen, np.full(2, 100))
+    sites = refined(Sites.of_prior(odds, 0.6), likelihood, slice(None), odds, 0.6, rounds=30)
+    found = (likelihood + sites.information(slice(None), 2)).gaussian()
+    mean, sd = spike_and_slab(likelihood, 0.3, 0.6)
+    np.testing.assert_allclose(found.mean, mean, atol=0.005)
+    np.testing.assert_allclose(found.covariance.diagonal() ** 0.5, sd, atol=0.02)

@@ -195,7 +195,7 @@ def test_no_face():
 def test_fitting_is_quiet_and_loads_nothing_heavy(tmp_path, track):
     script = (
         "import sys, facesim; facesim.fit(sys.argv[1]);"
-        "print({'taichi', 'vtkmodules', 'pandas', 'scipy'} & {*sys.modules})"
+        "print({'taichi', 'vtkmodules', 'pandas', 'torch'} & {*sys.modules})"
     )
     done = subprocess.run(
         [sys.executable, "-c", script, write_clip(tmp_path / "a.mp4")], capture_output=True, text=True

@@ -41,6 +41,8 @@ class FaceFit:
     """Of the action units, in the order of `facs.UNIT_COLUMNS`."""
     residual: float
     """How far the fitted skin lies from where it was seen [mm]."""
+    skin: np.ndarray
+    """The activations with the model's error, at which its mesh lies on the face, (actuator,)."""
     person: Person
     camera: Camera
     millimetres: float
@@ -68,7 +70,7 @@ class FaceFit:
 
     def points(self, at_rest: bool = False) -> np.ndarray:
         """The template's points in the picture [px], (point, 2): with the fitted expression, or with none."""
-        shape = self.person.rest.T if at_rest else self.person.shape(self.activations)
+        shape = self.person.rest.T if at_rest else self.person.shape(self.skin)
         return self.camera.project(self.state, shape).T
 
     def landmarks(self, at_rest: bool = False) -> np.ndarray:
@@ -94,6 +96,7 @@ class Provenance:
     partial: bool
     residual: float
     """[m]."""
+    skin_error: np.ndarray
     lasting_error: np.ndarray
     """The covariance of the errors that no filtering removes: the model's and the resting face's."""
 
@@ -104,20 +107,22 @@ class Provenance:
         assert view.person.resting
         outside = 1 - view.camera.contains(state.keyframe.points[:, LANDMARKS]).mean()
         partial = covered or bool(view.hidden.any() or outside > _OUTSIDE)
-        lasting = fusion.lasting_error + view.person.resting.held.covariance
+        lasting = state.lasting_error + view.person.resting.held.covariance
         measured = state.measured and not view.hidden.all()
-        return cls(view.person, view.camera, measured, partial, np.nan if covered else fusion.residual, lasting)
+        residual, error = np.nan if covered else fusion.residual, (fusion.skin.values - fusion.estimate.mean)[MUSCLES]
+        return cls(view.person, view.camera, measured, partial, residual, error, lasting)
 
 
 def face_fit(number: int, belief: Gaussian, source: Provenance, millimetres: float) -> FaceFit:
     state = belief.mean[VALUES].copy()
+    skin = state[MUSCLES] + source.skin_error
     state[MUSCLES] = state[MUSCLES].clip(0, 1)
     covariance = belief.covariance[MUSCLES, MUSCLES] + source.lasting_error
     variances = covariance.diagonal(), ((_UNIT_WEIGHTS @ covariance) * _UNIT_WEIGHTS).sum(axis=1)
     sd, unit_sd = (np.minimum(np.sqrt(variance), tuning.EXCITATION_SD) for variance in variances)
     status, residual = "partial" if source.partial else "tracked", source.residual * millimetres
     return FaceFit(
-        number, status, source.measured, state, sd, unit_sd, residual, source.person, source.camera, millimetres
+        number, status, source.measured, state, sd, unit_sd, residual, skin, source.person, source.camera, millimetres
     )
 
 

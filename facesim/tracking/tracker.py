@@ -48,6 +48,8 @@ class FaceState:
     """Those that led here."""
     measurements: Sequence[Measurement]
     keyframe: Keyframe
+    lasting_error: np.ndarray | float = 0.0
+    """The covariance of the model's error in the activations. Change cannot reveal it, so it is carried along."""
 
     @property
     def measured(self) -> bool:
@@ -95,10 +97,10 @@ def predicted(state: FaceState, time: float) -> FaceState:
 
 
 def _updated(state: FaceState, keyframe: Keyframe) -> FaceState:
-    measurement = keyframe.fusion.measurement
+    measurement, lasting_error = keyframe.fusion.split()
     dynamics, prior = process.allowing_jumps(state.dynamics, state.belief, measurement)
     belief = kalman.update(prior, process.observer(), measurement)
-    return replace(state, belief=belief, dynamics=dynamics, keyframe=keyframe)
+    return replace(state, belief=belief, dynamics=dynamics, keyframe=keyframe, lasting_error=lasting_error)
 
 
 def first_view(person: Person, camera: Camera, detection: Detection) -> View:

@@ -41,7 +41,8 @@ class PointFit:
     def __init__(self, person: Person, camera: Camera, seen: Points, in_view: np.ndarray) -> None:
         self._person, self._camera, self._seen, self._in_view = person, camera, seen, in_view
         self._rest = np.ascontiguousarray(person.rest[seen.indices].T)
-        self._basis, self._reach = _basis_at(seen.indices.tobytes())
+        self._basis, self._shares, self._passes_for = _model_at(seen.indices.tobytes())
+        self._mismatch = (self._shares @ seen.mismatch + 2 * np.median(seen.mismatch)) / 3
 
     def information(self, skin: Skin, misfit: np.ndarray | float) -> Information:
         """Of the values, near those of `skin`. Points with a large `misfit` are discounted as outliers."""
@@ -65,15 +66,15 @@ class PointFit:
     def shared_error(self, skin: Skin) -> np.ndarray:
         """The model's error that neighbouring points share, as the activation that it passes for, (actuator,).
 
-        It grows with the skin's motion, and where new folds make it unlike the resting face.
+        It grows with the skin's motion, and as folds or other light make the face unlike its resting image.
         """
         moved = np.linalg.norm(skin.shape.take(self._seen.indices, 1)[:2] - self._rest[:2], axis=0)
-        share = tuning.SHARED_ERROR + tuning.SHARED_ERROR_IF_UNLIKE * self._seen.mismatch
-        return self._reach @ (share * (moved + tuning.SHARED_ERROR_AT_REST)) / (self._reach**2).sum(axis=1)
+        share = np.minimum(tuning.SHARED_ERROR + tuning.SHARED_ERROR_BY_MISMATCH * self._mismatch**2, 1)
+        return share * np.minimum(self._passes_for @ (moved + tuning.SHARED_ERROR_AT_REST), 1)
 
     def visibility(self) -> np.ndarray:
         """The share of each actuator's motion that is in view, (actuator,)."""
-        return self._reach**2 @ self._in_view / (self._reach**2).sum(axis=1)
+        return self._shares @ self._in_view
 
     def _muscle_slopes(self, activations: np.ndarray) -> np.ndarray:
         """(actuator, 3, point). The terms of faint activations are left out, for speed."""
@@ -99,10 +100,15 @@ class PointFit:
 
 
 @cache
-def _basis_at(indices: bytes) -> tuple[np.ndarray, np.ndarray]:
-    """The model's basis at some points, and how far each actuator moves each from the front [m] (actuator, point)."""
+def _model_at(indices: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The model's basis at some points, and two arrays (actuator, point) of its motion as seen from the front.
+
+    One is each point's share of it. The other turns distances moved [m] into the activation that they pass for.
+    """
     basis = basis_by_axis(tuple(np.frombuffer(indices, int).tolist()))
-    return basis, np.linalg.norm(basis[:ACTUATORS].reshape(ACTUATORS, 3, -1)[:, :2], axis=1) + 1e-6
+    reach = np.linalg.norm(basis[:ACTUATORS].reshape(ACTUATORS, 3, -1)[:, :2], axis=1) + 1e-6
+    passes_for = reach / (reach**2).sum(axis=1, keepdims=True)
+    return basis, reach * passes_for, passes_for
 
 
 def _whiten(roots: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """All the measurements of one frame, fused by their errors into one Gaussian measurement for the filter."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -9,14 +10,15 @@ from facesim.tracking.estimation import priors, tuning
 from facesim.tracking.estimation.geometry import PointFit, Skin
 from facesim.tracking.estimation.kalman import Gaussian
 from facesim.tracking.estimation.sparsity import Information, Sites, refined
-from facesim.tracking.estimation.state import GAZE, MUSCLES, SIZE, values
-from facesim.tracking.measurements.protocol import Levels, Observation, Points, View
+from facesim.tracking.estimation.state import ACTUATORS, GAZE, MUSCLES, SIZE, of_activations, values
+from facesim.tracking.measurements.protocol import Gaze, Observation, Points, Units, View
 from facesim.tracking.template import template
 
-_LIDS = facs.RECIPES["AU45"] > 0, facs.RECIPES["AU05"] > 0
+_LIDS = facs.RECIPES["AU45"], facs.RECIPES["AU05"]
 _STEADYING = values(1, 1, 0.01, 0.1)  # a precision around the prediction, so that what is not seen stays there
 _SETTLED = values(0.06, 0.02, 0.3, np.inf)  # a smaller step is not worth another linearisation
-_MOST_STEPS, _ROUNDS = 4, 4
+_MOST_STEPS, _ROUNDS = 4, 5
+_MOST_EVIDENCE = 6.0  # [nats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,61 +32,84 @@ class Fusion:
     skin: Skin
     residual: float
     """How far that lies from where it was seen [m]."""
-    sites: Sites
     misfit: np.ndarray
-    """Of each point. With the sites, it starts the next frame's search."""
+    """Of each point. It starts the next frame's search."""
 
-    @property
-    def measurement(self) -> Gaussian:
-        """For the filter: with the error that is new in this frame, and no weight on what is hidden."""
-        fresh = tuning.FRESH_ERROR_SHARE * self.estimate.covariance
-        return Gaussian(self.estimate.mean, fresh + np.diag(0.01 * (1 / (self.visibility**4 + 1e-4) - 1 / 1.0001)))
+    def split(self) -> tuple[Gaussian, np.ndarray]:
+        """The filter's measurement, and the covariance (actuator, actuator) of the error that the next frames share.
 
-    @property
-    def lasting_error(self) -> np.ndarray:
-        """The covariance of the activations' error that the next frames share, (actuator, actuator)."""
-        return (1 - tuning.FRESH_ERROR_SHARE) * self.estimate.covariance[MUSCLES, MUSCLES]
+        Most of the error is the model's, and lasts as long as the expression does. Only the rest is noise to the filter.
+        """
+        covariance = self.estimate.covariance
+        share = (tuning.JITTER_SHARE**-2 + covariance.diagonal() * values(0, 0, tuning.MOST_JITTER**-2, 0)) ** -0.5
+        unseen = tuning.MOST_JITTER**2 * ((self.visibility + 1e-2) ** -8 - 1).clip(0, 1e6)
+        lasting = np.sqrt(1 - share[MUSCLES] ** 2)
+        noise = share[:, None] * covariance * share + np.diag(unseen)
+        return Gaussian(self.estimate.mean, noise), lasting[:, None] * covariance[MUSCLES, MUSCLES] * lasting
 
 
 def fuse(view: View, observations: list[Observation], last: Fusion | None) -> Fusion:
     """Gauss-Newton steps from the view's prediction, each with a few rounds of the sparsity prior."""
     seen = Points.joined([one for one in observations if isinstance(one, Points)])
     in_view = ~view.hidden.ravel()[template().areas[seen.indices]] & view.camera.contains(seen.positions)
-    fit, skin, odds = PointFit(view.person, view.camera, seen, in_view), view.skin, priors.active_odds()
-    visibility = values(1, 1, fit.visibility(), float(not view.hidden[:, 0].all()))
-    others = _information_of([one for one in observations if isinstance(one, Levels)], visibility, skin.values)
-    sites, misfit = (last.sites, last.misfit) if last else (Sites.of_prior(odds, tuning.ACTIVE_LEVEL), 0.0)
+    points, skin = PointFit(view.person, view.camera, seen, in_view), view.skin
+    visibility = values(1, 1, points.visibility(), float(not view.hidden[:, 0].all()))
+    units = next((_UnitFit(one, visibility[MUSCLES]) for one in observations if isinstance(one, Units)), None)
+    fixed = _synergies() + Information(np.diag(_STEADYING), _STEADYING * skin.values)
+    for gaze in (one for one in observations if isinstance(one, Gaze)):
+        fixed += Information.of(np.eye(SIZE)[GAZE], gaze.angles, np.full(2, gaze.sd**-2))
 
+    read = units.activations if units else np.zeros(ACTUATORS)
+    odds = priors.active_odds() * (units.odds if units else 1)
+    sites, misfit = Sites.of_prior(odds, tuning.ACTIVE_LEVEL), last.misfit if last else 0.0
+    activations = last.estimate.mean[MUSCLES] if last else np.zeros(ACTUATORS)
     for step in range(_MOST_STEPS):
-        error = np.hypot(fit.shared_error(skin), _lids_with_gaze(skin.values[GAZE][1]))
-        geometry, error_of = _with_error(fit.information(skin, misfit), error)
-        sites = refined(sites, geometry + others, MUSCLES, odds, tuning.ACTIVE_LEVEL, _ROUNDS)
-        estimate = (geometry + others + sites.information(MUSCLES, SIZE)).gaussian()
-        moved = estimate.mean.copy()
-        moved[MUSCLES] += error_of @ np.append(estimate.mean, 1)
-        skin, before = Skin.of(view.person, moved), skin
-        misfit, residual = fit.misfit(skin)
+        error = np.linalg.norm([points.shared_error(skin), *_other_errors(skin, read)], axis=0)
+        likelihood, error_of = _with_error(points.information(skin, misfit), error)
+        likelihood += fixed + units.information(activations) if units else fixed
+        sites = refined(sites, likelihood, MUSCLES, odds, tuning.ACTIVE_LEVEL, _ROUNDS)
+        estimate = (likelihood + sites.information(MUSCLES, SIZE)).gaussian()
+        activations, before = estimate.mean[MUSCLES], skin
+        skin = Skin.of(view.person, estimate.mean + of_activations(error_of @ np.append(estimate.mean, 1)))
+        misfit, residual = points.misfit(skin)
         if (last or step > 1) and (abs(skin.values - before.values) < _SETTLED).all():
             break
-    return Fusion(estimate, visibility, skin, residual, sites, misfit)
+    return Fusion(estimate, visibility, skin, residual, misfit)
 
 
-def _information_of(measured: list[Levels], visibility: np.ndarray, predicted: np.ndarray) -> Information:
-    """All but the points and the sparsity prior."""
+class _UnitFit:
+    """What the looks of action units say of their muscles.
+
+    A unit's error is small at rest and large in action. So it gives sharp odds that its muscles are at work, and a
+    broad measurement of how hard.
+    """
+
+    def __init__(self, seen: Units, visibility: np.ndarray) -> None:
+        self._seen = seen
+        self._trust = (abs(seen.weights) @ visibility / abs(seen.weights).sum(axis=1)) ** 8
+        self.activations = (self._trust * seen.levels) @ seen.muscles
+        """Each actuator's unit's level, (actuator,)."""
+        evidence = tuning.EVIDENCE * (self.activations - tuning.EVEN_READING * self._trust @ seen.muscles)
+        self.odds = np.exp(np.minimum(evidence, _MOST_EVIDENCE))
+
+    def information(self, activations: np.ndarray) -> Information:
+        seen = self._seen
+        level = np.maximum(seen.levels, seen.weights @ activations).clip(0)
+        precision = self._trust / (seen.noise**2 + (seen.relative_error * level) ** 2)
+        return Information.of(of_activations(seen.weights), seen.levels, precision)
+
+
+@cache
+def _synergies() -> Information:
     combinations, precision = priors.synergies()
-    total = Information(np.diag(_STEADYING), _STEADYING * predicted)
-    total += Information.of(
-        np.pad(combinations, ((0, 0), (MUSCLES.start, SIZE - MUSCLES.stop))), 0 * precision, precision
-    )
-    for levels in measured:
-        shown = abs(levels.observer) @ visibility / abs(levels.observer).sum(axis=1)
-        total += Information.of(levels.observer, levels.values, shown**8 / levels.variance)
-    return total
+    return Information.of(of_activations(combinations), 0 * precision, precision)
 
 
-def _lids_with_gaze(pitch: float) -> np.ndarray:
-    """How far the lids may have followed eyes that look down or up by `pitch` [rad], (actuator,)."""
-    return tuning.LIDS_WITH_GAZE * (max(-pitch, 0) * _LIDS[0] + max(pitch, 0) * _LIDS[1])
+def _other_errors(skin: Skin, read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of the points, each (actuator,): lids that follow the eyes, and a movement that was read but not followed."""
+    pitch = skin.values[GAZE][1]
+    with_gaze = tuning.LIDS_WITH_GAZE * (max(-pitch, 0) * _LIDS[0] + max(pitch, 0) * _LIDS[1])
+    return with_gaze, tuning.MISSED_SHARE * np.maximum(read - skin.values[MUSCLES].clip(0), 0)
 
 
 def _with_error(points: Information, error: np.ndarray) -> tuple[Information, np.ndarray]:

@@ -1,4 +1,4 @@
-"""How people tend to use their muscles. Where a picture cannot tell two muscles apart, this decides between them."""
+"""What is known before a frame is seen: how people tend to use their muscles, and how the reader errs."""
 
 from functools import cache
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from facesim import facs
 from facesim.tracking.estimation import tuning
+from facesim.tracking.reader.network import weights
 
 _EVERYDAY = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU12", "AU15", "AU17", "AU18", "AU26", "AU45")
 _COMMON = ("AU07", "AU09", "AU10", "AU14", "AU16", "AU20", "AU24")
@@ -34,3 +35,16 @@ def synergies() -> tuple[np.ndarray, np.ndarray]:
         rows += list(departures)
         errors += [tuning.TEAM_SD] * len(departures)
     return np.array(rows), np.array(errors) ** -2.0
+
+
+@cache
+def reading_gains() -> np.ndarray:
+    """What the reader makes of each unit at full strength, (channel,)."""
+    return tuning.READING_GAIN * weights().get("gain", np.full(36, 0.5)) ** tuning.GAIN_POWER
+
+
+@cache
+def reading_errors() -> tuple[np.ndarray, np.ndarray]:
+    """Its standard deviation at rest, and its error as a share of the level, each (channel,)."""
+    at_rest = np.sqrt(weights()["resting_covariance"].diagonal()) / reading_gains()
+    return tuning.READING_NOISE * at_rest, tuning.READING_ERROR * np.sqrt(weights()["error_variance"][1].clip(0.03))

@@ -9,7 +9,6 @@ from functools import cache, lru_cache
 import numpy as np
 from scipy.linalg import expm
 
-from facesim import facs
 from facesim.expressions import FALL, RISE
 from facesim.tracking.estimation import tuning
 from facesim.tracking.estimation.kalman import Dynamics, Gaussian
@@ -23,9 +22,7 @@ _UNKNOWN = values(0.5, 0.2, 2, 0.5) ** 2  # the variances before a first frame
 @cache
 def _oscillators() -> np.ndarray:
     """Stiffness, damping and noise density (SIZE, 3), of `x'' = -stiffness x - damping x' + white noise`."""
-    brisk = (facs.RECIPES["AU45"] + facs.RECIPES["AU26"]) > 0
-    forgetting = 1 / np.where(brisk, tuning.BRISK_EXCITATION_TIME, tuning.EXCITATION_TIME)
-    following = 2 / (RISE + FALL)
+    forgetting, following = 1 / tuning.EXCITATION_TIME, 2 / (RISE + FALL)
     stiffness = values(0, 0, forgetting * following, 0)
     damping = values(1 / tuning.HEAD_TIME, 1 / tuning.HEAD_TIME, forgetting + following, 1 / tuning.GAZE_TIME)
     speeds = values(

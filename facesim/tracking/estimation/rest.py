@@ -39,9 +39,9 @@ def restfulness(readings: list[Reading], turns: np.ndarray) -> np.ndarray:
     """Weights (zone, moment) that pick out the most restful of one person's moments. `turns` are 1 - cosine."""
     levels = np.array([reading.levels for reading in readings])
     effort = (levels - np.percentile(levels, 25, axis=0)).clip(0) * _SIDE_SHARE
-    hidden = np.array([reading.hidden.max(axis=0) for reading in readings])
+    hidden = np.array([reading.hidden.max(axis=0) > 0.5 for reading in readings])
     cost = _IN_ZONE @ effort.T + tuning.TURNED_COST * turns + tuning.HIDDEN_COST * _COVERING @ hidden.T
-    cost += 0.3 * (cost.sum(axis=0) - cost)  # one zone at work makes it likelier that another is
+    cost += tuning.OTHER_ZONES * (cost.sum(axis=0) - cost)  # one zone at work makes it likelier that another is
     shares = np.exp((cost.min(axis=1, keepdims=True) - cost) / tuning.RESTFUL_SPREAD)
     return shares / shares.sum(axis=1, keepdims=True)
 
@@ -53,7 +53,7 @@ def estimate_rest(readings: list[Reading], shares: np.ndarray, duration: float, 
         return Rest(levels, Gaussian(np.zeros(ACTUATORS), np.zeros((ACTUATORS, ACTUATORS))))
     hidden = np.einsum("zm,msa,za->zsa", shares, [reading.hidden for reading in readings], _COVERING).max(axis=(1, 2))
     levels = np.where(hidden[_ZONE_OF] > 0.5, weights()["resting_mean"], levels)
-    observer, departure = tuning.READING_GAIN * channel_weights(levels), levels - weights()["resting_mean"]
+    observer, departure = priors.reading_gains()[:, None] * channel_weights(levels), levels - weights()["resting_mean"]
     combinations, precision = priors.synergies()
     likelihood = Information(
         observer.T @ _population_precision() @ observer, observer.T @ _population_precision() @ departure

@@ -13,7 +13,7 @@ from scipy.special import erfcx
 
 from facesim.tracking.estimation.kalman import Gaussian
 
-_DAMPING = 0.6
+_DAMPING = 0.7  # of a site that tightens; one that loosens does so at once, or a movement would start late
 _PRECISIONS = (1.0, 1e5)  # of a site: it stays a proper Gaussian, and the system stays well conditioned
 
 
@@ -68,9 +68,10 @@ def refined(sites: Sites, likelihood: Information, sparse: slice, odds: np.ndarr
         cavity_vector = mean * precision - sites.vector
         mean, variance = _tilted_moments(cavity_vector / cavity, cavity**-0.5, odds, level)
         matched = np.clip(1 / variance - cavity, *_PRECISIONS)
+        step = np.where(matched < sites.precision, 1, _DAMPING)
         sites = Sites(
-            sites.precision + _DAMPING * (matched - sites.precision),
-            sites.vector + _DAMPING * (mean * (matched + cavity) - cavity_vector - sites.vector),
+            sites.precision + step * (matched - sites.precision),
+            sites.vector + step * (mean * (matched + cavity) - cavity_vector - sites.vector),
         )
     return sites
 

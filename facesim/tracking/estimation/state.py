@@ -14,3 +14,10 @@ VALUES, RATES = slice(0, SIZE), slice(SIZE, 2 * SIZE)
 def values(angle: float, position: float, activations: float | np.ndarray, gaze: float) -> np.ndarray:
     """One number for each kind of value, (SIZE,)."""
     return np.concatenate([[angle] * 3, [position] * 3, np.broadcast_to(activations, ACTUATORS), [gaze] * 2])
+
+
+def of_activations(vectors: np.ndarray) -> np.ndarray:
+    """From (..., actuator) to (..., SIZE), with 0 for the other values."""
+    padded = np.zeros((*vectors.shape[:-1], SIZE))
+    padded[..., MUSCLES] = vectors
+    return padded

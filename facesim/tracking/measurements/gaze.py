@@ -4,8 +4,8 @@ import numpy as np
 
 from facesim import facs
 from facesim.tracking.camera import rotation_of
-from facesim.tracking.estimation.state import GAZE, MUSCLES, SIZE
-from facesim.tracking.measurements.protocol import Levels, View
+from facesim.tracking.estimation.state import MUSCLES
+from facesim.tracking.measurements.protocol import Gaze, View
 from facesim.tracking.template import EYE_CORNERS
 from facesim.vision.landmarks import LEFT_PUPIL, RIGHT_PUPIL
 
@@ -16,8 +16,8 @@ _ERROR = np.radians(3)
 _LIDS = [facs.INDEX[f"orbicularis_oculi_palpebral_{side}"] for side in facs.SIDES]
 
 
-def gaze(view: View, last: Levels | None = None) -> Levels:
-    """Yaw and pitch [rad]. Each eye counts by how far it is open and in view."""
+def gaze(view: View, last: Gaze | None = None) -> Gaze:
+    """Each eye counts by how far it is open and in view."""
     landmarks, camera, pose, rest = view.detection.landmarks, view.camera, view.skin.values, view.person.rest
     openness = np.clip(1 - pose[MUSCLES][_LIDS], 0, 1) * ~view.hidden[:, 0]
     rotation, directions = rotation_of(pose), []
@@ -31,4 +31,4 @@ def gaze(view: View, last: Levels | None = None) -> Levels:
     weights = openness**4 + 1e-4
     x, y, z = weights @ np.array(directions) @ rotation
     angles = np.array([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))])
-    return Levels(np.eye(SIZE)[GAZE], angles, np.full(2, _ERROR**2 / weights.mean()))
+    return Gaze(angles, _ERROR / float(np.sqrt(weights.mean())))

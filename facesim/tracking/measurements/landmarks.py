@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from facesim.tracking.estimation import tuning
 from facesim.tracking.measurements.protocol import Points, View
 from facesim.tracking.template import BROWS, EYE_CORNERS, GUIDES, INNER_LIPS, LIDS, OUTER_LIPS
 
@@ -14,7 +15,8 @@ def _errors() -> np.ndarray:
     return errors[GUIDES]
 
 
-_PRECISION = np.outer([1, 0, 1], _errors() ** -2).astype(np.float32)
+_WEIGHTS = np.where(np.isin(GUIDES, [*LIDS, *INNER_LIPS, *EYE_CORNERS]), 1, tuning.SKIN_LANDMARK_WEIGHT)
+_PRECISION = np.outer([1, 0, 1], _WEIGHTS / _errors() ** 2).astype(np.float32)
 _MISMATCH = np.full(len(GUIDES), 0.05, np.float32)
 
 

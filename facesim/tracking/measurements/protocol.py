@@ -63,17 +63,28 @@ class Points:
 
 
 @dataclass(frozen=True, eq=False)
-class Levels:
-    """Independent measurements of sums of the state's values."""
-
-    observer: np.ndarray
-    """(row, value)."""
-    values: np.ndarray
-    """(row,)."""
-    variance: np.ndarray
-    """(row,)."""
+class Gaze:
+    angles: np.ndarray
+    """Yaw and pitch, relative to the head [rad]."""
+    sd: float
 
 
-Observation = Points | Levels
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Action units as they look. Their error is small at rest and grows with their level."""
+
+    weights: np.ndarray
+    """What each actuator adds to each, (unit, actuator)."""
+    muscles: np.ndarray
+    """Which actuators each stands for, (unit, actuator)."""
+    levels: np.ndarray
+    """(unit,)."""
+    noise: np.ndarray
+    """The standard deviation at rest, (unit,)."""
+    relative_error: np.ndarray
+    """(unit,)."""
+
+
+Observation = Points | Units | Gaze
 Measurement = Callable[[View, Any], Observation]
 """Given a view, and what it returned at the last keyframe of that face (None at the first). It keeps no other state."""

@@ -62,11 +62,11 @@ def _pooling(cells: int, pixels: int) -> np.ndarray:
 
 def _gradient_histograms(image: np.ndarray) -> np.ndarray:
     """Oriented gradients of the log brightness, in units of the local contrast, (side, row, column, direction)."""
-    shade = cv2.GaussianBlur(cv2.log(image + 10), (5, 5), 0.7)
+    shade = cv2.GaussianBlur(np.log(image + 10), (5, 5), 0.7)
     x, y = cv2.Sobel(shade, -1, 1, 0), cv2.Sobel(shade, -1, 0, 1)
-    size = cv2.magnitude(x, y) + 1e-6
+    size = np.sqrt(x * x + y * y) + 1e-6
     contrast = cv2.blur(cv2.blur(size, (29, 29)), (29, 29)) + 0.03
-    doubled = np.stack([x * x - y * y, 2 * x * y]) / (size * cv2.sqrt(size * contrast))
+    doubled = np.stack([x * x - y * y, 2 * x * y]) / (size * np.sqrt(size * contrast))
     along = np.maximum(_AXES @ doubled.reshape(2, -1), 0).reshape(_DIRECTIONS, *image.shape)
     pooled = _pooling(_CELLS[0], ROWS * CELL) @ (along * along) @ _pooling(_CELLS[1], COLUMNS * CELL).T
     cells, middle = np.sqrt(pooled).transpose(1, 2, 0), _CELLS[1] // 2

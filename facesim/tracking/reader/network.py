@@ -13,6 +13,8 @@ WEIGHTS = Path(__file__).with_name("weights.npz")
 UNITS = (*facs.SIDED_UNITS, *facs.UNSIDED_UNITS)
 """The network's outputs for each side."""
 CHANNELS = (*(f"{unit}_{side}" for side in facs.SIDES for unit in facs.SIDED_UNITS), *facs.UNSIDED_UNITS)
+MUSCLES_OF_CHANNELS = np.array([(facs.RECIPES[name] > 0) * (name != "AU25") for name in CHANNELS])
+"""(channel, actuator). Parted lips have no muscles of their own."""
 _WEIGHTS = np.array([facs.unit_weights(name) for name in CHANNELS])
 PARTS = ("upper", "lower", "hidden")
 """Three networks: for the units of the upper face, for those of the lower, and for what is hidden."""
@@ -34,7 +36,10 @@ def weights() -> Arrays:
 
 def read(features: np.ndarray) -> Reading:
     """Of one face's features (side, feature)."""
-    return Reading(levels_of(weights(), features), 0.5 + 0.5 * np.tanh(_run(weights(), "hidden", features) / 2))
+    return Reading(
+        sides_apart(levels_of(weights(), features), weights().get("side_gain", 1)),
+        0.5 + 0.5 * np.tanh(_run(weights(), "hidden", features) / 2),
+    )
 
 
 def channel_weights(levels: np.ndarray) -> np.ndarray:
@@ -51,6 +56,13 @@ def levels_of(arrays: Arrays, features: np.ndarray) -> np.ndarray:
     for part in PARTS[:2]:
         units[..., arrays[f"{part}.outputs"]] = _run(arrays, part, features)
     return as_channels(units)
+
+
+def sides_apart(levels: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Levels (..., channel) with the difference between each unit's sides multiplied by its gain (sided unit,)."""
+    left, right, unsided = np.split(levels, [len(facs.SIDED_UNITS), 2 * len(facs.SIDED_UNITS)], axis=-1)
+    extra = (gains - 1) * (left - right) / 2
+    return np.concatenate([left + extra, right - extra, unsided], axis=-1)
 
 
 def as_channels(units: np.ndarray) -> np.ndarray:
