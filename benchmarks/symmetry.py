@@ -35,5 +35,5 @@ if __name__ == "__main__":
     false_calls("rendered, symmetric", data / "posed", moving.file)
     # The threshold was set on each actor's first two smiles, and on the rendered clips.
     false_calls("real, speaking", data / "acted", acted[acted.label == "smile"].groupby("subject").tail(2).file)
-    for share in (0.25, 0.5, 0.75):
+    for share in (0.25, 0.6, 0.8, 1):
         weakness(share)

@@ -1,18 +1,22 @@
 """How well `facesim.fit` measures faces that it did not render itself.
 
-python benchmarks/tracking.py $FACESIM_DATA [actions photos real awkward openface] [--every N]
+python benchmarks/tracking.py $FACESIM_DATA [coded cut photos actions real awkward openface] [--every N]
 """
 
 import argparse
 import warnings
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import f1_score, roc_auc_score
 
 import facesim
 from facesim import facs
+from facesim.tracking.neutral import learn_person
+from facesim.tracking.reader.network import weights
 from facesim.tracking.template import GUIDES
 from facesim.vision.detection import find_faces
 from facesim.vision.footage import footage_of, open_footage
@@ -24,6 +28,47 @@ UNITS = [name for name in facs.UNIT_COLUMNS if "_" in name or name in facs.UNSID
 
 def other_side(name: str) -> str:
     return name.replace("left", "RIGHT").replace("right", "left").lower().replace("au", "AU")
+
+
+def coded(data: Path, every: int) -> None:
+    """Units with five or more positives. A face that is not found reads 0."""
+    labels, scores = pd.read_csv(data / "coded/labels.csv"), {}
+    people = {name: learn_person(data / "coded" / name) for name in labels.neutral.unique()}
+    for mode in ("given", "alone"):
+        rows = []
+        for (file, neutral), pictures in labels.groupby(["file", "neutral"]):
+            with suppress(facesim.FacesimError):
+                track = facesim.fit(data / "coded" / file, neutral=people[neutral] if mode == "given" else None)
+                rows.append(
+                    track.one_face().to_dataframe().set_index("frame").reindex(pictures.frame).set_axis(pictures.index)
+                )
+        found = pd.concat(rows).reindex(labels.index)
+        for unit in (name for name in labels.filter(like="AU") if labels[name].sum() >= 5):
+            true = labels[unit].dropna()
+            level = found[unit][true.index].fillna(0)
+            scores[mode, "area", unit], scores[mode, "F1", unit] = (
+                roc_auc_score(true, level),
+                f1_score(true, level > 0.2),
+            )
+    table = pd.Series(scores).unstack()
+    print(table.assign(mean=table.mean(axis=1)).round(3).to_string())
+
+
+def cut(data: Path, every: int) -> None:
+    """How far each unit's mean over the rest of a clip moves when its first second is cut off."""
+    shifts = {}
+    for clip in sorted(data.glob("acted/*/*.mp4"))[::every]:
+        footage = open_footage(clip)
+        images, first = [frame.rgb for frame in footage], round(footage.fps)
+        whole, rest = (facesim.fit(footage_of(part, footage.fps)).one_face() for part in (images, images[first:]))
+        shifts[str(clip.relative_to(data))] = {
+            unit: abs(np.nanmean(whole[unit][first:]) - np.nanmean(rest[unit])) for unit in facs.UNIT_COLUMNS
+        }
+    table = pd.DataFrame(shifts).T
+    worst = table.max(axis=1)
+    print(f"{len(worst)} clips; no unit moves by over 0.1 in {np.mean(worst <= 0.1):.0%}")
+    print(f"The unit that moves most: {worst.median():.3f} in the median clip, {worst.max():.3f} at worst")
+    print({name: (table.loc[name].idxmax(), round(shift, 2)) for name, shift in worst.nlargest(8).items()})
 
 
 def score_actions(found: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
@@ -56,20 +101,21 @@ def actions(data: Path, every: int) -> None:
 
 
 def photos(data: Path, every: int) -> None:
+    """Of the people whom the reader was not taught."""
     rows = []
     for neutral in sorted(data.glob("photos/neutral/*.jpg"))[::every]:
-        smiling = data / "photos/smiling" / neutral.name
-        pairs = (smiling, neutral), (neutral, neutral), (neutral, None), (smiling, None)
-        tracks = [facesim.fit(photo, neutral=rest) for photo, rest in pairs]
-        rows.append([track["AU12"][0] for track in tracks] + [max(tracks[2][unit][0] for unit in UNITS)])
-    smile, itself, alone, smile_alone, anything = np.array(rows).T
-    print(f"{len(rows)} people, against their neutral photo:")
-    print(f"  AU12 of the smiling one is over 0.05 for {np.mean(smile > 0.05):.0%} (median {np.median(smile):.2f})")
-    print(f"  AU12 of the neutral one is at most {itself.max():.3f}")
-    print(f"Alone, AU12 is over 0.2 for {np.mean(smile_alone > 0.2):.0%} of smiling photos,")
-    print(f"  and under it for {np.mean(alone < 0.2):.0%} of neutral ones (every unit: {np.mean(anything < 0.2):.0%})")
-    for name, half in (("used", alone[::2]), ("not used", alone[1::2])):
-        print(f"Among people {name} for the resting proportions: {np.mean(half < 0.2):.0%} of neutral photos.")
+        if neutral.stem in weights()["held_out"]:
+            smiling = data / "photos/smiling" / neutral.name
+            pairs = (smiling, neutral), (neutral, neutral), (smiling, None), (neutral, None)
+            tracks = [facesim.fit(photo, neutral=rest) for photo, rest in pairs]
+            rows.append(
+                [tracks[0]["AU12"][0], tracks[2]["AU12"][0]] + [max(t[u][0] for u in UNITS) for t in tracks[1::2]]
+            )
+    smile, smile_alone, itself, alone = np.array(rows).T
+    print(f"{len(rows)} people. AU12 of the smiling photo is over 0.2 for {np.mean(smile > 0.2):.0%} given the neutral")
+    print(f"  (median {np.median(smile):.2f}), and for {np.mean(smile_alone > 0.2):.0%} alone")
+    print(f"The neutral photo shows at most {itself.max():.3f} against itself;")
+    print(f"  alone, no unit is over 0.2 for {np.mean(alone <= 0.2):.0%} (the largest: {np.sort(alone)[-3:].round(2)})")
 
 
 def real_clip(clip: Path) -> dict[str, float]:
@@ -133,7 +179,7 @@ def openface(data: Path, every: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (actions, photos, real, awkward, openface)}
+    parts = {part.__name__: part for part in (coded, cut, photos, actions, real, awkward, openface)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))

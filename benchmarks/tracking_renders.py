@@ -1,18 +1,22 @@
-"""Error bars, one-sided weakness and head turns, on our own renders. This shows consistency, not accuracy.
+"""Error bars, dynamics, weakness and head turns, on our own renders. This shows consistency, not accuracy.
 
 python benchmarks/tracking_renders.py [FOLDER]    # the renders are kept in FOLDER, and reused
 """
 
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import numpy as np
 
 import facesim
 from facesim import Track, facs
+from facesim.tracking.estimation import process
+from facesim.tracking.estimation.kalman import Dynamics
 from facesim.vision.footage import footage_of, open_footage
 
 FPS = 30
@@ -66,11 +70,49 @@ def error_bars(folder: Path) -> None:
         sd = np.stack([found[f"{muscle}_sd"] for muscle in facs.ACTUATORS], axis=1)
         within = abs(found.activations - truth.activations) <= 2 * sd
         true, either = truth.activations > 0.05, np.maximum(truth.activations, found.activations) > 0.05
+        units, unit_sd, true_units = (
+            np.stack([track[name + end] for name in facs.UNIT_COLUMNS], axis=1)
+            for track, end in ((found, ""), (found, "_sd"), (truth, ""))
+        )
+        covered = (abs(units - true_units) <= 2 * unit_sd)[np.maximum(units, true_units) > 0.05]
         print(
-            f"{name:14} within 2 sd: {within[either].mean():.1%} where a muscle is or seems active "
+            f"{name:14} units within 2 sd: {covered.mean():.1%}; muscles: "
+            f"{within[either].mean():.1%} where a muscle is or seems active "
             f"({within[true].mean():.1%} where it is), {within.mean():.1%} of all; "
             f"median sd there {np.nanmedian(sd[either]):.2f}; partial in {np.mean(found['status'] == 'partial'):.0%}"
         )
+
+
+def clean_smile(folder: Path) -> None:
+    found = facesim.fit(rendered(folder / "smile.mp4", facesim.simulate("smile").track), neutral="0:0.2")
+    names = "AU12_sd", "AU12_left_sd", "zygomaticus_major_left_sd"
+    print("A clean smile with its neutral face, at most:", {name: round(float(found[name].max()), 3) for name in names})
+
+
+@contextmanager
+def without_dynamics() -> Iterator[None]:
+    """The process noise is made so large that each frame stands alone."""
+    usual = process.dynamics
+    with patch.object(process, "dynamics", lambda dt, *_: Dynamics(usual(dt).transition, 1e4 * usual(dt).noise)):
+        yield
+
+
+def dynamics(folder: Path) -> None:
+    truth, random = performance(ACTIONS, seed=2, yaw=15), np.random.default_rng(0)
+    images = []
+    for frame in open_footage(rendered(folder / "actions.mp4", truth)):
+        image = np.clip(frame.rgb + random.normal(0, 10, (*frame.rgb.shape[:2], 1)), 0, 255).astype("u1")
+        images.append(
+            cv2.rectangle(image, (200, 275), (440, 400), (90, 120, 150), -1) if frame.index % 19 > 14 else image
+        )
+    errors = []
+    for setting in (nullcontext, without_dynamics):
+        with setting():
+            found = facesim.fit(footage_of(images)).one_face()
+        errors.append(np.sqrt(np.nanmean((found.activations - truth.activations) ** 2)))
+    print(
+        f"With noise, and the mouth covered for 4 frames in 19: RMS error {errors[0]:.4f}; {errors[1]:.4f} without dynamics"
+    )
 
 
 def weakness(folder: Path) -> None:
@@ -97,5 +139,5 @@ def turns(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (error_bars, weakness, turns):
+        for part in (error_bars, clean_smile, dynamics, weakness, turns):
             part(Path(sys.argv[1] if len(sys.argv) > 1 else scratch))

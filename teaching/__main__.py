@@ -75,7 +75,7 @@ def main() -> None:
     found = gather(arguments.data, arguments.keep)
     print(f"{len(found.person)} pictures of {len(set(found.person))} people, after {time.monotonic() - start:.0f} s")
     WEIGHTS.unlink(missing_ok=True)
-    save_arrays(WEIGHTS, "reader", 1, train(found))
+    save_arrays(WEIGHTS, "reader", 1, train(found) | {"held_out": held_out(arguments.data)})
     print(f"{WEIGHTS}: {WEIGHTS.stat().st_size / 1e6:.1f} MB, after {time.monotonic() - start:.0f} s")
 
 

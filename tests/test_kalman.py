@@ -98,7 +98,9 @@ def spike_and_slab(likelihood, odds, level):
     grid = np.append(0, np.arange(0.0025, 3, 0.005))
     prior = np.append(1, odds * 0.005 * np.exp(-grid[1:] / level) / level)
     points = np.stack(np.meshgrid(grid, grid, indexing="ij"), axis=-1)
-    weights = np.outer(prior, prior) * np.exp(points @ likelihood.vector - ((points @ likelihood.matrix) * points).sum(-1) / 2)
+    weights = np.outer(prior, prior) * np.exp(
+        points @ likelihood.vector - ((points @ likelihood.matrix) * points).sum(-1) / 2
+    )
     mean = np.tensordot(weights / weights.sum(), points, 2)
     return mean, np.sqrt(np.tensordot(weights / weights.sum(), (points - mean) ** 2, 2))
 

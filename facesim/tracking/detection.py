@@ -16,7 +16,7 @@ from facesim.tracking.reader.network import Reading, read
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
-_CUT = 0.75  # the correlation of one face's descriptors in two neighbouring keyframes is higher
+_CUT = 0.72  # the correlation of one face's descriptors in two neighbouring keyframes is higher
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +34,9 @@ class Detection:
         return replace(self, frame=self.frame.excerpt(self.box.to_picture(BOX_PIXELS), BOX_PIXELS))
 
     def is_cut_from(self, earlier: "Detection") -> bool:
-        """Whether the face has changed all at once, as at a cut to someone else. A cover spares one half of it."""
-        return bool(np.einsum("hrc,hrc->h", self.descriptor, earlier.descriptor).max() < _CUT)
+        """Whether the face has changed all at once, as at a cut to someone else. A cover does not count."""
+        covered = max(self.reading.hidden.max(), earlier.reading.hidden.max()) > 0.5
+        return not covered and bool(np.einsum("hrc,hrc->h", self.descriptor, earlier.descriptor).max() < _CUT)
 
     @cached_property
     def whole(self) -> bool:

@@ -17,7 +17,7 @@ from facesim.tracking.keyframes import EVERY_FRAME, Policy
 from facesim.tracking.measurements.protocol import Measurement
 from facesim.tracking.person import Person
 from facesim.tracking.results import FrameFit, Provenance, face_fit
-from facesim.tracking.tracker import FaceState
+from facesim.tracking.tracker import FaceState, Unmeasured
 from facesim.vision.frame import Frame
 
 _LAG, _BLOCK = 15, 45  # frames
@@ -51,8 +51,14 @@ class _Followed:
     state: FaceState
     smoother: Smoother[tuple[_Pending, Provenance]]
     sampled_at: float
-    unseen: list[_Pending] = field(default_factory=list)
-    """The frames since the face was covered. They are filled in if it soon shows again."""
+    provenance: Provenance
+    """Of the last keyframe."""
+    frames: deque[_Pending] = field(default_factory=deque)
+    """Those that have no estimate yet."""
+
+    @property
+    def covered(self) -> bool:
+        return any(frame.covered for frame in self.state.waiting)
 
 
 class MultiFaceTracker:
@@ -72,7 +78,7 @@ class MultiFaceTracker:
         before, present = self._in_view(), []
         for identity in before:
             state = tracker.step(self._followed[identity].state, frame, EVERY_FRAME if last else self._settings.policy)
-            if state and not any(state.keyframe.view.detection.box.overlaps(other.box) for other in present):
+            if state and not any(state.detection.box.overlaps(other.box) for other in present):
                 present.append(identity)
                 self._record(identity, state, pending)
         urgent, self._started = not self._started or len(present) < len(before), True
@@ -90,18 +96,16 @@ class MultiFaceTracker:
         return self._final()
 
     def _in_view(self) -> list[Identity]:
-        return sorted((one for one, face in self._followed.items() if not face.unseen), key=lambda one: one.number or 0)
+        return sorted(
+            (one for one, face in self._followed.items() if not face.covered), key=lambda one: one.number or 0
+        )
 
     def _found(self, identity: Identity, detection: Detection) -> FaceState:
         """The state of someone who was not in view."""
         followed = self._followed.get(identity)
-        if not followed or followed.state.keyframe.view.camera.size != detection.frame.size:
-            return self._start(identity, detection)
-        for pending in followed.unseen:
-            pending.faces -= 1
-            self._push(identity, tracker.predicted(followed.state, pending.fit.time), pending, covered=True)
-        followed.unseen.clear()
-        return tracker.resume(followed.state, detection)
+        if followed and followed.state.detection.frame.size == detection.frame.size:
+            return tracker.resume(followed.state, detection)
+        return self._start(identity, detection)
 
     def _start(self, identity: Identity, detection: Detection) -> FaceState:
         if identity in self._followed:
@@ -118,24 +122,37 @@ class MultiFaceTracker:
         state = tracker.start(identity.person, camera, self._settings.measurements, detection)
         room = max(_WAITING_PIXELS // (size[0] * size[1]), 4) / (_LAG + _BLOCK)
         lag, block = (0, 1) if self._settings.causal else (round(frames * min(room, 1)) for frames in (_LAG, _BLOCK))
-        self._followed[identity] = _Followed(state, Smoother(lag, block), state.time)
+        self._followed[identity] = _Followed(
+            state, Smoother(lag, block), detection.frame.time, Provenance.of(state.keyframe)
+        )
         return state
 
     def _record(self, identity: Identity, state: FaceState, pending: _Pending) -> None:
-        detection = state.keyframe.view.detection
-        identity.box, identity.time = detection.box, state.time
-        self._push(identity, state, pending)
-        due = state.time - self._followed[identity].sampled_at > _SAMPLE_PAUSE * (5 if identity.calibrated else 1)
-        if due and state.measured and not state.keyframe.view.hidden.any():
-            self._sample(identity, detection)
+        identity.box, identity.time = state.detection.box, pending.fit.time
+        self._advance(identity, state, pending)
+        due = identity.time - self._followed[identity].sampled_at > _SAMPLE_PAUSE * (5 if identity.calibrated else 1)
+        if due and not state.waiting and not state.keyframe.view.hidden.any():
+            self._sample(identity, state.detection)
 
-    def _push(self, identity: Identity, state: FaceState, pending: _Pending, covered: bool = False) -> None:
+    def _advance(self, identity: Identity, state: FaceState, pending: _Pending | None) -> None:
+        """Take on a face's next state, and pass its new estimates to the smoother."""
         followed = self._followed[identity]
         followed.state = state
-        if self._settings.face_id in (None, identity.number):
+        if self._settings.face_id not in (None, identity.number):
+            return
+        if pending:
             pending.faces += 1
-            item = pending, Provenance.of(state, covered)
-            self._deliver(identity, followed.smoother.push(item, state.belief, state.dynamics))
+            followed.frames.append(pending)
+        if state.estimates:
+            earlier, followed.provenance = followed.provenance, Provenance.of(state.keyframe)
+        for estimate in state.estimates:
+            source = (
+                earlier.before(followed.provenance, estimate.unmeasured) if estimate.unmeasured else followed.provenance
+            )
+            self._deliver(
+                identity,
+                followed.smoother.push((followed.frames.popleft(), source), estimate.belief, estimate.dynamics),
+            )
 
     def _sample(self, identity: Identity, detection: Detection) -> None:
         """Remember how someone looks now. One who was not surveyed is calibrated anew as samples gather."""
@@ -151,17 +168,21 @@ class MultiFaceTracker:
 
     def _missed(self, identity: Identity, frame: Frame, pending: _Pending) -> None:
         """A face that vanishes while the scene stays is covered for now. A camera cannot wait to see."""
-        followed = self._followed[identity]
-        last = followed.state.keyframe.view.detection.frame
-        if self._settings.causal or frame.time - followed.state.time >= _LONGEST_BRIDGE or frame.is_cut_from(last):
+        state = self._followed[identity].state
+        if (
+            self._settings.causal
+            or frame.time - identity.time >= _LONGEST_BRIDGE
+            or frame.is_cut_from(state.detection.frame)
+        ):
             self._drop(identity)
         else:
-            followed.unseen.append(pending)
-            pending.faces += 1
+            self._advance(identity, tracker.wait(state, Unmeasured(frame.time)), pending)
 
     def _drop(self, identity: Identity) -> None:
-        self._deliver(identity, self._followed[identity].smoother.flush())
-        for pending in self._followed.pop(identity).unseen:
+        self._advance(identity, tracker.finish(self._followed[identity].state), None)
+        followed = self._followed.pop(identity)
+        self._deliver(identity, followed.smoother.flush())
+        for pending in followed.frames:
             pending.faces -= 1
 
     def _deliver(self, identity: Identity, final: list[tuple[tuple[_Pending, Provenance], Gaussian]]) -> None:

@@ -1,6 +1,6 @@
 """What a fit gives for each frame, and the Track that those make."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from facesim.tracking.estimation.kalman import Gaussian
 from facesim.tracking.estimation.state import GAZE, MUSCLES, VALUES
 from facesim.tracking.person import Person
 from facesim.tracking.template import LANDMARKS, template
-from facesim.tracking.tracker import FaceState
+from facesim.tracking.tracker import Keyframe, Unmeasured
 from facesim.vision.frame import Frame
 
 _REST_COLUMNS = ("rest_brow_mm", "rest_lid_mm", "rest_mouth_corner_mm")
@@ -88,7 +88,7 @@ class FaceFit:
 
 @dataclass(frozen=True, eq=False)
 class Provenance:
-    """What a frame's row needs besides its smoothed belief."""
+    """What a frame's row needs besides its smoothed belief. It holds no picture."""
 
     person: Person
     camera: Camera
@@ -101,16 +101,19 @@ class Provenance:
     """The covariance of the errors that no filtering removes: the model's and the resting face's."""
 
     @classmethod
-    def of(cls, state: FaceState, covered: bool) -> Self:
-        """`covered` says that the frame showed nothing of the face."""
-        view, fusion = state.keyframe.view, state.keyframe.fusion
+    def of(cls, keyframe: Keyframe) -> Self:
+        view, fusion = keyframe.view, keyframe.fusion
         assert view.person.resting
-        outside = 1 - view.camera.contains(state.keyframe.points[:, LANDMARKS]).mean()
-        partial = covered or bool(view.hidden.any() or outside > _OUTSIDE)
-        lasting = state.lasting_error + view.person.resting.held.covariance
-        measured = state.measured and not view.hidden.all()
-        residual, error = np.nan if covered else fusion.residual, (fusion.skin.values - fusion.estimate.mean)[MUSCLES]
-        return cls(view.person, view.camera, measured, partial, residual, error, lasting)
+        outside = 1 - view.camera.contains(keyframe.points[:, LANDMARKS]).mean()
+        partial = bool(view.hidden.any() or outside > _OUTSIDE)
+        error = (fusion.skin.values - fusion.estimate.mean)[MUSCLES]
+        lasting = fusion.lasting_error + view.person.resting.held.covariance
+        return cls(view.person, view.camera, not view.hidden.all(), partial, fusion.residual, error, lasting)
+
+    def before(self, later: Self, frame: Unmeasured) -> Self:
+        """That of a frame between this keyframe and a later one. It is as unsure as both are."""
+        between = replace(self, measured=False, lasting_error=(self.lasting_error + later.lasting_error) / 2)
+        return replace(between, partial=True, residual=np.nan) if frame.covered else between
 
 
 def face_fit(number: int, belief: Gaussian, source: Provenance, millimetres: float) -> FaceFit:

@@ -1,7 +1,7 @@
 """One face from frame to frame: `step(state, frame)` gives the next state, for files, cameras and arrays alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,69 +38,115 @@ class Keyframe:
     thumbnail: Thumbnail
 
 
-@dataclass(frozen=True, eq=False)
-class FaceState:
+@dataclass(frozen=True)
+class Unmeasured:
+    """A frame since the last keyframe."""
+
     time: float
-    """[s]."""
+    change: float = math.inf
+    """Of its thumbnail. There is none if the face was covered."""
+
+    @property
+    def covered(self) -> bool:
+        return self.change == math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """One step of the filter."""
+
     belief: Gaussian
     """Over the values and their rates. The resting face, which is constant, is the person's."""
     dynamics: Dynamics
     """Those that led here."""
+    unmeasured: Unmeasured | None = None
+    """The frame, if this is only a prediction."""
+
+
+@dataclass(frozen=True, eq=False)
+class FaceState:
     measurements: Sequence[Measurement]
     keyframe: Keyframe
-    lasting_error: np.ndarray | float = 0.0
-    """The covariance of the model's error in the activations. Change cannot reveal it, so it is carried along."""
+    belief: Gaussian
+    """At the keyframe."""
+    waiting: tuple[Unmeasured, ...] = ()
+    """They are predicted once the next keyframe shows whether anything jumped."""
+    estimates: tuple[Estimate, ...] = ()
+    """Those that the latest frame completed, in order."""
 
     @property
-    def measured(self) -> bool:
-        return self.keyframe.view.detection.frame.time == self.time
+    def detection(self) -> Detection:
+        return self.keyframe.view.detection
 
 
 def start(person: Person, camera: Camera, measurements: Sequence[Measurement], detection: Detection) -> FaceState:
     """The state of a face that has just been found."""
     keyframe = first_keyframe(person, camera, measurements, detection)
     vague = process.first_belief(keyframe.fusion.estimate.mean * (np.arange(SIZE) < POSE.stop))
-    return _updated(FaceState(detection.frame.time, vague, process.dynamics(0), measurements, keyframe), keyframe)
+    return _filtered(FaceState(measurements, keyframe, vague), keyframe)
 
 
 def step(state: FaceState, frame: Frame, policy: Policy) -> FaceState | None:
-    """Predict; and unless the frame shows just that, measure and update. None if the face has gone."""
-    last, state = state.keyframe, predicted(state, frame.time)
+    """Measure the frame and update the filter, unless it shows only what is expected. None if the face has gone."""
+    last, elapsed = state.keyframe, frame.time - state.detection.frame.time
     if frame.size != last.view.camera.size:
         return None
-    values = np.concatenate([state.belief.mean[POSE], last.fusion.skin.values[POSE.stop :]])
-    points = last.view.camera.project(values, last.fusion.skin.shape)
-    box = Box.around(points[:, LANDMARKS].T)
-    if frame.time - last.view.detection.frame.time < policy.pause:
-        thumbnail = Thumbnail(Excerpt(frame, box).through(points[:, NODES]))
-        if last.thumbnail.change(thumbnail) < policy.change:
-            return state
+    pose = process.dynamics(elapsed).transition[POSE] @ state.belief.mean
+    skin = Skin(np.concatenate([pose, last.fusion.skin.values[POSE.stop :]]), last.fusion.skin.shape)
+    points = last.view.camera.project(skin.values, skin.shape)
+    box, change = Box.around(points[:, LANDMARKS].T), math.inf
+    if state.waiting or elapsed < policy.pause:
+        change = last.thumbnail.change(Thumbnail(Excerpt(frame, box).through(points[:, NODES])))
+        if elapsed < policy.pause and change < policy.change:
+            return wait(state, Unmeasured(frame.time, change))
     detection = detect(frame, box, _STILL_PRESENT)
-    if detection is None or detection.is_cut_from(last.view.detection):
+    if detection is None or detection.is_cut_from(state.detection):
         return None
-    view = replace(
-        last.view, detection=detection, skin=Skin(values, last.fusion.skin.shape), motion=points - last.points
-    )
-    return _updated(state, _measured(view, state.measurements, last))
+    view = replace(last.view, detection=detection, skin=skin, motion=points - last.points)
+    return _filtered(state, _measured(view, state.measurements, last), change)
+
+
+def wait(state: FaceState, frame: Unmeasured) -> FaceState:
+    return replace(state, waiting=(*state.waiting, frame), estimates=())
 
 
 def resume(state: FaceState, detection: Detection) -> FaceState:
-    """The state of a face that is found again, a moment after it was lost."""
+    """The state of a face that is found again, a moment after it was covered."""
     view = state.keyframe.view
-    keyframe = first_keyframe(view.person, view.camera, state.measurements, detection)
-    return _updated(predicted(state, detection.frame.time), keyframe)
+    return _filtered(state, first_keyframe(view.person, view.camera, state.measurements, detection))
 
 
-def predicted(state: FaceState, time: float) -> FaceState:
-    dynamics = process.dynamics(time - state.time)
-    return replace(state, time=time, belief=kalman.predict(state.belief, dynamics), dynamics=dynamics)
+def finish(state: FaceState) -> FaceState:
+    """With predictions for the last frames that showed a face which has now gone."""
+    seen = [frame for frame in state.waiting if not frame.covered]
+    times = [state.detection.frame.time, *(frame.time for frame in seen)]
+    estimates = _predictions(state.belief, seen, map(process.dynamics, np.diff(times)))
+    return replace(state, waiting=(), estimates=estimates)
 
 
-def _updated(state: FaceState, keyframe: Keyframe) -> FaceState:
-    measurement, lasting_error = keyframe.fusion.split()
-    dynamics, prior = process.allowing_jumps(state.dynamics, state.belief, measurement)
-    belief = kalman.update(prior, process.observer(), measurement)
-    return replace(state, belief=belief, dynamics=dynamics, keyframe=keyframe, lasting_error=lasting_error)
+def _filtered(state: FaceState, keyframe: Keyframe, change: float = 1.0) -> FaceState:
+    """Predict each waiting frame and then the keyframe, whose thumbnail showed `change`, and update by that."""
+    times = np.array(
+        [state.detection.frame.time, *(one.time for one in state.waiting), keyframe.view.detection.frame.time]
+    )
+    measurement = keyframe.fusion.measurement
+    jumps = process.jumps(state.belief, times[-1] - times[0], measurement)
+    # A jump is spread evenly, but not back over frames that were seen not to show it.
+    shown = np.array([one.change for one in state.waiting]) / (change + 1e-6)
+    reached = np.maximum.accumulate(np.minimum((times[1:-1] - times[0]) / (times[-1] - times[0] + 1e-9), shown))
+    shares = np.diff([0, *reached, 1])
+    dynamics = (process.dynamics(elapsed, share * jumps) for elapsed, share in zip(np.diff(times), shares, strict=True))
+    *between, predicted = _predictions(state.belief, [*state.waiting, None], dynamics)
+    belief = kalman.update(predicted.belief, process.observer(), measurement)
+    return FaceState(state.measurements, keyframe, belief, (), (*between, replace(predicted, belief=belief)))
+
+
+def _predictions(
+    belief: Gaussian, frames: Sequence[Unmeasured | None], dynamics: Iterable[Dynamics]
+) -> tuple[Estimate, ...]:
+    return tuple(
+        Estimate(belief := kalman.predict(belief, one), one, frame) for frame, one in zip(frames, dynamics, strict=True)
+    )
 
 
 def first_view(person: Person, camera: Camera, detection: Detection) -> View:

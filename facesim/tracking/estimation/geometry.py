@@ -42,7 +42,6 @@ class PointFit:
         self._person, self._camera, self._seen, self._in_view = person, camera, seen, in_view
         self._rest = np.ascontiguousarray(person.rest[seen.indices].T)
         self._basis, self._shares, self._passes_for = _model_at(seen.indices.tobytes())
-        self._mismatch = (self._shares @ seen.mismatch + 2 * np.median(seen.mismatch)) / 3
 
     def information(self, skin: Skin, misfit: np.ndarray | float) -> Information:
         """Of the values, near those of `skin`. Points with a large `misfit` are discounted as outliers."""
@@ -63,13 +62,9 @@ class PointFit:
         squares = (_whiten(roots, self._seen.positions - self._camera.project(skin.values, points)) ** 2).sum(axis=0)
         return squares, math.sqrt(2 * squares.sum() / (np.vdot(roots, roots) + 1e-12)) / self._camera.scale(skin.values)
 
-    def shared_error(self, skin: Skin) -> np.ndarray:
-        """The model's error that neighbouring points share, as the activation that it passes for, (actuator,).
-
-        It grows with the skin's motion, and as folds or other light make the face unlike its resting image.
-        """
+    def shared_error(self, skin: Skin, share: float) -> np.ndarray:
+        """An error that neighbouring points share, of this share of their motion, as activations (actuator,)."""
         moved = np.linalg.norm(skin.shape.take(self._seen.indices, 1)[:2] - self._rest[:2], axis=0)
-        share = np.minimum(tuning.SHARED_ERROR + tuning.SHARED_ERROR_BY_MISMATCH * self._mismatch**2, 1)
         return share * np.minimum(self._passes_for @ (moved + tuning.SHARED_ERROR_AT_REST), 1)
 
     def visibility(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """All the measurements of one frame, fused by their errors into one Gaussian measurement for the filter."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from facesim.tracking.estimation.kalman import Gaussian
 from facesim.tracking.estimation.sparsity import Information, Sites, refined
 from facesim.tracking.estimation.state import ACTUATORS, GAZE, MUSCLES, SIZE, of_activations, values
 from facesim.tracking.measurements.protocol import Gaze, Observation, Points, Units, View
+from facesim.tracking.model import template_model
 from facesim.tracking.template import template
 
 _LIDS = facs.RECIPES["AU45"], facs.RECIPES["AU05"]
@@ -35,17 +36,31 @@ class Fusion:
     misfit: np.ndarray
     """Of each point. It starts the next frame's search."""
 
-    def split(self) -> tuple[Gaussian, np.ndarray]:
-        """The filter's measurement, and the covariance (actuator, actuator) of the error that the next frames share.
+    @cached_property
+    def _jitter(self) -> np.ndarray:
+        """The share of each value's standard deviation that is new in this frame, (SIZE,).
 
-        Most of the error is the model's, and lasts as long as the expression does. Only the rest is noise to the filter.
+        The rest is the model's error, which lasts as long as the expression does.
         """
-        covariance = self.estimate.covariance
-        share = (tuning.JITTER_SHARE**-2 + covariance.diagonal() * values(0, 0, tuning.MOST_JITTER**-2, 0)) ** -0.5
-        unseen = tuning.MOST_JITTER**2 * ((self.visibility + 1e-2) ** -8 - 1).clip(0, 1e6)
-        lasting = np.sqrt(1 - share[MUSCLES] ** 2)
-        noise = share[:, None] * covariance * share + np.diag(unseen)
-        return Gaussian(self.estimate.mean, noise), lasting[:, None] * covariance[MUSCLES, MUSCLES] * lasting
+        variances = self.estimate.covariance.diagonal()
+        return (tuning.JITTER_SHARE**-2 + variances * values(0, 0, tuning.MOST_JITTER**-2, 0)) ** -0.5
+
+    @property
+    def measurement(self) -> Gaussian:
+        """For the filter. Of a value that is hidden it says no more than the population does."""
+        unseen = np.minimum(
+            tuning.MOST_JITTER**2 * (np.maximum(self.visibility, 0.01) ** -8 - 1), tuning.EXCITATION_SD**2
+        )
+        return Gaussian(
+            self.estimate.mean, self._jitter[:, None] * self.estimate.covariance * self._jitter + np.diag(unseen)
+        )
+
+    @cached_property
+    def lasting_error(self) -> np.ndarray:
+        """The covariance (actuator, actuator) of the model's error. Change cannot reveal it, so it is carried along."""
+        kept, covariance = np.sqrt(1 - self._jitter[MUSCLES] ** 2), self.estimate.covariance[MUSCLES, MUSCLES]
+        personal = _faintest() ** 2 + (tuning.STRENGTH_SD * self.estimate.mean[MUSCLES].clip(0, 1)) ** 2
+        return kept[:, None] * covariance * kept + np.diag(personal)
 
 
 def fuse(view: View, observations: list[Observation], last: Fusion | None) -> Fusion:
@@ -62,9 +77,13 @@ def fuse(view: View, observations: list[Observation], last: Fusion | None) -> Fu
     read = units.activations if units else np.zeros(ACTUATORS)
     odds = priors.active_odds() * (units.odds if units else 1)
     sites, misfit = Sites.of_prior(odds, tuning.ACTIVE_LEVEL), last.misfit if last else 0.0
+    residual = last.residual if last else tuning.WORST_RESIDUAL
     activations = last.estimate.mean[MUSCLES] if last else np.zeros(ACTUATORS)
     for step in range(_MOST_STEPS):
-        error = np.linalg.norm([points.shared_error(skin), *_other_errors(skin, read)], axis=0)
+        share = tuning.SHARED_ERROR + min(
+            (residual / tuning.WORST_RESIDUAL) ** tuning.PW, 1 if units else tuning.SHARED_ERROR_ALONE
+        )
+        error = np.linalg.norm([points.shared_error(skin, share), *_other_errors(skin, read)], axis=0)
         likelihood, error_of = _with_error(points.information(skin, misfit), error)
         likelihood += fixed + units.information(activations) if units else fixed
         sites = refined(sites, likelihood, MUSCLES, odds, tuning.ACTIVE_LEVEL, _ROUNDS)
@@ -97,6 +116,13 @@ class _UnitFit:
         level = np.maximum(seen.levels, seen.weights @ activations).clip(0)
         precision = self._trust / (seen.noise**2 + (seen.relative_error * level) ** 2)
         return Information.of(of_activations(seen.weights), seen.levels, precision)
+
+
+@cache
+def _faintest() -> np.ndarray:
+    """The activation (actuator,) that passes for the resting tone, since it hardly moves the skin."""
+    reach = np.linalg.norm(template_model().positions(np.eye(ACTUATORS)) - template_model().rest, axis=-1).max(axis=1)
+    return tuning.FAINTEST_MOTION / reach
 
 
 @cache

@@ -46,5 +46,6 @@ def reading_gains() -> np.ndarray:
 @cache
 def reading_errors() -> tuple[np.ndarray, np.ndarray]:
     """Its standard deviation at rest, and its error as a share of the level, each (channel,)."""
-    at_rest = np.sqrt(weights()["resting_covariance"].diagonal()) / reading_gains()
-    return tuning.READING_NOISE * at_rest, tuning.READING_ERROR * np.sqrt(weights()["error_variance"][1].clip(0.03))
+    floor, slope = weights()["error_variance"].clip(0.001)
+    at_rest = np.sqrt(floor + weights()["resting_covariance"].diagonal()) / reading_gains()
+    return tuning.READING_NOISE * at_rest, tuning.READING_ERROR * np.sqrt(slope)

@@ -40,9 +40,12 @@ def first_belief(mean: np.ndarray) -> Gaussian:
     return Gaussian(np.append(mean, np.zeros(SIZE)), np.diag(np.append(_UNKNOWN, density / (2 * damping))))
 
 
-def dynamics(elapsed: float) -> Dynamics:
-    """Over so many seconds."""
-    return _discretised(round(min(max(elapsed, 1e-3), _LONGEST_STEP), 3))
+def dynamics(elapsed: float, jumps: np.ndarray | None = None) -> Dynamics:
+    """Over so many seconds. `jumps` (SIZE,) are variances that the values gain besides."""
+    usual = _discretised(round(min(max(elapsed, 1e-3), _LONGEST_STEP), 3))
+    if jumps is None or not jumps.any():
+        return usual
+    return Dynamics(usual.transition, usual.noise + np.diag(np.append(jumps, np.zeros(SIZE))))
 
 
 @lru_cache(maxsize=32)
@@ -64,12 +67,12 @@ def observer() -> np.ndarray:
     return np.hstack([np.eye(SIZE), -np.diag(values(0, 0, template_model().lag, 0))])
 
 
-def allowing_jumps(usual: Dynamics, predicted: Gaussian, measured: Gaussian) -> tuple[Dynamics, Gaussian]:
-    """The dynamics and their prediction, with noise added to any value that has jumped.
+def jumps(belief: Gaussian, elapsed: float, measured: Gaussian) -> np.ndarray:
+    """The variance (SIZE,) by which each value must have jumped, if it is measured so, `elapsed` seconds later.
 
     Faces are mostly still and sometimes sudden. One Gaussian would blur a blink over the frames around it.
     """
-    innovation = measured.mean - predicted.mean[VALUES]
-    expected = predicted.covariance.diagonal()[VALUES] + measured.covariance.diagonal()
-    extra = np.diag(np.append(np.maximum(innovation**2 - tuning.JUMP**2 * expected, 0), np.zeros(SIZE)))
-    return Dynamics(usual.transition, usual.noise + extra), Gaussian(predicted.mean, predicted.covariance + extra)
+    usual = dynamics(elapsed)
+    innovation = measured.mean - usual.transition[VALUES] @ belief.mean
+    expected = (belief.covariance.diagonal() + usual.noise.diagonal())[VALUES] + measured.covariance.diagonal()
+    return np.maximum(innovation**2 - tuning.JUMP**2 * expected, 0)

@@ -25,12 +25,16 @@ SIDES_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.13, 0.08
 # Points: real skin does not move as the bundled head's does.
 MOTION_GAIN = 0.88
 """How far other heads' skin is seen to move at an activation, beside the bundled head's."""
+FAINTEST_MOTION, STRENGTH_SD = 0.0004, 0.05
+"""What no picture shows: a motion [m] of the resting tone, and the share by which a muscle's pull varies."""
 POINT_ERROR, DEPTH_ERROR, POINT_ERROR_SHARE = 0.0003, 0.0015, 0.15
 """Of each point by itself: at rest [m], in depth [m], which shows as the head turns, and as a share of its motion."""
 OUTLIER = 6.5
 """The squared misfit, in variances, at which a point counts half."""
-SHARED_ERROR, SHARED_ERROR_BY_MISMATCH = 0.01, 10.0
-"""What neighbouring points share, as a part of their motion: at least, and times the squared mismatch of their looks."""
+SHARED_ERROR, WORST_RESIDUAL, PW = 0.01, 0.001, 4
+"""What neighbouring points share, as a part of their motion: at least this, and all of it at this residual [m]."""
+SHARED_ERROR_ALONE = 0.1
+"""The most, if nothing but points is measured: more would only leave the answer to the prior."""
 SHARED_ERROR_AT_REST = 0.001
 """[m], added to that motion."""
 MISSED_SHARE = 0.3
@@ -43,7 +47,7 @@ SKIN_LANDMARK_WEIGHT = 0.15
 # The reader. These scale what was measured when it was taught.
 READING_GAIN, GAIN_POWER = 1.0, 0.3
 """Its gain is this times a power of its slope on renders. Real faces show more than renders, so that is under 1."""
-READING_NOISE, READING_ERROR = 3.0, 1.2
+READING_NOISE, READING_ERROR = 1.0, 1.0
 """Times its spread on resting strangers, and times its error in proportion to the level."""
 EVIDENCE, EVEN_READING = 15.0, 0.08
 """The log odds that a unit is at work grow by this for each unit of its reading beyond the second number."""

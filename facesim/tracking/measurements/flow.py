@@ -65,7 +65,7 @@ def _registered(view: View, start: np.ndarray, far: bool = False) -> Flow:
     nodes, precision = excerpt.outside(registration)
     error = _ERROR_IF_UNLIKE * view.scale * (1 - match.ravel())  # folds and shadows mislead the flow
     precision = precision / (1 + (precision[0] + precision[2]) * error**2)
-    points = NODES.start + chosen, nodes[:, chosen], precision[:, chosen], np.minimum(1 - match.ravel()[chosen], 1)
+    points = NODES.start + chosen, nodes[:, chosen], precision[:, chosen]
     return Flow(*points, registration, nodes, precision, match, guides_of(view.detection.landmarks))
 
 

@@ -17,7 +17,6 @@ def _errors() -> np.ndarray:
 
 _WEIGHTS = np.where(np.isin(GUIDES, [*LIDS, *INNER_LIPS, *EYE_CORNERS]), 1, tuning.SKIN_LANDMARK_WEIGHT)
 _PRECISION = np.outer([1, 0, 1], _WEIGHTS / _errors() ** 2).astype(np.float32)
-_MISMATCH = np.full(len(GUIDES), 0.05, np.float32)
 
 
 def guides_of(landmarks: np.ndarray) -> np.ndarray:
@@ -26,4 +25,4 @@ def guides_of(landmarks: np.ndarray) -> np.ndarray:
 
 
 def landmarks(view: View, last: Points | None = None) -> Points:
-    return Points(GUIDES, guides_of(view.detection.landmarks), _PRECISION / view.scale**2, _MISMATCH)
+    return Points(GUIDES, guides_of(view.detection.landmarks), _PRECISION / view.scale**2)

@@ -53,12 +53,10 @@ class Points:
     """[px], (2, point)."""
     precision: np.ndarray
     """The xx, xy and yy entries of each one's inverse covariance [1/px²], (3, point). It may be singular."""
-    mismatch: np.ndarray
-    """From 0, where a point is known to be the same skin as at rest, to 1, (point,)."""
 
     @staticmethod
     def joined(parts: Sequence["Points"]) -> "Points":
-        fields = ((part.indices, part.positions, part.precision, part.mismatch) for part in parts)
+        fields = ((part.indices, part.positions, part.precision) for part in parts)
         return Points(*map(np.hstack, zip(*fields, strict=True)))
 
 

@@ -75,7 +75,7 @@ class Snakes:
             places = places + np.linalg.lstsq(normals * trust[:, None], shifts * trust)[0]
         x, y = normals.T
         precision = np.stack([x * x, x * y, y * y]) * trust / (_ERROR * view.scale) ** 2
-        points = curves().points, positions.T.astype("f4"), precision.astype("f4"), np.full(len(trust), 0.05, "f4")
+        points = curves().points, positions.T.astype("f4"), precision.astype("f4")
         return Contours(*(np.tile(values, _COPIES) for values in points), self)
 
     def _ravines(self, slopes: np.ndarray) -> np.ndarray:
