@@ -13,9 +13,9 @@ from teaching.examples import RENDER, RESTING, Examples
 _UPPER = np.isin(UNITS, ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09", "AU45"))
 # Each zone's network sees only that zone, so that it cannot guess a brow from a mouth. Heights [m].
 _ZONES = {"upper": (-0.052, 1, _UPPER), "lower": (-1, -0.018, ~_UPPER)}
-_CODE, _HIDDEN, _BATCH, _EPOCHS = 64, 128, 128, 24
-_NOISE = 2.5  # on every feature: renders are not people, so no fine detail of theirs may be relied on
-_REAL_WEIGHT = 3.0
+_CODE, _HIDDEN, _BATCH, _EPOCHS = 64, 128, 128, 12
+_NOISE = 2.4  # on every feature: renders are not people, so no fine detail of theirs may be relied on
+_UNEVEN = 0.3  # of that noise, between the sides
 _FOLDS = 3
 
 
@@ -76,22 +76,21 @@ def _fit(part: str, examples: Examples, scales: Arrays, inputs: np.ndarray, labe
     blocks = torch.from_numpy(examples.features).split(1000)
     features = torch.cat([((block[..., inputs] - mean) / spread).bfloat16() for block in blocks])
     wanted = torch.from_numpy(labels).float()
-    weights = (
-        ~wanted.isnan() * torch.from_numpy(np.where(examples.kind == RENDER, 1, _REAL_WEIGHT)).float()[:, None, None]
-    )
+    known = ~wanted.isnan()
     wanted, batches = wanted.nan_to_num(), len(features) // _BATCH
 
     network = _Network(len(inputs), code, labels.shape[-1])
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.3, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3, total_steps=_EPOCHS * batches, pct_start=0.1)
-    noise = (_NOISE * torch.randn(2048, 2, len(inputs))).bfloat16()  # drawn once, since that is slow
+    even, uneven = torch.randn(2, 2048, 1, len(inputs))  # drawn once, since that is slow
+    noise = (_NOISE * (even + _UNEVEN * torch.cat([uneven, -uneven], dim=1))).bfloat16()
     for _ in range(_EPOCHS):
         for batch in torch.randperm(len(features))[: batches * _BATCH].view(batches, _BATCH):
             start = int(torch.randint(len(noise) - _BATCH, ()))
             with torch.autocast("cpu", torch.bfloat16):
                 found = network(features[batch] + noise[start : start + _BATCH])
             optimiser.zero_grad()
-            (loss(found.float(), wanted[batch], reduction="none") * weights[batch]).mean().backward()
+            (loss(found.float(), wanted[batch], reduction="none") * known[batch]).mean().backward()
             optimiser.step()
             schedule.step()
     arrays = {f"{part}.{name}": tensor.numpy().astype(np.float16) for name, tensor in network.state_dict().items()}
@@ -107,7 +106,7 @@ def _side_gains(examples: Examples, unseen: np.ndarray) -> np.ndarray:
             x[rendered, :sided] + sign * x[rendered, sided : 2 * sided] for x in (unseen, as_channels(examples.units))
         )
         gains.append([np.polyfit(true[:, unit], read[:, unit], 1)[0] for unit in range(sided)])
-    return np.clip(np.divide(*gains), 1, 2)
+    return np.clip(np.divide(*gains), 1, 3)
 
 
 def _errors(examples: Examples, unseen: np.ndarray) -> Arrays:
@@ -118,11 +117,11 @@ def _errors(examples: Examples, unseen: np.ndarray) -> Arrays:
     resting, rendered = (np.tile(examples.kind == kind, 2) for kind in (RESTING, RENDER))
     read, true = unseen[rendered].T, true[rendered].T
     squares = (read - true) ** 2
+    floors = [y[x < 0.05].mean() for x, y in zip(read, squares, strict=True)]
+    slopes = [np.polyfit(x.clip(0, 0.5), y, 1)[0] for x, y in zip(read, squares, strict=True)]
     return {
         "resting_mean": unseen[resting].mean(axis=0),
         "resting_covariance": np.cov(unseen[resting].T),
         "gain": np.array([np.polyfit(x, y, 1)[0] for x, y in zip(true, read, strict=True)]),
-        "error_variance": np.array(
-            [np.polyfit(x.clip(0, 0.5), y, 1)[::-1] for x, y in zip(read, squares, strict=True)]
-        ).T,
+        "error_variance": np.array([floors, slopes]),
     }

@@ -35,7 +35,7 @@ class Detection:
 
     def is_cut_from(self, earlier: "Detection") -> bool:
         """Whether the face has changed all at once, as at a cut to someone else. A cover does not count."""
-        covered = max(self.reading.hidden.max(), earlier.reading.hidden.max()) > 0.5
+        covered = self.reading.hidden.any() or earlier.reading.hidden.any()
         return not covered and bool(np.einsum("hrc,hrc->h", self.descriptor, earlier.descriptor).max() < _CUT)
 
     @cached_property

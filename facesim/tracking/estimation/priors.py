@@ -40,7 +40,7 @@ def synergies() -> tuple[np.ndarray, np.ndarray]:
 @cache
 def reading_gains() -> np.ndarray:
     """What the reader makes of each unit at full strength, (channel,)."""
-    return tuning.READING_GAIN * weights().get("gain", np.full(36, 0.5)) ** tuning.GAIN_POWER
+    return tuning.READING_GAIN * weights()["gain"] ** tuning.GAIN_POWER
 
 
 @cache

@@ -11,6 +11,7 @@ from functools import cache
 
 import numpy as np
 
+from facesim import facs
 from facesim.tracking.estimation import priors, tuning
 from facesim.tracking.estimation.kalman import Gaussian
 from facesim.tracking.estimation.sparsity import Information, Sites, refined
@@ -24,7 +25,10 @@ _ZONE_OF = np.array([next((k for k, units in enumerate(ZONES.values()) if name[:
 _IN_ZONE = np.arange(len(ZONES))[:, None] == _ZONE_OF
 _COVERING = np.array([[(area == "eye") != (zone == "mouth") for area in AREAS] for zone in ZONES])
 _SIDE_SHARE = np.array([0.5 if "_" in name else 1 for name in CHANNELS])
-_ROUNDS = 30
+_ACTIONS = [name for name in facs.UNIT_COLUMNS if name != "AU25"]
+"""What may be held: a unit on both sides, and more of it on either."""
+_RECIPES, _ONE_SIDED = np.array([facs.RECIPES[name] for name in _ACTIONS]), ["_" in name for name in _ACTIONS]
+_ROUNDS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +43,8 @@ def restfulness(readings: list[Reading], turns: np.ndarray) -> np.ndarray:
     """Weights (zone, moment) that pick out the most restful of one person's moments. `turns` are 1 - cosine."""
     levels = np.array([reading.levels for reading in readings])
     effort = (levels - np.percentile(levels, 25, axis=0)).clip(0) * _SIDE_SHARE
-    hidden = np.array([reading.hidden.max(axis=0) > 0.5 for reading in readings])
-    cost = _IN_ZONE @ effort.T + tuning.TURNED_COST * turns + tuning.HIDDEN_COST * _COVERING @ hidden.T
+    hidden = np.array([reading.hidden.any(axis=0) for reading in readings])
+    cost = _IN_ZONE @ effort.T + tuning.TURNED_COST * turns + tuning.HIDDEN_COST * (_COVERING @ hidden.T)
     cost += tuning.OTHER_ZONES * (cost.sum(axis=0) - cost)  # one zone at work makes it likelier that another is
     shares = np.exp((cost.min(axis=1, keepdims=True) - cost) / tuning.RESTFUL_SPREAD)
     return shares / shares.sum(axis=1, keepdims=True)
@@ -53,19 +57,16 @@ def estimate_rest(readings: list[Reading], shares: np.ndarray, duration: float, 
         return Rest(levels, Gaussian(np.zeros(ACTUATORS), np.zeros((ACTUATORS, ACTUATORS))))
     hidden = np.einsum("zm,msa,za->zsa", shares, [reading.hidden for reading in readings], _COVERING).max(axis=(1, 2))
     levels = np.where(hidden[_ZONE_OF] > 0.5, weights()["resting_mean"], levels)
-    observer, departure = priors.reading_gains()[:, None] * channel_weights(levels), levels - weights()["resting_mean"]
-    combinations, precision = priors.synergies()
-    likelihood = Information(
-        observer.T @ _population_precision() @ observer, observer.T @ _population_precision() @ departure
-    )
-    likelihood += Information.of(combinations, 0 * precision, precision)
+    observer = priors.reading_gains()[:, None] * channel_weights(levels) @ _RECIPES.T
+    weighted = observer.T @ _population_precision()
+    likelihood = Information(weighted @ observer, weighted @ (levels - weights()["resting_mean"]))
 
-    odds, everything = priors.active_odds() * tuning.HELD_ODDS / (1 + duration / tuning.HELD_TIME), slice(None)
+    odds = np.where(_ONE_SIDED, tuning.HELD_ON_ONE_SIDE, 1) * tuning.HELD_ODDS / (1 + duration / tuning.HELD_TIME)
     sites = refined(
-        Sites.of_prior(odds, tuning.ACTIVE_LEVEL), likelihood, everything, odds, tuning.ACTIVE_LEVEL, _ROUNDS
+        Sites.of_prior(odds, tuning.ACTIVE_LEVEL), likelihood, slice(None), odds, tuning.ACTIVE_LEVEL, _ROUNDS
     )
-    held = (likelihood + sites.information(everything, ACTUATORS)).gaussian()
-    return Rest(levels - observer @ held.mean, held)
+    held = (likelihood + sites.information(slice(None), len(odds))).gaussian()
+    return Rest(levels - observer @ held.mean, Gaussian(held.mean @ _RECIPES, _RECIPES.T @ held.covariance @ _RECIPES))
 
 
 def held_in(reading: Reading) -> np.ndarray:
@@ -75,5 +76,9 @@ def held_in(reading: Reading) -> np.ndarray:
 
 @cache
 def _population_precision() -> np.ndarray:
-    covariance = tuning.POPULATION_SPREAD**2 * weights()["resting_covariance"]
-    return np.linalg.inv(covariance + tuning.POPULATION_FLOOR**2 * np.eye(len(CHANNELS)))
+    """The two sides of a unit vary together. Too few people were measured to tell how different units do."""
+    same_unit = np.equal.outer(*[[name[:4] for name in CHANNELS]] * 2)
+    return np.linalg.inv(
+        tuning.POPULATION_SPREAD**2 * weights()["resting_covariance"] * same_unit
+        + tuning.POPULATION_FLOOR**2 * np.eye(len(CHANNELS))
+    )

@@ -53,9 +53,11 @@ EVIDENCE, EVEN_READING = 15.0, 0.08
 """The log odds that a unit is at work grow by this for each unit of its reading beyond the second number."""
 
 # The resting face.
-HELD_ODDS, HELD_TIME = 2.0, 6.0
-"""That a photo holds an action, beside ACTIVE_ODDS; and the seconds of footage that halve it: few hold a face long."""
-POPULATION_SPREAD, POPULATION_FLOOR = 1.0, 0.03
+HELD_ODDS, HELD_ON_ONE_SIDE = 0.3, 0.1
+"""That a photo holds a given action unit; and the factor on that for more of it on one side."""
+HELD_TIME = 6.0
+"""[s] of footage that halve those odds, since few hold a face for long."""
+POPULATION_SPREAD, POPULATION_FLOOR = 1.15, 0.06
 """How much more the readings of resting faces vary than the studio photos' did, and the least that any varies."""
 RESTFUL_SPREAD = 0.12
 """A moment whose readings sum to this much more than another's counts e times less as rest."""

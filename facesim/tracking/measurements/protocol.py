@@ -40,7 +40,7 @@ class View:
     @property
     def hidden(self) -> np.ndarray:
         """Which of the template's AREAS are covered, (side, area)."""
-        return self.detection.reading.hidden > 0.5
+        return self.detection.reading.hidden
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ CHANNELS = (*(f"{unit}_{side}" for side in facs.SIDES for unit in facs.SIDED_UNI
 MUSCLES_OF_CHANNELS = np.array([(facs.RECIPES[name] > 0) * (name != "AU25") for name in CHANNELS])
 """(channel, actuator). Parted lips have no muscles of their own."""
 _WEIGHTS = np.array([facs.unit_weights(name) for name in CHANNELS])
+_SURELY_HIDDEN = 3.0  # log odds; far fewer real faces are covered than those that it was taught
 PARTS = ("upper", "lower", "hidden")
 """Three networks: for the units of the upper face, for those of the lower, and for what is hidden."""
 
@@ -25,7 +26,7 @@ class Reading:
     levels: np.ndarray
     """The expected level of each of the CHANNELS, for a person of whom nothing else is known, (channel,)."""
     hidden: np.ndarray
-    """The chance that each of the template's AREAS is covered, (side, area)."""
+    """Which of the template's AREAS are covered, (side, area) bool."""
 
 
 @cache
@@ -37,8 +38,8 @@ def weights() -> Arrays:
 def read(features: np.ndarray) -> Reading:
     """Of one face's features (side, feature)."""
     return Reading(
-        sides_apart(levels_of(weights(), features), weights().get("side_gain", 1)),
-        0.5 + 0.5 * np.tanh(_run(weights(), "hidden", features) / 2),
+        sides_apart(levels_of(weights(), features), weights()["side_gain"]),
+        _run(weights(), "hidden", features) > _SURELY_HIDDEN,
     )
 
 
