@@ -23,7 +23,7 @@ FPS = 30
 # The error bars were set on other combinations, at other strengths.
 ACTIONS = (
     *("AU04", "AU12+AU26", "AU02", "AU15_left", "AU09", "AU17+AU24", "AU12_right+AU06_right"),
-    *("AU20+AU01", "AU45_left", "AU10+AU16", "AU22", "AU05+AU01_left", "AU12", "AU23"),
+    *("AU20+AU01", "AU45_left", "AU10+AU16", "AU22", "AU05+AU01_left", "AU12", "AU23", "AU18"),
 )
 
 

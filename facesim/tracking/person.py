@@ -9,14 +9,11 @@ import numpy as np
 from facesim import facs
 from facesim.anatomy import contours
 from facesim.tracking.camera import Camera
-from facesim.tracking.estimation import tuning
+from facesim.tracking.estimation import priors
 from facesim.tracking.estimation.rest import Rest
 from facesim.tracking.model import basis_by_axis, template_model
 from facesim.tracking.template import CUT, LANDMARKS, template
 from facesim.vision.flow import Reference
-
-_LID_REACH = 0.9
-"""The share of the way to the lower lid that the landmark model follows a closing upper one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +41,9 @@ class Person:
     @cached_property
     def term_gains(self) -> np.ndarray:
         """What the model's terms are multiplied by (term,): lids have as far to go as this person's eyes are open."""
-        gains = np.append(np.full(len(facs.ACTUATORS), tuning.MOTION_GAIN), 1).astype(np.float32)
+        gains = np.append(priors.motion_gains(), 1).astype(np.float32)
         for side in facs.SIDES:
-            share = _LID_REACH * _opening(self.rest, side) / _opening(template().points, side)
+            share = _opening(self.rest, side) / _opening(template().points, side)
             gains[facs.INDEX[f"orbicularis_oculi_palpebral_{side}"]] *= np.clip(share, 0.4, 1.4)
         return gains[template_model().factors].prod(axis=1)
 

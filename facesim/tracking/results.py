@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from facesim import facs
 from facesim.track import POSE_COLUMNS, Track
@@ -118,15 +119,23 @@ class Provenance:
 
 def face_fit(number: int, belief: Gaussian, source: Provenance, millimetres: float) -> FaceFit:
     state = belief.mean[VALUES].copy()
-    skin = state[MUSCLES] + source.skin_error
-    state[MUSCLES] = state[MUSCLES].clip(0, 1)
+    mean = belief.mean[MUSCLES]
+    skin, state[MUSCLES] = mean + source.skin_error, mean.clip(0, 1)
     covariance = belief.covariance[MUSCLES, MUSCLES] + source.lasting_error
-    variances = covariance.diagonal(), ((_UNIT_WEIGHTS @ covariance) * _UNIT_WEIGHTS).sum(axis=1)
-    sd, unit_sd = (np.minimum(np.sqrt(variance), tuning.EXCITATION_SD) for variance in variances)
+    sd = _sd_within_range(mean, covariance.diagonal())
+    unit_sd = _sd_within_range(_UNIT_WEIGHTS @ mean, ((_UNIT_WEIGHTS @ covariance) * _UNIT_WEIGHTS).sum(axis=1))
     status, residual = "partial" if source.partial else "tracked", source.residual * millimetres
     return FaceFit(
         number, status, source.measured, state, sd, unit_sd, residual, skin, source.person, source.camera, millimetres
     )
+
+
+def _sd_within_range(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Of a Gaussian that is cut off at full effort, as its mean is. It is at most that of knowing nothing."""
+    z = (1 - mean) / np.sqrt(variance)
+    below, density = ndtr(z), np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+    share = (z * z + 1) * below + z * density - (z * below + density) ** 2
+    return np.minimum(np.sqrt(variance * share.clip(0.05, 1)), tuning.EXCITATION_SD)
 
 
 @dataclass(eq=False)

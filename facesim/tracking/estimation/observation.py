@@ -59,7 +59,10 @@ class Fusion:
     def lasting_error(self) -> np.ndarray:
         """The covariance (actuator, actuator) of the model's error. Change cannot reveal it, so it is carried along."""
         kept, covariance = np.sqrt(1 - self._jitter[MUSCLES] ** 2), self.estimate.covariance[MUSCLES, MUSCLES]
-        personal = _faintest() ** 2 + (tuning.STRENGTH_SD * self.estimate.mean[MUSCLES].clip(0, 1)) ** 2
+        personal = (
+            _faintest() ** 2
+            + (tuning.STRENGTH_SD * (1 - priors.motion_gains()) * self.estimate.mean[MUSCLES].clip(0, 1)) ** 2
+        )
         return kept[:, None] * covariance * kept + np.diag(personal)
 
 
@@ -81,7 +84,7 @@ def fuse(view: View, observations: list[Observation], last: Fusion | None) -> Fu
     activations = last.estimate.mean[MUSCLES] if last else np.zeros(ACTUATORS)
     for step in range(_MOST_STEPS):
         share = tuning.SHARED_ERROR + min(
-            (residual / tuning.WORST_RESIDUAL) ** tuning.PW, 1 if units else tuning.SHARED_ERROR_ALONE
+            (residual / tuning.WORST_RESIDUAL) ** tuning.RESIDUAL_POWER, 1 if units else tuning.SHARED_ERROR_ALONE
         )
         error = np.linalg.norm([points.shared_error(skin, share), *_other_errors(skin, read)], axis=0)
         likelihood, error_of = _with_error(points.information(skin, misfit), error)

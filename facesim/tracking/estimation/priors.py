@@ -9,7 +9,7 @@ from facesim.tracking.estimation import tuning
 from facesim.tracking.reader.network import weights
 
 _EVERYDAY = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU12", "AU15", "AU17", "AU18", "AU26", "AU45")
-_COMMON = ("AU07", "AU09", "AU10", "AU14", "AU16", "AU20", "AU24")
+_COMMON = ("AU07", "AU09", "AU10", "AU14", "AU16", "AU20", "AU22", "AU23", "AU24", "AU28")
 _TEAMS = ("AU04", "AU20", "AU22", "AU28")
 """Action units whose muscles seldom act alone."""
 _MIDLINE = ("procerus", "mentalis", "incisivus_labii", "orbicularis_oris")
@@ -35,6 +35,13 @@ def synergies() -> tuple[np.ndarray, np.ndarray]:
         rows += list(departures)
         errors += [tuning.TEAM_SD] * len(departures)
     return np.array(rows), np.array(errors) ** -2.0
+
+
+@cache
+def motion_gains() -> np.ndarray:
+    """How far each actuator is seen to move other faces, beside the bundled head, (actuator,)."""
+    used = [facs.RECIPES[unit] > 0 for unit in tuning.MOTION_GAINS]
+    return np.select(used, list(tuning.MOTION_GAINS.values()), tuning.MOTION_GAIN)
 
 
 @cache

@@ -23,23 +23,25 @@ SIDES_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.13, 0.08
 """Between the two sides of a muscle, those of one that meets in the middle, and the muscles of one action unit."""
 
 # Points: real skin does not move as the bundled head's does.
-MOTION_GAIN = 0.88
-"""How far other heads' skin is seen to move at an activation, beside the bundled head's."""
-FAINTEST_MOTION, STRENGTH_SD = 0.0004, 0.05
-"""What no picture shows: a motion [m] of the resting tone, and the share by which a muscle's pull varies."""
-POINT_ERROR, DEPTH_ERROR, POINT_ERROR_SHARE = 0.0003, 0.0015, 0.15
+MOTION_GAIN, MOTION_GAINS = 0.88, {"AU01": 0.8, "AU04": 0.8, "AU15": 0.8, "AU18": 0.6, "AU45": 0.6}
+"""How far scanned faces' points are seen to move, beside the bundled head's: usually, and for these units."""
+STRENGTH_SD = 0.6
+"""How much that varies from face to face, as a share of what it falls short of 1."""
+FAINTEST_MOTION = 0.0004
+"""[m]. A smaller one passes for the resting tone."""
+POINT_ERROR, DEPTH_ERROR, POINT_ERROR_SHARE = 0.0003, 0.0015, 0.06
 """Of each point by itself: at rest [m], in depth [m], which shows as the head turns, and as a share of its motion."""
 OUTLIER = 6.5
 """The squared misfit, in variances, at which a point counts half."""
-SHARED_ERROR, WORST_RESIDUAL, PW = 0.01, 0.001, 4
-"""What neighbouring points share, as a part of their motion: at least this, and all of it at this residual [m]."""
+SHARED_ERROR, WORST_RESIDUAL, RESIDUAL_POWER = 0.01, 0.0013, 6
+"""What neighbouring points share, as a part of their motion: the least; all of it at this residual [m]; by this power."""
 SHARED_ERROR_ALONE = 0.1
 """The most, if nothing but points is measured: more would only leave the answer to the prior."""
 SHARED_ERROR_AT_REST = 0.001
 """[m], added to that motion."""
-MISSED_SHARE = 0.3
+MISSED_SHARE = 0.4
 """Of a movement that the reader sees and the points do not: flow stays behind where the skin has changed its looks."""
-LIDS_WITH_GAZE = 1.2
+LIDS_WITH_GAZE = 0.7
 """[1/rad]. The lids follow the eyes, which is no action."""
 SKIN_LANDMARK_WEIGHT = 0.15
 """Of the landmarks on bare skin, beside those on the lids and inner lips. They follow it poorly."""
@@ -47,7 +49,7 @@ SKIN_LANDMARK_WEIGHT = 0.15
 # The reader. These scale what was measured when it was taught.
 READING_GAIN, GAIN_POWER = 1.0, 0.3
 """Its gain is this times a power of its slope on renders. Real faces show more than renders, so that is under 1."""
-READING_NOISE, READING_ERROR = 1.0, 1.0
+READING_NOISE, READING_ERROR = 1.4, 1.0
 """Times its spread on resting strangers, and times its error in proportion to the level."""
 EVIDENCE, EVEN_READING = 15.0, 0.08
 """The log odds that a unit is at work grow by this for each unit of its reading beyond the second number."""
