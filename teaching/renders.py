@@ -19,7 +19,7 @@ SIZE = (224, 256)
 POSES = 20
 """In one sitting, of which the first is at rest."""
 _FOCUS = np.array([0, -0.025, 0])
-_LIDS_DOWN, _LIDS_UP = 0.016, 0.025  # how far the lids follow the gaze, in AU45 and AU05 for each degree
+_LIDS_DOWN, _LIDS_UP = 0.021, 0.025  # how far the lids follow the gaze, in AU45 and AU05 for each degree
 _AU05, _AU10, _AU12, _AU16, _AU45 = (UNITS.index(name) for name in ("AU05", "AU10", "AU12", "AU16", "AU45"))
 
 
@@ -56,7 +56,8 @@ def _sitting(model: Simulated | Measured, reshaped: Reshaping, random: np.random
             units = random_units(random) * (pose > 0 and random.random() > 0.06)
             angles = tilt + random.normal(0, (7, 6, 2)) * (1 + 2 * (random.random() < 0.2) * np.array([1, 0.5, 1]))
             gaze = (-angles[:2] * random.uniform(0.4, 1) + random.normal(0, 4, 2)).clip(-30, 30)
-            gaze += random.normal((0, -7), (14, 12)) * (pose > 0 and random.random() < 0.25)
+            gaze += random.normal(0, (14, 8)) * (random.random() < 0.2)
+            gaze[1] -= random.uniform(15, 38) * (random.random() < 0.14)  # as in reading
             gaze = gaze.clip((-35, -38), (35, 22))
             vertices = model.vertices(_as_shown(units, gaze[1], droop, teeth)).copy()
             gap = np.subtract(*(vertices - model.head.vertices)[lips, 1])
@@ -96,7 +97,8 @@ def _varied_lines(landmarks: np.ndarray, of_side: np.random.Generator, seed: int
 
     lines = [
         *usual_lines(landmarks, random),
-        (LEVEL, near(9, (4, -14), (4, -6), (5, 2), (8, 9)), 3.0, 1.0),
+        (LEVEL, near(9, (4, -14), (4, -6), (5, 2), (8, 9)), 3.0, 1.4),
+        (LEVEL, near(9, (6, -8), (6, 0), (7, 8), (9, 14)), 1.6, 0.8),
         (LEVEL, near(9, (0.5, -10), (0.5, -2), (0.5, 8)), 1.5, random.uniform(-0.6, 0.8)),
         (LEVEL, near(9, (13, 2), (19, 7), (27, 9)), 3.0, 0.45),
         (UPRIGHT, near(168, (-4, 0), (4, 0), (11, -2)), 2.2, 0.7),

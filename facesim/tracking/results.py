@@ -109,7 +109,7 @@ class Provenance:
         partial = bool(view.hidden.any() or outside > _OUTSIDE)
         error = (fusion.skin.values - fusion.estimate.mean)[MUSCLES]
         lasting = fusion.lasting_error + view.person.resting.held.covariance
-        return cls(view.person, view.camera, not view.hidden.all(), partial, fusion.residual, error, lasting)
+        return cls(view.person, view.camera, not view.hidden.all(), partial, fusion.misfit.mean, error, lasting)
 
     def before(self, later: Self, frame: Unmeasured) -> Self:
         """That of a frame between this keyframe and a later one. It is as unsure as both are."""

@@ -30,6 +30,18 @@ class Skin:
         return cls(values, person.shape(values[MUSCLES]))
 
 
+@dataclass(frozen=True, eq=False)
+class Misfit:
+    """How far the points lie from where they were seen."""
+
+    squares: np.ndarray | float
+    """In variances, (point,)."""
+    mean: float
+    """[m], weighted by their precision."""
+    median: float
+    """[m]."""
+
+
 def facing(normals: np.ndarray, pose: np.ndarray) -> np.ndarray:
     """How squarely skin with these normals (point, 3) is seen: 1 within 53 degrees, 0 beyond 78."""
     return np.minimum(np.maximum(normals @ towards_camera(pose) * 2.5 - 0.5, 0), 1)
@@ -55,17 +67,20 @@ class PointFit:
         matrix[: MUSCLES.stop, : MUSCLES.stop], vector[: MUSCLES.stop] = jacobian @ jacobian.T, jacobian @ error.ravel()
         return Information(matrix, vector + matrix @ values)
 
-    def misfit(self, skin: Skin) -> tuple[np.ndarray, float]:
-        """How far each point lies from where it was seen, squared, in variances (point,); and a weighted mean [m]."""
-        points = skin.shape.take(self._seen.indices, 1)
-        roots = self._weight_roots(skin.values, points)
-        squares = (_whiten(roots, self._seen.positions - self._camera.project(skin.values, points)) ** 2).sum(axis=0)
-        return squares, math.sqrt(2 * squares.sum() / (np.vdot(roots, roots) + 1e-12)) / self._camera.scale(skin.values)
+    def misfit(self, skin: Skin) -> Misfit:
+        points, scale = skin.shape.take(self._seen.indices, 1), self._camera.scale(skin.values)
+        roots, errors = (
+            self._weight_roots(skin.values, points),
+            self._seen.positions - self._camera.project(skin.values, points),
+        )
+        squares, distances = (_whiten(roots, errors) ** 2).sum(axis=0), np.sort(np.hypot(*errors)[roots[0] > 1e-5])
+        mean = math.sqrt(2 * squares.sum() / (np.vdot(roots, roots) + 1e-12))
+        return Misfit(squares, mean / scale, float(distances[len(distances) // 2]) / scale if len(distances) else 0.0)
 
-    def shared_error(self, skin: Skin, share: float) -> np.ndarray:
-        """An error that neighbouring points share, of this share of their motion, as activations (actuator,)."""
+    def shared_error(self, skin: Skin, share: float, distance: float) -> np.ndarray:
+        """An error that neighbouring points share, of a share of their motion and a distance [m], as activations (actuator,)."""
         moved = np.linalg.norm(skin.shape.take(self._seen.indices, 1)[:2] - self._rest[:2], axis=0)
-        return share * np.minimum(self._passes_for @ (moved + tuning.SHARED_ERROR_AT_REST), 1)
+        return share * np.minimum(self._passes_for @ moved, 1) + self._passes_for.sum(axis=1) * distance
 
     def visibility(self) -> np.ndarray:
         """The share of each actuator's motion that is in view, (actuator,)."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from facesim import facs
 from facesim.tracking.estimation import priors, tuning
-from facesim.tracking.estimation.geometry import PointFit, Skin
+from facesim.tracking.estimation.geometry import Misfit, PointFit, Skin
 from facesim.tracking.estimation.kalman import Gaussian
 from facesim.tracking.estimation.sparsity import Information, Sites, refined
 from facesim.tracking.estimation.state import ACTUATORS, GAZE, MUSCLES, SIZE, of_activations, values
@@ -19,6 +19,7 @@ _LIDS = facs.RECIPES["AU45"], facs.RECIPES["AU05"]
 _STEADYING = values(1, 1, 0.01, 0.1)  # a precision around the prediction, so that what is not seen stays there
 _SETTLED = values(0.06, 0.02, 0.3, np.inf)  # a smaller step is not worth another linearisation
 _MOST_STEPS, _ROUNDS = 4, 5
+_UNFITTED = Misfit(0.0, 0.0, tuning.WORST_MISFIT / 2)
 _MOST_EVIDENCE = 6.0  # [nats]
 
 
@@ -31,10 +32,8 @@ class Fusion:
     visibility: np.ndarray
     """The share of each value that the frame could show, (SIZE,)."""
     skin: Skin
-    residual: float
-    """How far that lies from where it was seen [m]."""
-    misfit: np.ndarray
-    """Of each point. It starts the next frame's search."""
+    misfit: Misfit
+    """Of that. It starts the next frame's search."""
 
     @cached_property
     def _jitter(self) -> np.ndarray:
@@ -79,24 +78,20 @@ def fuse(view: View, observations: list[Observation], last: Fusion | None) -> Fu
 
     read = units.activations if units else np.zeros(ACTUATORS)
     odds = priors.active_odds() * (units.odds if units else 1)
-    sites, misfit = Sites.of_prior(odds, tuning.ACTIVE_LEVEL), last.misfit if last else 0.0
-    residual = last.residual if last else tuning.WORST_RESIDUAL
+    sites, misfit = Sites.of_prior(odds, tuning.ACTIVE_LEVEL), last.misfit if last else _UNFITTED
     activations = last.estimate.mean[MUSCLES] if last else np.zeros(ACTUATORS)
     for step in range(_MOST_STEPS):
-        share = tuning.SHARED_ERROR + min(
-            (residual / tuning.WORST_RESIDUAL) ** tuning.RESIDUAL_POWER, 1 if units else tuning.SHARED_ERROR_ALONE
-        )
-        error = np.linalg.norm([points.shared_error(skin, share), *_other_errors(skin, read)], axis=0)
-        likelihood, error_of = _with_error(points.information(skin, misfit), error)
+        error = np.linalg.norm([_shared_error(points, skin, misfit, bool(units)), *_other_errors(skin, read)], axis=0)
+        likelihood, error_of = _with_error(points.information(skin, misfit.squares), error)
         likelihood += fixed + units.information(activations) if units else fixed
         sites = refined(sites, likelihood, MUSCLES, odds, tuning.ACTIVE_LEVEL, _ROUNDS)
         estimate = (likelihood + sites.information(MUSCLES, SIZE)).gaussian()
         activations, before = estimate.mean[MUSCLES], skin
         skin = Skin.of(view.person, estimate.mean + of_activations(error_of @ np.append(estimate.mean, 1)))
-        misfit, residual = points.misfit(skin)
+        misfit = points.misfit(skin)
         if (last or step > 1) and (abs(skin.values - before.values) < _SETTLED).all():
             break
-    return Fusion(estimate, visibility, skin, residual, misfit)
+    return Fusion(estimate, visibility, skin, misfit)
 
 
 class _UnitFit:
@@ -132,6 +127,13 @@ def _faintest() -> np.ndarray:
 def _synergies() -> Information:
     combinations, precision = priors.synergies()
     return Information.of(of_activations(combinations), 0 * precision, precision)
+
+
+def _shared_error(points: PointFit, skin: Skin, misfit: Misfit, read: bool) -> np.ndarray:
+    """The points' error (actuator,), judged by how well the model fits them: folds and shadows drag whole patches."""
+    badness = misfit.median / tuning.WORST_MISFIT
+    share = tuning.SHARED_ERROR + min(badness**tuning.MISFIT_POWER, 1 if read else tuning.SHARED_ERROR_ALONE)
+    return points.shared_error(skin, share, tuning.SHARED_SHIFT * badness**2 + 1e-6)
 
 
 def _other_errors(skin: Skin, read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

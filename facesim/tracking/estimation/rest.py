@@ -6,6 +6,7 @@ only change from that moment, which says nothing more of either; so this part is
 and its covariance is carried beside the filter's.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -21,7 +22,13 @@ from facesim.tracking.template import AREAS
 
 ZONES = {"brows": ("AU01", "AU02", "AU04"), "lids": ("AU05", "AU06", "AU07", "AU45"), "mouth": ()}
 """The parts of a face that come to rest independently, and their units. The mouth has all the others."""
-_ZONE_OF = np.array([next((k for k, units in enumerate(ZONES.values()) if name[:4] in units), 2) for name in CHANNELS])
+
+
+def _zones_of(names: Sequence[str]) -> np.ndarray:
+    return np.array([next((k for k, units in enumerate(ZONES.values()) if name[:4] in units), 2) for name in names])
+
+
+_ZONE_OF = _zones_of(CHANNELS)
 _IN_ZONE = np.arange(len(ZONES))[:, None] == _ZONE_OF
 _COVERING = np.array([[(area == "eye") != (zone == "mouth") for area in AREAS] for zone in ZONES])
 _SIDE_SHARE = np.array([0.5 if "_" in name else 1 for name in CHANNELS])
@@ -39,12 +46,16 @@ class Rest:
     """The activations in their most restful moment. Its covariance is that of the zero of every other moment."""
 
 
+def _efforts(readings: list[Reading]) -> np.ndarray:
+    """The sum of each zone's readings beyond the person's low ones, (zone, moment)."""
+    levels = np.array([reading.levels for reading in readings])
+    return _IN_ZONE @ ((levels - np.percentile(levels, 25, axis=0)).clip(0) * _SIDE_SHARE).T
+
+
 def restfulness(readings: list[Reading], turns: np.ndarray) -> np.ndarray:
     """Weights (zone, moment) that pick out the most restful of one person's moments. `turns` are 1 - cosine."""
-    levels = np.array([reading.levels for reading in readings])
-    effort = (levels - np.percentile(levels, 25, axis=0)).clip(0) * _SIDE_SHARE
     hidden = np.array([reading.hidden.any(axis=0) for reading in readings])
-    cost = _IN_ZONE @ effort.T + tuning.TURNED_COST * turns + tuning.HIDDEN_COST * (_COVERING @ hidden.T)
+    cost = _efforts(readings) + tuning.TURNED_COST * turns + tuning.HIDDEN_COST * (_COVERING @ hidden.T)
     cost += tuning.OTHER_ZONES * (cost.sum(axis=0) - cost)  # one zone at work makes it likelier that another is
     shares = np.exp((cost.min(axis=1, keepdims=True) - cost) / tuning.RESTFUL_SPREAD)
     return shares / shares.sum(axis=1, keepdims=True)
@@ -62,9 +73,8 @@ def estimate_rest(readings: list[Reading], shares: np.ndarray, duration: float, 
     likelihood = Information(weighted @ observer, weighted @ (levels - weights()["resting_mean"]))
 
     odds = np.where(_ONE_SIDED, tuning.HELD_ON_ONE_SIDE, 1) * tuning.HELD_ODDS / (1 + duration / tuning.HELD_TIME)
-    sites = refined(
-        Sites.of_prior(odds, tuning.ACTIVE_LEVEL), likelihood, slice(None), odds, tuning.ACTIVE_LEVEL, _ROUNDS
-    )
+    odds *= 1 + tuning.HELD_IF_BUSY * np.median(_efforts(readings), axis=1)[_zones_of(_ACTIONS)]
+    sites = refined(Sites.of_prior(odds, tuning.HELD_LEVEL), likelihood, slice(None), odds, tuning.HELD_LEVEL, _ROUNDS)
     held = (likelihood + sites.information(slice(None), len(odds))).gaussian()
     return Rest(levels - observer @ held.mean, Gaussian(held.mean @ _RECIPES, _RECIPES.T @ held.covariance @ _RECIPES))
 
@@ -78,7 +88,5 @@ def held_in(reading: Reading) -> np.ndarray:
 def _population_precision() -> np.ndarray:
     """The two sides of a unit vary together. Too few people were measured to tell how different units do."""
     same_unit = np.equal.outer(*[[name[:4] for name in CHANNELS]] * 2)
-    return np.linalg.inv(
-        tuning.POPULATION_SPREAD**2 * weights()["resting_covariance"] * same_unit
-        + tuning.POPULATION_FLOOR**2 * np.eye(len(CHANNELS))
-    )
+    covariance = tuning.POPULATION_SPREAD**2 * weights()["resting_covariance"] + tuning.POPULATION_FLOOR**2
+    return np.linalg.inv(covariance * same_unit)

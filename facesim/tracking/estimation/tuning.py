@@ -17,8 +17,8 @@ JITTER_SHARE, MOST_JITTER = 0.5, 0.03
 # Sparsity: most muscles are at rest most of the time.
 ACTIVE_ODDS = {"everyday": 0.3, "common": 0.15, "rare": 0.03}
 """That a muscle is at work in a frame."""
-ACTIVE_LEVEL = 0.6
-"""Its mean activation if it is."""
+ACTIVE_LEVEL = 1.5
+"""The scale of its activation if it is. That is nearly flat, so strong movements are not read low."""
 SIDES_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.13, 0.08
 """Between the two sides of a muscle, those of one that meets in the middle, and the muscles of one action unit."""
 
@@ -33,13 +33,13 @@ POINT_ERROR, DEPTH_ERROR, POINT_ERROR_SHARE = 0.0003, 0.0015, 0.06
 """Of each point by itself: at rest [m], in depth [m], which shows as the head turns, and as a share of its motion."""
 OUTLIER = 6.5
 """The squared misfit, in variances, at which a point counts half."""
-SHARED_ERROR, WORST_RESIDUAL, RESIDUAL_POWER = 0.01, 0.0013, 6
-"""What neighbouring points share, as a part of their motion: the least; all of it at this residual [m]; by this power."""
+SHARED_ERROR, WORST_MISFIT, MISFIT_POWER = 0.01, 0.0011, 8
+"""What neighbouring points share, as a part of their motion: the least; all of it at this misfit [m]; by this power."""
 SHARED_ERROR_ALONE = 0.1
 """The most, if nothing but points is measured: more would only leave the answer to the prior."""
-SHARED_ERROR_AT_REST = 0.001
-"""[m], added to that motion."""
-MISSED_SHARE = 0.4
+SHARED_SHIFT = 0.0004
+"""More [m], whatever their motion, at that misfit."""
+MISSED_SHARE = 1.0
 """Of a movement that the reader sees and the points do not: flow stays behind where the skin has changed its looks."""
 LIDS_WITH_GAZE = 0.7
 """[1/rad]. The lids follow the eyes, which is no action."""
@@ -49,7 +49,7 @@ SKIN_LANDMARK_WEIGHT = 0.15
 # The reader. These scale what was measured when it was taught.
 READING_GAIN, GAIN_POWER = 1.0, 0.3
 """Its gain is this times a power of its slope on renders. Real faces show more than renders, so that is under 1."""
-READING_NOISE, READING_ERROR = 1.4, 1.0
+READING_NOISE, READING_ERROR = 1.4, 0.7
 """Times its spread on resting strangers, and times its error in proportion to the level."""
 EVIDENCE, EVEN_READING = 15.0, 0.08
 """The log odds that a unit is at work grow by this for each unit of its reading beyond the second number."""
@@ -57,11 +57,15 @@ EVIDENCE, EVEN_READING = 15.0, 0.08
 # The resting face.
 HELD_ODDS, HELD_ON_ONE_SIDE = 0.3, 0.1
 """That a photo holds a given action unit; and the factor on that for more of it on one side."""
+HELD_LEVEL = 0.6
+"""Its mean level if it is."""
 HELD_TIME = 6.0
 """[s] of footage that halve those odds, since few hold a face for long."""
+HELD_IF_BUSY = 20.0
+"""They grow by this factor for each unit of effort in a zone's median moment: a busy face may never rest."""
 POPULATION_SPREAD, POPULATION_FLOOR = 1.15, 0.06
 """How much more the readings of resting faces vary than the studio photos' did, and the least that any varies."""
-RESTFUL_SPREAD = 0.12
+RESTFUL_SPREAD = 0.25
 """A moment whose readings sum to this much more than another's counts e times less as rest."""
 TURNED_COST, HIDDEN_COST, OTHER_ZONES = 3.0, 3.0, 0.3
 """What is added to that sum by a turned head (times 1 - cosine), a covered area, and the other zones' sums."""
