@@ -110,9 +110,7 @@ def dynamics(folder: Path) -> None:
         with setting():
             found = facesim.fit(footage_of(images)).one_face()
         errors.append(np.sqrt(np.nanmean((found.activations - truth.activations) ** 2)))
-    print(
-        f"With noise, and the mouth covered for 4 frames in 19: RMS error {errors[0]:.4f}; {errors[1]:.4f} without dynamics"
-    )
+    print(f"Noisy, mouth covered 4 frames in 19: RMS error {errors[0]:.4f}; {errors[1]:.4f} without dynamics")
 
 
 def weakness(folder: Path) -> None:

@@ -171,6 +171,7 @@ class Track:
             file.write(",".join(self.names) + "\n")
             for start in range(0, len(self), 2000):  # in blocks, so that memory stays flat
                 table = self.rows(slice(start, start + 2000))._table(self.unknown - set(facs.ACTUATORS))
-                line = ",".join("%.4f" if values.dtype.kind == "f" else "%s" for values in table.values()) + "\n"
+                formats = {name: "%.4f" if values.dtype.kind == "f" else "%s" for name, values in table.items()}
+                line = ",".join("%.0f" if name == "measured" else form for name, form in formats.items()) + "\n"
                 rows = zip(*(values.tolist() for values in table.values()), strict=True)
                 file.writelines((line % row).replace("nan", "") for row in rows)

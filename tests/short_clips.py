@@ -15,17 +15,22 @@ FPS = 10
 LEVELS = (0, 0, 0, 0.3, 0.6, 0.8, 0.8, 0.8)
 
 
-@cache
-def smile_frames():
+def drawn(expressions):
+    """A picture for each dictionary of levels."""
     require_gl()
     from facesim.rendering.scene import Scene
 
     frames = []
     with Scene(bundled_head(), (320, 320)) as scene:
-        for level in LEVELS:
-            scene.show(bundled_model().positions(facs.activations_of({"AU12": level})))
+        for levels in expressions:
+            scene.show(bundled_model().positions(facs.activations_of(levels)))
             frames.append(np.array(scene.image()))
     return frames
+
+
+@cache
+def smile_frames():
+    return drawn({"AU12": level} for level in LEVELS)
 
 
 def write_clip(path, frames=None):

@@ -1,5 +1,7 @@
 """The filter, its process and its sparsity prior, against answers that are worked out in other ways."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from scipy.linalg import block_diag
@@ -62,6 +64,16 @@ def test_filter_is_the_posterior_of_the_past(system):
     first, steps = system
     for step, belief in enumerate(filtered(first, steps)):
         assert_same(belief, brute_force(first, steps[: step + 1], step))
+
+
+def test_smoothing_in_another_thread_gives_the_same(system):
+    first, steps = system
+    results = []
+    with ThreadPoolExecutor(1) as executor:
+        for smoother in (Smoother(2, 3), Smoother(2, 3, executor)):
+            given = [smoother.push(now, belief, steps[now][0]) for now, belief in enumerate(filtered(first, steps))]
+            results.append([(step, belief.mean.tolist()) for step, belief in sum(given, []) + smoother.flush()])
+    assert results[0] == results[1] and len(results[0]) == STEPS
 
 
 @pytest.mark.parametrize(("lag", "block"), [(0, 1), (2, 3), (20, 20)])

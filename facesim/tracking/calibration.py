@@ -10,7 +10,7 @@ from facesim.tracking import bundle
 from facesim.tracking.camera import Camera, towards_camera
 from facesim.tracking.detection import Detection
 from facesim.tracking.estimation.geometry import Skin, facing
-from facesim.tracking.estimation.observation import fuse
+from facesim.tracking.estimation.observation import Fusion, fuse
 from facesim.tracking.estimation.rest import estimate_rest, restfulness
 from facesim.tracking.estimation.state import MUSCLES, POSE
 from facesim.tracking.measurements.flow import flow, nodes_by_guides
@@ -74,7 +74,7 @@ class _Fit:
         weights = (1 / (precision + 1e-9) + (_LEAST_ERROR * seen.scale) ** 2) ** -0.5
         weights *= ~seen.hidden.ravel()[template().areas]
         self.view = bundle.View(camera, seen.skin.values[POSE], 0 * seen.skin.shape, positions, weights.astype("f4"))
-        self._fusion = None
+        self._fusion: Fusion | None = None
         self.refit(person)
 
     def refit(self, person: Person) -> None:

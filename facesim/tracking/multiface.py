@@ -1,5 +1,6 @@
 """Every face in some footage: finding, following and smoothing them, and giving out each frame once it is final."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,10 +19,11 @@ from facesim.tracking.measurements.protocol import Measurement
 from facesim.tracking.person import Person
 from facesim.tracking.results import FrameFit, Provenance, face_fit
 from facesim.tracking.tracker import FaceState, Unmeasured
+from facesim.vision.ahead import helper
 from facesim.vision.frame import Frame
 
-_LAG, _BLOCK = 15, 45  # frames
-_WAITING_PIXELS = 120_000_000  # in the frames that wait for the smoother
+_LAG, _BLOCK = 12, 30  # frames
+_WAITING_PIXELS = 150_000_000  # in the frames that wait for the smoother
 _LONGEST_BRIDGE = 0.26  # [s] between the frames on either side of a cover
 _RECALIBRATE_AT = (4, 12, 36)  # samples
 _SAMPLE_PAUSE = 0.4  # [s]
@@ -75,7 +77,8 @@ class MultiFaceTracker:
         """Take in a frame, and give the frames that are now final. The `last` is never skipped."""
         kept = frame if self._settings.keep_pictures else replace(frame, planes=(), stored_rgb=lambda: np.empty(0))
         self._pending.append(pending := _Pending(FrameFit(frame.index, frame.time, kept)))
-        before, present = self._in_view(), []
+        before = self._in_view()
+        present: list[Identity] = []
         for identity in before:
             state = tracker.step(self._followed[identity].state, frame, EVERY_FRAME if last else self._settings.policy)
             if state and not any(state.detection.box.overlaps(other.box) for other in present):
@@ -120,12 +123,16 @@ class MultiFaceTracker:
         if fov or camera is None or camera.size != size:
             camera = Camera.of(size, fov, detection.alignment.scale)
         state = tracker.start(identity.person, camera, self._settings.measurements, detection)
-        room = max(_WAITING_PIXELS // (size[0] * size[1]), 4) / (_LAG + _BLOCK)
-        lag, block = (0, 1) if self._settings.causal else (round(frames * min(room, 1)) for frames in (_LAG, _BLOCK))
         self._followed[identity] = _Followed(
-            state, Smoother(lag, block), detection.frame.time, Provenance.of(state.keyframe)
+            state, self._smoother(size), detection.frame.time, Provenance.of(state.keyframe)
         )
         return state
+
+    def _smoother(self, size: tuple[int, int]) -> Smoother[tuple[_Pending, Provenance]]:
+        if self._settings.causal:
+            return Smoother(0, 1)
+        room = min(_WAITING_PIXELS / (size[0] * size[1] * (_LAG + 2 * _BLOCK)), 1)
+        return Smoother(math.ceil(_LAG * room**0.5), math.ceil(_BLOCK * room), helper("smoother", urgent=False))
 
     def _record(self, identity: Identity, state: FaceState, pending: _Pending) -> None:
         identity.box, identity.time = state.detection.box, pending.fit.time

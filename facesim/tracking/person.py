@@ -50,7 +50,7 @@ class Person:
     def displacement(self, activations: np.ndarray) -> np.ndarray:
         """Of the template's points from rest [m], (3, point), at activations (actuator,)."""
         terms = template_model().terms(activations) * self.term_gains
-        used = (abs(terms) > 2e-3).nonzero()[0]
+        used = (abs(terms) > 0.01).nonzero()[0]
         return (terms[used] @ basis_by_axis()[used]).reshape(3, -1)
 
     def shape(self, activations: np.ndarray) -> np.ndarray:

@@ -10,39 +10,57 @@ from facesim.recognition.episodes import Span
 
 # The ways to make each expression, after the EMFACS prototypes: the actions that it needs, and their usual levels.
 NEEDS: dict[str, list[dict[str, float]]] = {
-    "smile": [{"corners up": 1}],
-    "surprise": [{"inner brow up": 0.7, "outer brow up": 0.9, "jaw drop": 0.7}, {"outer brow up": 1, "jaw drop": 0.6}],
-    "anger": [{"brow down": 1, "lips pressed": 0.6}, {"brow down": 1}],
-    "disgust": [{"nose wrinkle": 1, "upper lip up": 0.5}, {"nose wrinkle": 1}, {"upper lip up": 1}],
+    "smile": [{"corners up": 1}, {"corners up": 1, "inner brow up": 0.6, "outer brow up": 0.7}],
+    "surprise": [
+        {"inner brow up": 0.8, "outer brow up": 0.9, "jaw drop": 1},
+        {"outer brow up": 0.9, "jaw drop": 0.8},
+        {"inner brow up": 0.7, "jaw drop": 1.1},
+        {"lid up": 0.7, "jaw drop": 1.1},
+    ],
+    "anger": [
+        {"brow down": 0.9, "lips pressed": 0.7},
+        {"brow down": 0.9, "squint": 0.7},
+        {"brow down": 1},
+        {"squint": 0.7, "lips pressed": 0.8},
+        {"brow down": 1, "upper lip up": 0.6, "lower lip down": 0.6, "jaw drop": 0.7},  # a shout
+    ],
+    "disgust": [{"nose wrinkle": 0.9, "squint": 0.9}, {"nose wrinkle": 0.9}, {"upper lip up": 1}],
     "brow_raise": [{"inner brow up": 0.8, "outer brow up": 1}, {"outer brow up": 1}],
     "sadness": [
-        {"inner brow up": 0.7, "corners down": 0.8},
-        {"inner brow up": 0.9, "brow down": 0.6},
-        {"brow down": 0.6, "corners down": 0.9},
+        {"inner brow up": 0.8, "corners down": 0.7},
+        {"inner brow up": 0.8, "lips pressed": 0.4},
+        {"inner brow up": 0.9, "brow down": 0.7},
+        {"brow down": 0.6, "corners down": 0.8},
         {"corners down": 1},
+        {"inner brow up": 1},
     ],
     "fear": [
-        {"inner brow up": 0.8, "stretch": 0.8},
-        {"inner brow up": 0.9, "outer brow up": 0.5, "brow down": 0.5, "lid up": 0.8},
+        {"inner brow up": 0.8, "stretch": 0.9},
+        {"inner brow up": 0.8, "lower lip down": 0.5},
+        {"brow down": 0.7, "stretch": 0.9, "lower lip down": 0.4},
+        {"lid up": 0.7, "stretch": 0.9},
+        {"inner brow up": 0.9, "brow down": 0.6, "lid up": 0.8},
     ],
     "contempt": [{"corners up": 0.7, "stretch": 0.7}, {"corners up": 1}, {"stretch": 1}],
 }
-# The actions that may come with it or not, and about how far.
+# The actions that may come with it or not, and about how far. Some are what the tracker reads beside a needed one.
 ALLOWS = {
-    "smile": {"squint": 0.6, "stretch": 0.7, "upper lip up": 0.6, "lower lip down": 0.4, "jaw drop": 0.6}
-    | {"nose wrinkle": 0.3, "lips pressed": 0.3},
-    "surprise": {"inner brow up": 0.4, "lid up": 0.7, "pucker": 0.3, "lower lip down": 0.2},
-    "anger": {"lid up": 0.5, "squint": 0.6, "lips pressed": 0.5, "nose wrinkle": 0.15, "pucker": 0.2},
-    "disgust": {"brow down": 0.5, "squint": 0.5, "corners down": 0.5, "lips pressed": 0.4}
-    | {"lower lip down": 0.4, "stretch": 0.2, "jaw drop": 0.2},
+    "smile": {"squint": 0.8, "stretch": 0.4, "upper lip up": 0.4, "lower lip down": 0.3, "jaw drop": 0.4}
+    | {"nose wrinkle": 0.15, "lips pressed": 0.2},
+    "surprise": {"inner brow up": 0.4, "outer brow up": 0.4, "lid up": 0.7, "pucker": 0.3, "lower lip down": 0.3}
+    | {"upper lip up": 0.2, "stretch": 0.1, "corners down": 0.1},
+    "anger": {"lid up": 0.5, "squint": 0.7, "lips pressed": 0.6, "nose wrinkle": 0.06, "pucker": 0.4}
+    | {"corners down": 0.2, "stretch": 0.15},
+    "disgust": {"brow down": 0.9, "squint": 0.9, "corners down": 0.3, "lips pressed": 0.4, "upper lip up": 0.4}
+    | {"lower lip down": 0.3, "stretch": 0.2, "jaw drop": 0.2, "corners up": 0.25, "pucker": 0.2},
     "brow_raise": {"inner brow up": 0.4, "lid up": 0.7},
-    "sadness": {"inner brow up": 0.3, "brow down": 0.5, "lips pressed": 0.5, "squint": 0.2},
-    "fear": {"outer brow up": 0.5, "brow down": 0.5, "lid up": 0.7, "squint": 0.2, "corners down": 0.5}
-    | {"lower lip down": 0.4, "jaw drop": 0.5},
+    "sadness": {"inner brow up": 0.3, "outer brow up": 0.3, "brow down": 0.7, "lips pressed": 0.5, "squint": 0.2},
+    "fear": {"outer brow up": 0.6, "brow down": 0.7, "lid up": 0.7, "squint": 0.3, "corners down": 0.3}
+    | {"lower lip down": 0.5, "jaw drop": 0.3, "upper lip up": 0.3, "corners up": 0.3, "stretch": 0.3},
     "contempt": {"stretch": 0.3, "lips pressed": 0.4, "squint": 0.15},
 }
-# Contempt also needs one lip corner alone: it is phased in over this range of `_corner_asymmetry`.
-_ONE_SIDED = (0.5, 0.8)
+# Contempt also needs one lip corner alone, or dimples: it is phased in over this range of `_smirk`.
+_SMIRK = (0.5, 0.8)
 _CORNERS = np.array([facs.RECIPES[f"AU12_{side}"] + facs.RECIPES[f"AU14_{side}"] for side in facs.SIDES])
 
 _INTENSITIES = np.geomspace(0.15, 1.2, 9)
@@ -50,8 +68,8 @@ _NOISE = 0.03  # of a level, besides the track's own uncertainty
 _VARIATION = 0.45  # of a needed action's logarithm, from person to person
 _CROSSTALK = 0.03  # into any action, as a share of the intensity
 _STRAY, _STRAY_LEVEL = 0.04, 0.3  # the chance of an action that does not belong, and its usual share of the intensity
-_DEFINING = 0.5  # the least share of all that is held that the needed actions should make up
-_UNKNOWN_ODDS, _UNKNOWN_SHARE = 0.02, 0.2  # its prior odds, and the probability of each action under it
+_DEFINING = 0.4  # the least share of all that is held that the needed actions should make up
+_UNKNOWN_ODDS, _UNKNOWN_SHARE = 0.01, 0.2  # its prior odds, and the probability of each action under it
 
 _LABELS = np.array([label for label, ways in NEEDS.items() for _ in ways])
 _NEEDED = np.array([[way.get(name, 0.0) for name in ACTIONS] for ways in NEEDS.values() for way in ways])
@@ -72,10 +90,11 @@ def _required_density(levels: np.ndarray, noise: np.ndarray, usual: np.ndarray) 
     return np.exp(-0.5 * ratio**2) / (np.sqrt(2 * np.pi) * _VARIATION * (levels + noise))
 
 
-def _corner_asymmetry(activations: np.ndarray) -> float:
-    """From 0, if AU12 and AU14 are alike on both sides, towards 1 if one side is at rest."""
+def _smirk(activations: np.ndarray) -> float:
+    """From 0 for an even smile or stretch, towards 1 if one side is at rest or the corners only dimple."""
     sides = _CORNERS @ activations
-    return float(np.ptp(sides) / (sides.max() + _NOISE))
+    dimple, smile, stretch = (facs.unit_level(unit, activations) for unit in ("AU14", "AU12", "AU20"))
+    return float(max(np.ptp(sides) / (sides.max() + _NOISE), dimple / (dimple + smile + stretch + _NOISE)))
 
 
 def match(clip: Clip, span: Span) -> tuple[dict[str, float], np.ndarray]:
@@ -92,7 +111,7 @@ def match(clip: Clip, span: Span) -> tuple[dict[str, float], np.ndarray]:
     defining = np.sqrt((_NEEDED > 0) @ (WEIGHTS * levels) ** 2) / (np.linalg.norm(WEIGHTS * levels) + 1e-9)
     likelihoods = densities.prod(axis=2) * np.minimum(defining / _DEFINING, 1) ** 6
     activations = clip.activations[rows].mean(axis=0)
-    likelihoods[:, _LABELS == "contempt"] *= np.interp(_corner_asymmetry(activations), _ONE_SIDED, [0, 1]) ** 2
+    likelihoods[:, _LABELS == "contempt"] *= np.interp(_smirk(activations), _SMIRK, [0, 1]) ** 2
     odds = {label: float(likelihoods[:, label == _LABELS].mean()) for label in NEEDS}
     odds[UNKNOWN] = _UNKNOWN_ODDS * float(_optional_density(levels, noise, _UNKNOWN_SHARE, 0.5).prod())
     best = np.unravel_index(likelihoods.argmax(), likelihoods.shape)

@@ -78,7 +78,7 @@ class PointFit:
         return Misfit(squares, mean / scale, float(distances[len(distances) // 2]) / scale if len(distances) else 0.0)
 
     def shared_error(self, skin: Skin, share: float, distance: float) -> np.ndarray:
-        """An error that neighbouring points share, of a share of their motion and a distance [m], as activations (actuator,)."""
+        """An error of whole patches, by a share of their motion and a distance [m], as activations (actuator,)."""
         moved = np.linalg.norm(skin.shape.take(self._seen.indices, 1)[:2] - self._rest[:2], axis=0)
         return share * np.minimum(self._passes_for @ moved, 1) + self._passes_for.sum(axis=1) * distance
 
@@ -88,7 +88,7 @@ class PointFit:
 
     def _muscle_slopes(self, activations: np.ndarray) -> np.ndarray:
         """(actuator, 3, point). The terms of faint activations are left out, for speed."""
-        slopes = template_model().term_slopes(activations * (abs(activations) > 0.05)) * self._person.term_gains
+        slopes = template_model().term_slopes(activations * (abs(activations) > 0.15)) * self._person.term_gains
         used = ACTUATORS + slopes[:, ACTUATORS:].any(axis=0).nonzero()[0]
         own = slopes.diagonal()[:, None] * self._basis[:ACTUATORS]
         return (own + slopes[:, used] @ self._basis[used]).reshape(ACTUATORS, 3, -1)

@@ -1,5 +1,6 @@
 """A Kalman filter and a fixed-lag smoother on plain arrays, over FilterPy. They know nothing of faces."""
 
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -35,33 +36,44 @@ def update(belief: Gaussian, observer: np.ndarray, measured: Gaussian) -> Gaussi
 
 
 class Smoother(Generic[Item]):
-    """Revises each filtered belief by at least `lag` later ones (Rauch, Tung and Striebel), a block at a time."""
+    """Revises each filtered belief by at least `lag` later ones (Rauch, Tung and Striebel), a block at a time.
 
-    def __init__(self, lag: int, block: int) -> None:
-        self._lag, self._block = lag, block
+    Given an executor, it works on one block there while the next is being filtered.
+    """
+
+    def __init__(self, lag: int, block: int, executor: Executor | None = None) -> None:
+        self._lag, self._block, self._executor = lag, block, executor
         self._steps: list[tuple[Item, Gaussian, Dynamics]] = []
+        self._started: Future[list[tuple[Item, Gaussian]]] | None = None
 
     def push(self, item: Item, belief: Gaussian, dynamics: Dynamics) -> list[tuple[Item, Gaussian]]:
-        """Add a step, with the dynamics that led to it. Returns the earlier steps that are now final."""
+        """Add a step, with the dynamics that led to it. Returns earlier steps that are now final."""
         self._steps.append((item, belief, dynamics))
         if len(self._steps) < self._lag + self._block:
             return []
-        final = self._smoothed()[: self._block]
-        del self._steps[: self._block]
+        steps, self._steps = self._steps, self._steps[self._block :]
+        if not self._executor:
+            return _smoothed(steps)[: self._block]
+        final, self._started = self._collect(), self._executor.submit(_smoothed, steps)
         return final
 
     def flush(self) -> list[tuple[Item, Gaussian]]:
-        final = self._smoothed() if self._steps else []
-        self._steps.clear()
-        return final
+        steps, self._steps = self._steps, []
+        last = _smoothed(steps) if steps else []
+        return self._collect() + last
 
-    def _smoothed(self) -> list[tuple[Item, Gaussian]]:
-        items, beliefs, dynamics = zip(*self._steps, strict=True)
-        onward = dynamics[1:]  # FilterPy's function wants the dynamics that lead away from each step
-        means, covariances, _, _ = kalman.rts_smoother(
-            np.array([belief.mean for belief in beliefs]),
-            np.array([belief.covariance for belief in beliefs]),
-            [step.transition for step in onward],
-            [step.noise for step in onward],
-        )
-        return list(zip(items, map(Gaussian, means, covariances), strict=True))
+    def _collect(self) -> list[tuple[Item, Gaussian]]:
+        started, self._started = self._started, None
+        return started.result()[: self._block] if started else []
+
+
+def _smoothed(steps: list[tuple[Item, Gaussian, Dynamics]]) -> list[tuple[Item, Gaussian]]:
+    items, beliefs, dynamics = zip(*steps, strict=True)
+    onward = dynamics[1:]  # FilterPy's function wants the dynamics that lead away from each step
+    means, covariances, _, _ = kalman.rts_smoother(
+        np.array([belief.mean for belief in beliefs]),
+        np.array([belief.covariance for belief in beliefs]),
+        [step.transition for step in onward],
+        [step.noise for step in onward],
+    )
+    return list(zip(items, map(Gaussian, means, covariances), strict=True))

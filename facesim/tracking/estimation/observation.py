@@ -133,7 +133,7 @@ def _shared_error(points: PointFit, skin: Skin, misfit: Misfit, read: bool) -> n
     """The points' error (actuator,), judged by how well the model fits them: folds and shadows drag whole patches."""
     badness = misfit.median / tuning.WORST_MISFIT
     share = tuning.SHARED_ERROR + min(badness**tuning.MISFIT_POWER, 1 if read else tuning.SHARED_ERROR_ALONE)
-    return points.shared_error(skin, share, tuning.SHARED_SHIFT * badness**2 + 1e-6)
+    return points.shared_error(skin, share, tuning.SHARED_SHIFT * badness**3 + 1e-6)
 
 
 def _other_errors(skin: Skin, read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

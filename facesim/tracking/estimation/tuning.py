@@ -15,7 +15,7 @@ JITTER_SHARE, MOST_JITTER = 0.5, 0.03
 """The error that is new in each frame: as a share of the frame's standard deviation, and the most of an activation."""
 
 # Sparsity: most muscles are at rest most of the time.
-ACTIVE_ODDS = {"everyday": 0.3, "common": 0.15, "rare": 0.03}
+ACTIVE_ODDS = {"everyday": 0.3, "common": 0.15, "rare": 0.01}
 """That a muscle is at work in a frame."""
 ACTIVE_LEVEL = 1.5
 """The scale of its activation if it is. That is nearly flat, so strong movements are not read low."""
@@ -37,7 +37,7 @@ SHARED_ERROR, WORST_MISFIT, MISFIT_POWER = 0.01, 0.0011, 8
 """What neighbouring points share, as a part of their motion: the least; all of it at this misfit [m]; by this power."""
 SHARED_ERROR_ALONE = 0.1
 """The most, if nothing but points is measured: more would only leave the answer to the prior."""
-SHARED_SHIFT = 0.0004
+SHARED_SHIFT = 0.001
 """More [m], whatever their motion, at that misfit."""
 MISSED_SHARE = 1.0
 """Of a movement that the reader sees and the points do not: flow stays behind where the skin has changed its looks."""

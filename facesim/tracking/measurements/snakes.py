@@ -75,8 +75,8 @@ class Snakes:
             places = places + np.linalg.lstsq(normals * trust[:, None], shifts * trust)[0]
         x, y = normals.T
         precision = np.stack([x * x, x * y, y * y]) * trust / (_ERROR * view.scale) ** 2
-        points = curves().points, positions.T.astype("f4"), precision.astype("f4")
-        return Contours(*(np.tile(values, _COPIES) for values in points), self)
+        places, precision = (np.tile(values, _COPIES).astype("f4") for values in (positions.T, precision))
+        return Contours(np.tile(curves().points, _COPIES), places, precision, self)
 
     def _ravines(self, slopes: np.ndarray) -> np.ndarray:
         """The potential (node, sample): lowest where the edge looks as it does at rest, and 0 where it is unlike."""

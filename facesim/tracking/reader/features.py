@@ -85,4 +85,4 @@ def _layers_at(mesh: Mesh, nodes: np.ndarray) -> np.ndarray:
 
 
 def _block_means(grid: np.ndarray, size: int) -> np.ndarray:
-    return sum(grid[row::size, column::size] for row in range(size) for column in range(size)) / np.float32(size**2)
+    return np.add.reduce([grid[row::size, column::size] for row in range(size) for column in range(size)]) / size**2
