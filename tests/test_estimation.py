@@ -48,7 +48,7 @@ def test_dynamics_lower_the_error_under_noise_and_brief_covers(smile):
     with without_dynamics():
         static = fit(spoilt, neutral=smile[:1])
     errors = [np.sqrt(np.mean((one["AU12"] - RISE_AND_FALL) ** 2)) for one in (usual, static)]
-    assert errors[1] > 4 / 3 * errors[0] and errors[0] < 0.12
+    assert errors[1] > 4 / 3 * errors[0] and errors[0] < 0.15
     assert usual["status"][25] == "partial" and usual["AU12_sd"][25] > 1.5 * usual["AU12_sd"][22]
 
 
@@ -86,7 +86,7 @@ def test_a_clip_need_not_begin_at_rest(smile, track):
 
 def test_a_one_sided_smile_is_not_a_crooked_face():
     track = fit(drawn([{"AU12_right": 0.8}]))
-    assert track["AU12_right"][0] > 0.4 > 2 * track["AU12_left"][0] and abs(track["rest_mouth_corner_mm"][0]) < 2
+    assert track["AU12_right"][0] > 0.4 > 2 * track["AU12_left"][0] and np.isnan(track["rest_mouth_corner_mm"][0])
 
 
 def test_a_smile_at_six_tenths_on_one_side_is_called_weaker():

@@ -53,7 +53,6 @@ def test_examples_carry_their_labels():
 
 def test_poses_show_every_unit_and_one_side_alone():
     random = np.random.default_rng(0)
-    units = np.array([poses.random_units(random) for _ in range(400)])
-    assert (units.max(axis=(0, 2)) > 0.7).all() and ((units[:, :SIDED, 0] > 0.3) & (units[:, :SIDED, 1] == 0)).any(
-        0
-    ).all()
+    units = np.array([poses.random_units(random) for _ in range(3000)])
+    left, right = np.moveaxis(units[:, :SIDED], -1, 0)
+    assert (units.max(axis=(0, 2)) > 0.7).all() and ((left > 0.3) & (right == 0)).any(axis=0).all()

@@ -97,7 +97,8 @@ def in_view(track: Track, muscles: Sequence[str]) -> np.ndarray:
 
 def _compare(track: Track, part: str) -> Comparison:
     """The one rule for verdicts: each is given only if the track supports it."""
-    rest = float(np.nanmedian(track[f"rest_{part}_mm"])) if f"rest_{part}_mm" in track else None
+    resting = track.columns.get(f"rest_{part}_mm", np.zeros(0))
+    rest = float(np.nanmedian(resting)) if np.isfinite(resting).any() else None
     pairs = [name for name in _PARTS[part][0] if not {f"{name}_{side}" for side in facs.SIDES} & track.unknown]
     if not pairs:
         return Comparison(rest, doubt=Doubt.NO_SIDES)

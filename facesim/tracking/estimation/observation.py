@@ -76,12 +76,11 @@ def fuse(view: View, observations: list[Observation], last: Fusion | None) -> Fu
     for gaze in (one for one in observations if isinstance(one, Gaze)):
         fixed += Information.of(np.eye(SIZE)[GAZE], gaze.angles, np.full(2, gaze.sd**-2))
 
-    read = units.activations if units else np.zeros(ACTUATORS)
     odds = priors.active_odds() * (units.odds if units else 1)
     sites, misfit = Sites.of_prior(odds, tuning.ACTIVE_LEVEL), last.misfit if last else _UNFITTED
     activations = last.estimate.mean[MUSCLES] if last else np.zeros(ACTUATORS)
     for step in range(_MOST_STEPS):
-        error = np.linalg.norm([_shared_error(points, skin, misfit, bool(units)), *_other_errors(skin, read)], axis=0)
+        error = _error_of_points(points, skin, misfit, units.activations if units else None)
         likelihood, error_of = _with_error(points.information(skin, misfit.squares), error)
         likelihood += fixed + units.information(activations) if units else fixed
         sites = refined(sites, likelihood, MUSCLES, odds, tuning.ACTIVE_LEVEL, _ROUNDS)
@@ -129,18 +128,18 @@ def _synergies() -> Information:
     return Information.of(of_activations(combinations), 0 * precision, precision)
 
 
-def _shared_error(points: PointFit, skin: Skin, misfit: Misfit, read: bool) -> np.ndarray:
-    """The points' error (actuator,), judged by how well the model fits them: folds and shadows drag whole patches."""
+def _error_of_points(points: PointFit, skin: Skin, misfit: Misfit, read: np.ndarray | None) -> np.ndarray:
+    """Their standard deviation as activations (actuator,), beside that of each point by itself.
+
+    Folds and shadows drag whole patches, or hold them back from a movement that was `read`; both show in the misfit.
+    """
     badness = misfit.median / tuning.WORST_MISFIT
-    share = tuning.SHARED_ERROR + min(badness**tuning.MISFIT_POWER, 1 if read else tuning.SHARED_ERROR_ALONE)
-    return points.shared_error(skin, share, tuning.SHARED_SHIFT * badness**3 + 1e-6)
-
-
-def _other_errors(skin: Skin, read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of the points, each (actuator,): lids that follow the eyes, and a movement that was read but not followed."""
+    share = tuning.SHARED_ERROR + min(badness**tuning.MISFIT_POWER, tuning.SHARED_ERROR_ALONE if read is None else 1)
+    dragged = points.shared_error(skin, share, tuning.SHARED_SHIFT * badness**3 + 1e-6)
+    missed = 0 if read is None else np.maximum(read - skin.values[MUSCLES].clip(0), 0)
     pitch = skin.values[GAZE][1]
     with_gaze = tuning.LIDS_WITH_GAZE * (max(-pitch, 0) * _LIDS[0] + max(pitch, 0) * _LIDS[1])
-    return with_gaze, tuning.MISSED_SHARE * np.maximum(read - skin.values[MUSCLES].clip(0), 0)
+    return np.sqrt(dragged**2 + (min(tuning.MISSED_SHARE * badness**2, 1) * missed) ** 2 + with_gaze**2)
 
 
 def _with_error(points: Information, error: np.ndarray) -> tuple[Information, np.ndarray]:

@@ -39,8 +39,8 @@ SHARED_ERROR_ALONE = 0.1
 """The most, if nothing but points is measured: more would only leave the answer to the prior."""
 SHARED_SHIFT = 0.001
 """More [m], whatever their motion, at that misfit."""
-MISSED_SHARE = 1.0
-"""Of a movement that the reader sees and the points do not: flow stays behind where the skin has changed its looks."""
+MISSED_SHARE = 2.0
+"""Of a movement that the reader sees and the points do not, at that misfit. At most all of it counts."""
 LIDS_WITH_GAZE = 0.7
 """[1/rad]. The lids follow the eyes, which is no action."""
 SKIN_LANDMARK_WEIGHT = 0.15
