@@ -62,7 +62,8 @@ class Fusion:
             _faintest() ** 2
             + (tuning.STRENGTH_SD * (1 - priors.motion_gains()) * self.estimate.mean[MUSCLES].clip(0, 1)) ** 2
         )
-        return kept[:, None] * covariance * kept + np.diag(personal)
+        unseen = (tuning.EXCITATION_SD * (1 - self.visibility[MUSCLES])) ** 2
+        return kept[:, None] * covariance * kept + np.diag(personal + unseen)
 
 
 def fuse(view: View, observations: list[Observation], last: Fusion | None) -> Fusion:
