@@ -14,6 +14,7 @@ from facesim.rendering.scene import Scene
 from facesim.reporting.symmetry import compare_sides
 from facesim.tracking import fitting
 from facesim.tracking.measurements.appearance import appearance
+from facesim.tracking.uncertainty import confusability
 from facesim.vision.footage import footage_of
 
 RISE_AND_FALL = np.interp(np.arange(48), [0, 8, 20, 32, 44], [0, 0, 0.7, 0.7, 0])
@@ -98,6 +99,11 @@ def test_a_smile_at_six_tenths_on_one_side_is_called_weaker():
 def test_a_childs_build_is_not_an_action():
     with Scene(facesim.load_face(age=6, identity=500).head, (320, 320)) as scene:
         assert strongest(fit([scene.image()])) < 0.2
+
+
+def test_opposed_muscles_are_known_to_be_confusable():
+    cosines = confusability()[facs.INDEX["levator_palpebrae_left"]]
+    assert cosines[facs.INDEX["orbicularis_oculi_palpebral_left"]] < -0.9 < -0.1 < cosines[facs.INDEX["jaw_open"]]
 
 
 def test_the_reader_earns_its_place_on_real_faces(data, monkeypatch):

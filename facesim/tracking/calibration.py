@@ -42,7 +42,7 @@ def calibrate(
     # The landmark network only guesses at depth, so it is met halfway by the bundled head's.
     shape = _blend_shapes(np.array([sample.alignment.shape for sample in samples]), shares)
     shape[:, 2] = (shape[:, 2] + template().points[LANDMARKS, 2]) / 2
-    person = replace(known or Person.with_landmarks(shape).without(resting.held.mean), resting=resting)
+    person = replace(known or Person.with_landmarks(shape).without(resting.held), resting=resting)
     if person.image is None:
         views = [first_view(person, cameras[best], samples[best]) for best in shares.argmax(axis=1)]
         images = [view.detection.excerpt.through(nodes_by_guides(view)) for view in views]
@@ -56,7 +56,7 @@ def calibrate(
         return person
     if not known:
         seen = _blend_shapes(np.array([fit.seen_shape(person) for fit in fits]), shares)
-        person = replace(person, rest=seen.astype(np.float32)).without(resting.held.mean)
+        person = replace(person, rest=seen.astype(np.float32)).without(resting.held)
     weights = (shares.T @ _zones()[:, NODES]) * [np.maximum(fit.flow.match.ravel(), 0.05) ** 4 for fit in fits]
     return replace(person, image=_blend_images([fit.flow.registration.image for fit in fits], weights))
 

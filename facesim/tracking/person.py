@@ -81,7 +81,7 @@ class Person:
             "lid": _opening(self.rest, "left") - _opening(self.rest, "right"),
             "mouth_corner": float(np.mean(height[[291, 308]] - height[[61, 78]])),
         }
-        held = np.linalg.norm(self.displacement(self.resting.held.mean), axis=0) if self.resting else 0 * height
+        held = np.linalg.norm(self.displacement(self.resting.held), axis=0) if self.resting else 0 * height
         watched = {"brow": left + right, "lid": [159, 386], "mouth_corner": [61, 291]}
         return {part: np.nan if held[watched[part]].max() > _NEAR_REST else differences[part] for part in watched}
 

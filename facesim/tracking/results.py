@@ -108,7 +108,7 @@ class Provenance:
         outside = 1 - view.camera.contains(keyframe.points[:, LANDMARKS]).mean()
         partial = bool(view.hidden.any() or outside > _OUTSIDE)
         error = (fusion.skin.values - fusion.estimate.mean)[MUSCLES]
-        lasting = fusion.lasting_error + view.person.resting.held.covariance
+        lasting = fusion.lasting_error + view.person.resting.doubt.covariance
         return cls(view.person, view.camera, not view.hidden.all(), partial, fusion.misfit.mean, error, lasting)
 
     def before(self, later: Self, frame: Unmeasured) -> Self:
@@ -119,8 +119,9 @@ class Provenance:
 
 def face_fit(number: int, belief: Gaussian, source: Provenance, millimetres: float) -> FaceFit:
     state = belief.mean[VALUES].copy()
-    mean = belief.mean[MUSCLES]
-    skin, state[MUSCLES] = mean + source.skin_error, mean.clip(0, 1)
+    assert source.person.resting
+    skin, mean = state[MUSCLES] + source.skin_error, state[MUSCLES].clip(0) + source.person.resting.doubt.mean
+    state[MUSCLES] = mean.clip(0, 1)
     covariance = belief.covariance[MUSCLES, MUSCLES] + source.lasting_error
     sd = _sd_within_range(mean, covariance.diagonal())
     unit_sd = _sd_within_range(_UNIT_WEIGHTS @ mean, ((_UNIT_WEIGHTS @ covariance) * _UNIT_WEIGHTS).sum(axis=1))

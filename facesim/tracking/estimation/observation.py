@@ -15,7 +15,7 @@ from facesim.tracking.measurements.protocol import Gaze, Observation, Points, Un
 from facesim.tracking.model import template_model
 from facesim.tracking.template import template
 
-_LIDS = facs.RECIPES["AU45"], facs.RECIPES["AU05"]
+_MARGINS = sum(facs.RECIPES[unit] for unit in ("AU05", "AU45", "AU22", "AU23", "AU24", "AU28"))  # of lids and lips
 _STEADYING = values(1, 1, 0.01, 0.1)  # a precision around the prediction, so that what is not seen stays there
 _SETTLED = values(0.06, 0.02, 0.3, np.inf)  # a smaller step is not worth another linearisation
 _MOST_STEPS, _ROUNDS = 4, 5
@@ -133,14 +133,14 @@ def _error_of_points(points: PointFit, skin: Skin, misfit: Misfit, read: np.ndar
     """Their standard deviation as activations (actuator,), beside that of each point by itself.
 
     Folds and shadows drag whole patches, or hold them back from a movement that was `read`; both show in the misfit.
+    Real lids also follow the eyes, and real lips glisten, which only the reader tells from an action.
     """
     badness = misfit.median / tuning.WORST_MISFIT
     share = tuning.SHARED_ERROR + min(badness**tuning.MISFIT_POWER, tuning.SHARED_ERROR_ALONE if read is None else 1)
     dragged = points.shared_error(skin, share, tuning.SHARED_SHIFT * badness**3 + 1e-6)
     missed = 0 if read is None else np.maximum(read - skin.values[MUSCLES].clip(0), 0)
-    pitch = skin.values[GAZE][1]
-    with_gaze = tuning.LIDS_WITH_GAZE * (max(-pitch, 0) * _LIDS[0] + max(pitch, 0) * _LIDS[1])
-    return np.sqrt(dragged**2 + (min(tuning.MISSED_SHARE * badness**2, 1) * missed) ** 2 + with_gaze**2)
+    at_margins = 0 if read is None else _MARGINS * skin.values[MUSCLES] * min(tuning.MARGIN_ERROR * badness**4, 1)
+    return np.sqrt(dragged**2 + (min(tuning.MISSED_SHARE * badness**2, 1) * missed) ** 2 + at_margins**2)
 
 
 def _with_error(points: Information, error: np.ndarray) -> tuple[Information, np.ndarray]:

@@ -42,8 +42,10 @@ _ROUNDS = 20
 class Rest:
     offset: np.ndarray
     """What the reader makes of this person's resting face, (channel,)."""
-    held: Gaussian
-    """The activations in their most restful moment. Its covariance is that of the zero of every other moment."""
+    held: np.ndarray
+    """The activations that their most restful moment clearly holds, (actuator,). The filter measures from there."""
+    doubt: Gaussian
+    """What it may hold besides. That is then in every other moment too."""
 
 
 def _efforts(readings: list[Reading]) -> np.ndarray:
@@ -65,7 +67,7 @@ def estimate_rest(readings: list[Reading], shares: np.ndarray, duration: float, 
     """From moments spread over `duration` [s], with their `restfulness`. If `promised`, nothing is held."""
     levels = np.einsum("cm,mc->c", shares[_ZONE_OF], [reading.levels for reading in readings])
     if promised:
-        return Rest(levels, Gaussian(np.zeros(ACTUATORS), np.zeros((ACTUATORS, ACTUATORS))))
+        return Rest(levels, np.zeros(ACTUATORS), Gaussian(np.zeros(ACTUATORS), np.zeros((ACTUATORS, ACTUATORS))))
     hidden = np.einsum("zm,msa,za->zsa", shares, [reading.hidden for reading in readings], _COVERING).max(axis=(1, 2))
     levels = np.where(hidden[_ZONE_OF] > 0.5, weights()["resting_mean"], levels)
     observer = priors.reading_gains()[:, None] * channel_weights(levels) @ _RECIPES.T
@@ -76,12 +78,14 @@ def estimate_rest(readings: list[Reading], shares: np.ndarray, duration: float, 
     odds *= 1 + tuning.HELD_IF_BUSY * np.median(_efforts(readings), axis=1)[_zones_of(_ACTIONS)]
     sites = refined(Sites.of_prior(odds, tuning.HELD_LEVEL), likelihood, slice(None), odds, tuning.HELD_LEVEL, _ROUNDS)
     held = (likelihood + sites.information(slice(None), len(odds))).gaussian()
-    return Rest(levels - observer @ held.mean, Gaussian(held.mean @ _RECIPES, _RECIPES.T @ held.covariance @ _RECIPES))
+    clear = held.mean * (held.mean**2 / (held.mean**2 + held.covariance.diagonal())) ** 2
+    doubt = Gaussian((held.mean - clear) @ _RECIPES, _RECIPES.T @ held.covariance @ _RECIPES)
+    return Rest(levels - observer @ clear, clear @ _RECIPES, doubt)
 
 
 def held_in(reading: Reading) -> np.ndarray:
-    """The likeliest activations (actuator,) in one picture of a stranger."""
-    return estimate_rest([reading], np.ones((len(ZONES), 1)), 0, promised=False).held.mean
+    """The activations (actuator,) that are clear in one picture of a stranger."""
+    return estimate_rest([reading], np.ones((len(ZONES), 1)), 0, promised=False).held
 
 
 @cache

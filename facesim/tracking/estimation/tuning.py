@@ -23,7 +23,7 @@ SIDES_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.13, 0.08
 """Between the two sides of a muscle, those of one that meets in the middle, and the muscles of one action unit."""
 
 # Points: real skin does not move as the bundled head's does.
-MOTION_GAIN, MOTION_GAINS = 0.88, {"AU01": 0.8, "AU04": 0.8, "AU15": 0.8, "AU18": 0.6, "AU45": 0.6}
+MOTION_GAIN, MOTION_GAINS = 0.88, {"AU01": 0.8, "AU04": 0.8, "AU15": 0.8, "AU18": 0.6, "AU45": 0.52}
 """How far scanned faces' points are seen to move, beside the bundled head's: usually, and for these units."""
 STRENGTH_SD = 0.6
 """How much that varies from face to face, as a share of what it falls short of 1."""
@@ -37,19 +37,19 @@ SHARED_ERROR, WORST_MISFIT, MISFIT_POWER = 0.01, 0.0011, 8
 """What neighbouring points share, as a part of their motion: the least; all of it at this misfit [m]; by this power."""
 SHARED_ERROR_ALONE = 0.1
 """The most, if nothing but points is measured: more would only leave the answer to the prior."""
-SHARED_SHIFT = 0.001
+SHARED_SHIFT = 0.0005
 """More [m], whatever their motion, at that misfit."""
-MISSED_SHARE = 2.0
+MISSED_SHARE = 3.0
 """Of a movement that the reader sees and the points do not, at that misfit. At most all of it counts."""
-LIDS_WITH_GAZE = 0.7
-"""[1/rad]. The lids follow the eyes, which is no action."""
+MARGIN_ERROR = 4.0
+"""Of the motion of the lids' and lips' margins, at that misfit. At most all of it counts."""
 SKIN_LANDMARK_WEIGHT = 0.15
 """Of the landmarks on bare skin, beside those on the lids and inner lips. They follow it poorly."""
 
 # The reader. These scale what was measured when it was taught.
 READING_GAIN, GAIN_POWER = 1.0, 0.3
 """Its gain is this times a power of its slope on renders. Real faces show more than renders, so that is under 1."""
-READING_NOISE, READING_ERROR = 1.4, 0.7
+READING_NOISE, READING_ERROR = 1.5, 0.7
 """Times its spread on resting strangers, and times its error in proportion to the level."""
 EVIDENCE, EVEN_READING = 15.0, 0.08
 """The log odds that a unit is at work grow by this for each unit of its reading beyond the second number."""

@@ -58,7 +58,7 @@ def _unexplained(view: View, carried: np.ndarray, match: np.ndarray) -> np.ndarr
 
 
 def _registered(view: View, start: np.ndarray, far: bool = False) -> Flow:
-    excerpt, chosen = view.detection.excerpt, _chosen_nodes()
+    excerpt, chosen = view.detection.excerpt, chosen_nodes()
     smooth = excerpt.inside(view.predicted[:, NODES])
     registration = view.person.reference.register(excerpt.grey, excerpt.inside(start), smooth, far)
     match = cv2.blur(correlation(registration.moments), (3, 3))
@@ -70,7 +70,7 @@ def _registered(view: View, start: np.ndarray, far: bool = False) -> Flow:
 
 
 @cache
-def _chosen_nodes() -> np.ndarray:
+def chosen_nodes() -> np.ndarray:
     """Every second node, since neighbours pool the same pixels. Both sides get the same ones."""
     row, column = np.indices((ROWS, COLUMNS)).reshape(2, -1)
     return np.flatnonzero(template().usable & ((row + abs(2 * column - COLUMNS + 1) // 2) % 2 == 0))
