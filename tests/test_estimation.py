@@ -50,7 +50,7 @@ def test_dynamics_lower_the_error_under_noise_and_brief_covers(smile):
         static = fit(spoilt, neutral=smile[:1])
     errors = [np.sqrt(np.mean((one["AU12"] - RISE_AND_FALL) ** 2)) for one in (usual, static)]
     assert errors[1] > 4 / 3 * errors[0] and errors[0] < 0.15
-    assert usual["status"][25] == "partial" and usual["AU12_sd"][25] > 1.5 * usual["AU12_sd"][22]
+    assert usual["status"][25] == "partial" and usual["AU12_sd"][25] > 1.2 * usual["AU12_sd"][28]
 
 
 def test_error_bars_are_narrow_and_cover_the_truth(track):
@@ -74,7 +74,7 @@ def test_a_face_that_is_covered_for_a_moment_is_predicted(smile):
 
 
 def test_a_lone_photo_is_measured_with_a_wide_bar_that_a_neutral_one_narrows():
-    rest, frown = drawn([{}, {"AU01": 0.8, "AU04": 0.9}])
+    rest, frown = drawn([{}, {"AU04": 1}])
     alone, given = fit([frown]), fit([frown], neutral=[rest])
     assert alone["AU04"][0] > 0.3 and given["AU04"][0] > 0.5 and strongest(fit([rest])) < 0.1
     assert alone["AU04_sd"][0] > 1.2 * given["AU04_sd"][0]

@@ -94,7 +94,7 @@ def _smirk(activations: np.ndarray) -> float:
     """From 0 for an even smile or stretch, towards 1 if one side is at rest or the corners only dimple."""
     sides = _CORNERS @ activations
     dimple, smile, stretch = (facs.unit_level(unit, activations) for unit in ("AU14", "AU12", "AU20"))
-    return float(max(np.ptp(sides) / (sides.max() + _NOISE), dimple / (dimple + smile + stretch + _NOISE)))
+    return float(max(np.ptp(sides) / (sides.max() + _NOISE), (dimple / (dimple + smile + stretch + _NOISE)) ** 2))
 
 
 def match(clip: Clip, span: Span) -> tuple[dict[str, float], np.ndarray]:
