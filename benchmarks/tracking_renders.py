@@ -86,7 +86,9 @@ def error_bars(folder: Path) -> None:
 def clean_smile(folder: Path) -> None:
     found = facesim.fit(rendered(folder / "smile.mp4", facesim.simulate("smile").track), neutral="0:0.2")
     names = "AU12_sd", "AU12_left_sd", "zygomaticus_major_left_sd"
-    print("A clean smile with its neutral face, at most:", {name: round(float(found[name].max()), 3) for name in names})
+    smiling = found["AU12"] > 0.2
+    spreads = {name: np.percentile(found[name][smiling], [50, 100]).round(3).tolist() for name in names}
+    print("A clean smile with its neutral face, median and largest:", spreads)
 
 
 @contextmanager

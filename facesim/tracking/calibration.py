@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 
 from facesim.tracking import bundle
 from facesim.tracking.camera import Camera, towards_camera
 from facesim.tracking.detection import Detection
 from facesim.tracking.estimation.geometry import Skin, facing
 from facesim.tracking.estimation.observation import Fusion, fuse
-from facesim.tracking.estimation.rest import estimate_rest, restfulness
+from facesim.tracking.estimation.rest import at_mode, estimate_rest, motion_efforts, restfulness, restlessness
 from facesim.tracking.estimation.state import MUSCLES, POSE
 from facesim.tracking.measurements.flow import flow, nodes_by_guides
 from facesim.tracking.measurements.landmarks import landmarks
@@ -35,9 +36,10 @@ def calibrate(
     """
     scale = float(np.median([sample.alignment.scale for sample in samples]))
     cameras = [Camera.of(sample.frame.size, fov, scale) for sample in samples]
-    readings, times = [sample.reading for sample in samples], [sample.frame.time for sample in samples]
-    shares = restfulness(readings, np.array([1 - sample.alignment.rotation[2, 2] for sample in samples]))
-    resting = (known and known.resting) or estimate_rest(readings, shares, max(times) - min(times), at_rest)
+    readings, duration = [sample.reading for sample in samples], np.ptp([sample.frame.time for sample in samples])
+    turns = np.array([1 - sample.alignment.rotation[2, 2] for sample in samples])
+    shares = restfulness(readings, turns)
+    resting = (known and known.resting) or estimate_rest(readings, shares, duration, at_rest)
 
     # The landmark network only guesses at depth, so it is met halfway by the bundled head's.
     shape = _blend_shapes(np.array([sample.alignment.shape for sample in samples]), shares)
@@ -54,9 +56,12 @@ def calibrate(
     person = replace(person, camera=fits[0].view.camera)
     if known and known.image is not None:
         return person
+    seen = np.array([fit.seen_shape(person) for fit in fits])
+    distances = _distances(seen)
+    shares = at_mode(restfulness(readings, turns, motion_efforts(seen)), distances)
     if not known:
-        seen = _blend_shapes(np.array([fit.seen_shape(person) for fit in fits]), shares)
-        person = replace(person, rest=seen.astype(np.float32)).without(resting.held)
+        resting = estimate_rest(readings, shares, duration, at_rest, restlessness(distances))
+        person = replace(person, rest=_blend_shapes(seen, shares).astype("f4"), resting=resting).without(resting.held)
     weights = (shares.T @ _zones()[:, NODES]) * [np.maximum(fit.flow.match.ravel(), 0.05) ** 4 for fit in fits]
     return replace(person, image=_blend_images([fit.flow.registration.image for fit in fits], weights))
 
@@ -124,6 +129,14 @@ def _zones() -> np.ndarray:
     lids = np.clip(3 - 2 * np.hypot((x - 0.032) / 0.018, y / 0.009), 0, 1)
     brows = np.clip((y + 0.02) / 0.02, 0, 1)
     return np.stack([brows * (1 - lids), lids, (1 - brows) * (1 - lids)])
+
+
+def _distances(shapes: np.ndarray) -> np.ndarray:
+    """[m], (zone, sample, sample), between shapes (sample, point, 3): the RMS over each zone, from the front."""
+    flat, zones = shapes[:, NODES, :2] - shapes[0, NODES, :2], _zones()[:, NODES] * template().usable
+    return np.array(
+        [squareform(pdist((flat * np.sqrt(zone / zone.sum())[:, None]).reshape(len(flat), -1))) for zone in zones]
+    )
 
 
 def _blend_shapes(shapes: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -36,6 +36,7 @@ NEEDS: dict[str, list[dict[str, float]]] = {
     ],
     "fear": [
         {"inner brow up": 0.8, "stretch": 0.9},
+        {"inner brow up": 0.8, "stretch": 0.8, "corners down": 0.3},
         {"inner brow up": 0.8, "lower lip down": 0.5},
         {"brow down": 0.7, "stretch": 0.9, "lower lip down": 0.4},
         {"lid up": 0.7, "stretch": 0.9},
@@ -50,12 +51,12 @@ ALLOWS = {
     "surprise": {"inner brow up": 0.4, "outer brow up": 0.4, "lid up": 0.7, "pucker": 0.3, "lower lip down": 0.3}
     | {"upper lip up": 0.2, "stretch": 0.1, "corners down": 0.1},
     "anger": {"lid up": 0.5, "squint": 0.7, "lips pressed": 0.6, "nose wrinkle": 0.06, "pucker": 0.4}
-    | {"corners down": 0.2, "stretch": 0.15},
+    | {"corners down": 0.2, "stretch": 0.15, "inner brow up": 0.1},
     "disgust": {"brow down": 0.9, "squint": 0.9, "corners down": 0.3, "lips pressed": 0.4, "upper lip up": 0.4}
     | {"lower lip down": 0.3, "stretch": 0.2, "jaw drop": 0.2, "corners up": 0.25, "pucker": 0.2},
     "brow_raise": {"inner brow up": 0.4, "lid up": 0.7},
     "sadness": {"inner brow up": 0.3, "outer brow up": 0.3, "brow down": 0.7, "lips pressed": 0.5, "squint": 0.2},
-    "fear": {"outer brow up": 0.6, "brow down": 0.7, "lid up": 0.7, "squint": 0.3, "corners down": 0.3}
+    "fear": {"outer brow up": 0.6, "brow down": 0.7, "lid up": 0.7, "squint": 0.3, "corners down": 0.5}
     | {"lower lip down": 0.5, "jaw drop": 0.3, "upper lip up": 0.3, "corners up": 0.3, "stretch": 0.3},
     "contempt": {"stretch": 0.3, "lips pressed": 0.4, "squint": 0.15},
 }
@@ -68,6 +69,7 @@ _NOISE = 0.03  # of a level, besides the track's own uncertainty
 _VARIATION = 0.45  # of a needed action's logarithm, from person to person
 _CROSSTALK = 0.03  # into any action, as a share of the intensity
 _STRAY, _STRAY_LEVEL = 0.04, 0.3  # the chance of an action that does not belong, and its usual share of the intensity
+_OPTIONAL = 0.35  # the chance of an action that is allowed
 _DEFINING = 0.4  # the least share of all that is held that the needed actions should make up
 _UNKNOWN_ODDS, _UNKNOWN_SHARE = 0.01, 0.2  # its prior odds, and the probability of each action under it
 
@@ -103,7 +105,7 @@ def match(clip: Clip, span: Span) -> tuple[dict[str, float], np.ndarray]:
     levels, sd = clip.held[rows].mean(axis=0), action_sd(clip.sd[rows]).mean(axis=0)
     noise = np.sqrt(_NOISE**2 + (0.5 * sd) ** 2 + (0.7 * clip.talking[rows].mean() * SPEECH_LEVELS) ** 2)
     gains = _INTENSITIES[:, None, None]
-    chances, usual = np.where(_ALLOWED > 0, 0.5, _STRAY), gains * np.where(_ALLOWED > 0, _ALLOWED, _STRAY_LEVEL)
+    chances, usual = np.where(_ALLOWED > 0, _OPTIONAL, _STRAY), gains * np.where(_ALLOWED > 0, _ALLOWED, _STRAY_LEVEL)
     optional = _optional_density(levels, np.hypot(noise, _CROSSTALK * gains), chances, usual)
     densities = np.where(
         _NEEDED > 0, _required_density(levels, noise / 2, gains * _NEEDED), optional

@@ -39,7 +39,7 @@ SHARED_ERROR_ALONE = 0.1
 """The most, if nothing but points is measured: more would only leave the answer to the prior."""
 SHARED_SHIFT = 0.0005
 """More [m], whatever their motion, at that misfit."""
-MISSED_SHARE = 3.0
+MISSED_SHARE = 5.0
 """Of a movement that the reader sees and the points do not, at that misfit. At most all of it counts."""
 MARGIN_ERROR = 4.0
 """Of the motion of the lids' and lips' margins, at that misfit. At most all of it counts."""
@@ -59,13 +59,15 @@ HELD_ODDS, HELD_ON_ONE_SIDE = 0.3, 0.1
 """That a photo holds a given action unit; and the factor on that for more of it on one side."""
 HELD_LEVEL = 0.6
 """Its mean level if it is."""
-HELD_TIME = 6.0
+HELD_TIME = 1.5
 """[s] of footage that halve those odds, since few hold a face for long."""
-HELD_IF_BUSY = 20.0
-"""They grow by this factor for each unit of effort in a zone's median moment: a busy face may never rest."""
+WELL_READ = 0.15
+"""The odds are lower in proportion for a unit that the reader reads with a smaller slope than this."""
+HELD_IF_RESTLESS, ALIKE = 80.0, 0.0008
+"""Times that slope, they are this much higher where a zone may never rest: few moments lie within this [m]."""
 POPULATION_SPREAD, POPULATION_FLOOR = 1.15, 0.06
 """How much more the readings of resting faces vary than the studio photos' did, and the least that any varies."""
-RESTFUL_SPREAD = 0.25
-"""A moment whose readings sum to this much more than another's counts e times less as rest."""
-TURNED_COST, HIDDEN_COST, OTHER_ZONES = 3.0, 3.0, 0.3
-"""What is added to that sum by a turned head (times 1 - cosine), a covered area, and the other zones' sums."""
+RESTFUL_SPREAD, MODE_POWER = 0.14, 6
+"""A moment with this much more effort counts e times less as rest; and by this power of how many are like it."""
+TURNED_COST, HIDDEN_COST, OTHER_ZONES = 1.5, 3.0, 0.3
+"""What is added to its effort by a turned head (times 1 - cosine), a covered area, and the other zones' efforts."""
