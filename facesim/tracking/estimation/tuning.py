@@ -23,7 +23,7 @@ SIDES_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.13, 0.08
 """Between the two sides of a muscle, those of one that meets in the middle, and the muscles of one action unit."""
 
 # Points: real skin does not move as the bundled head's does.
-MOTION_GAIN, MOTION_GAINS = 0.88, {"AU01": 0.8, "AU04": 0.8, "AU15": 0.8, "AU18": 0.6, "AU45": 0.52}
+MOTION_GAIN, MOTION_GAINS = 0.88, {"AU01": 0.8, "AU04": 0.8, "AU15": 0.8, "AU18": 0.57, "AU45": 0.52}
 """How far scanned faces' points are seen to move, beside the bundled head's: usually, and for these units."""
 STRENGTH_SD = 0.6
 """How much that varies from face to face, as a share of what it falls short of 1."""
@@ -63,7 +63,7 @@ HELD_TIME = 1.5
 """[s] of footage that halve those odds, since few hold a face for long."""
 WELL_READ = 0.15
 """The odds are lower in proportion for a unit that the reader reads with a smaller slope than this."""
-HELD_IF_RESTLESS, ALIKE = 80.0, 0.0008
+HELD_IF_RESTLESS, ALIKE = 15.0, 0.0008
 """Times that slope, they are this much higher where a zone may never rest: few moments lie within this [m]."""
 POPULATION_SPREAD, POPULATION_FLOOR = 1.15, 0.06
 """How much more the readings of resting faces vary than the studio photos' did, and the least that any varies."""
