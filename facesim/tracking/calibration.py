@@ -11,8 +11,9 @@ from facesim.tracking import bundle
 from facesim.tracking.camera import Camera, towards_camera
 from facesim.tracking.detection import Detection
 from facesim.tracking.estimation.geometry import Skin, facing
+from facesim.tracking.estimation.moments import at_mode, motion_efforts, restfulness, restlessness
 from facesim.tracking.estimation.observation import Fusion, fuse
-from facesim.tracking.estimation.rest import at_mode, estimate_rest, motion_efforts, restfulness, restlessness
+from facesim.tracking.estimation.rest import estimate_rest
 from facesim.tracking.estimation.state import MUSCLES, POSE
 from facesim.tracking.measurements.flow import flow, nodes_by_guides
 from facesim.tracking.measurements.landmarks import landmarks

@@ -150,16 +150,14 @@ class MultiFaceTracker:
         if pending:
             pending.faces += 1
             followed.frames.append(pending)
-        if state.estimates:
-            earlier, followed.provenance = followed.provenance, Provenance.of(state.keyframe)
+        earlier = followed.provenance
+        latest = followed.provenance = Provenance.of(state.keyframe) if state.estimates else earlier
         for estimate in state.estimates:
-            source = (
-                earlier.before(followed.provenance, estimate.unmeasured) if estimate.unmeasured else followed.provenance
+            item = (
+                followed.frames.popleft(),
+                earlier.before(latest, estimate.unmeasured) if estimate.unmeasured else latest,
             )
-            self._deliver(
-                identity,
-                followed.smoother.push((followed.frames.popleft(), source), estimate.belief, estimate.dynamics),
-            )
+            self._deliver(identity, followed.smoother.push(item, estimate.belief, estimate.dynamics))
 
     def _sample(self, identity: Identity, detection: Detection) -> None:
         """Remember how someone looks now. One who was not surveyed is calibrated anew as samples gather."""

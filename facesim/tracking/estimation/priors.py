@@ -47,7 +47,7 @@ def motion_gains() -> np.ndarray:
 @cache
 def reading_gains() -> np.ndarray:
     """What the reader makes of each unit at full strength, (channel,)."""
-    return tuning.READING_GAIN * weights()["gain"] ** tuning.GAIN_POWER
+    return weights()["gain"] ** tuning.GAIN_POWER
 
 
 @cache

@@ -47,10 +47,10 @@ SKIN_LANDMARK_WEIGHT = 0.15
 """Of the landmarks on bare skin, beside those on the lids and inner lips. They follow it poorly."""
 
 # The reader. These scale what was measured when it was taught.
-READING_GAIN, GAIN_POWER = 1.0, 0.3
-"""Its gain is this times a power of its slope on renders. Real faces show more than renders, so that is under 1."""
+GAIN_POWER = 0.3
+"""Its gain is this power of its slope on renders, since real faces show more than renders do."""
 READING_NOISE, READING_ERROR = 1.5, 0.7
-"""Times its spread on resting strangers, and times its error in proportion to the level."""
+"""Times its measured error at rest, and times its error in proportion to the level."""
 EVIDENCE, EVEN_READING = 15.0, 0.08
 """The log odds that a unit is at work grow by this for each unit of its reading beyond the second number."""
 
