@@ -23,7 +23,7 @@ SIDES_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.13, 0.08
 """Between the two sides of a muscle, those of one that meets in the middle, and the muscles of one action unit."""
 
 # Points: real skin does not move as the bundled head's does.
-MOTION_GAIN, MOTION_GAINS = 0.88, {"AU01": 0.8, "AU04": 0.8, "AU15": 0.8, "AU18": 0.57, "AU45": 0.52}
+MOTION_GAIN, MOTION_GAINS = 0.88, {"AU01": 0.8, "AU04": 0.8, "AU15": 0.8, "AU18": 0.52, "AU45": 0.52}
 """How far scanned faces' points are seen to move, beside the bundled head's: usually, and for these units."""
 STRENGTH_SD = 0.6
 """How much that varies from face to face, as a share of what it falls short of 1."""
