@@ -107,12 +107,14 @@ def dynamics(folder: Path) -> None:
         images.append(
             cv2.rectangle(image, (200, 275), (440, 400), (90, 120, 150), -1) if frame.index % 19 > 14 else image
         )
-    errors = []
+    errors, smiles = [], []
     for setting in (nullcontext, without_dynamics):
         with setting():
             found = facesim.fit(footage_of(images)).one_face()
         errors.append(np.sqrt(np.nanmean((found.activations - truth.activations) ** 2)))
+        smiles.append(np.sqrt(np.nanmean((found["AU12"] - truth["AU12"]) ** 2)))
     print(f"Noisy, mouth covered 4 frames in 19: RMS error {errors[0]:.4f}; {errors[1]:.4f} without dynamics")
+    print(f"  of AU12 alone {smiles[0]:.4f}; {smiles[1]:.4f} without dynamics")
 
 
 def weakness(folder: Path) -> None:

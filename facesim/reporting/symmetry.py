@@ -19,7 +19,7 @@ LEAST_EFFORT = 0.15
 _NEAR_PEAK = 0.9
 _SURE = 0.1  # the standard deviation of a muscle that is seen well
 _SLIGHT, _MARKED = 0.1, 1 / 3  # differences, as shares of the stronger side
-_UNSHARED = 0.5  # of a muscle's error; the rest is the same on both sides, and cancels. See benchmarks/symmetry.py
+_UNSHARED = 0.7  # of a muscle's error; the rest is the same on both sides, and cancels. See benchmarks/symmetry.py
 
 # For each part: its muscles, and on each side the landmarks whose signed sum follows it.
 _PARTS = {

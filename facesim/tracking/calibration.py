@@ -35,6 +35,7 @@ def calibrate(
 
     Of a `known` person only what is missing is learnt: the depth, and the looks if they do not match.
     """
+    samples = [sample for sample in samples if not sample.reading.hidden.any()] or samples
     scale = float(np.median([sample.alignment.scale for sample in samples]))
     cameras = [Camera.of(sample.frame.size, fov, scale) for sample in samples]
     readings, duration = [sample.reading for sample in samples], np.ptp([sample.frame.time for sample in samples])

@@ -46,10 +46,8 @@ class Fusion:
 
     @property
     def measurement(self) -> Gaussian:
-        """For the filter. Of a value that is hidden it says no more than the population does."""
-        unseen = np.minimum(
-            tuning.MOST_JITTER**2 * (np.maximum(self.visibility, 0.01) ** -8 - 1), tuning.EXCITATION_SD**2
-        )
+        """For the filter. A value that is hidden is only drawn slowly towards the population's."""
+        unseen = np.minimum(tuning.MOST_JITTER**2 * (np.maximum(self.visibility, 0.01) ** -8 - 1), tuning.HIDDEN_SD**2)
         return Gaussian(
             self.estimate.mean, self._jitter[:, None] * self.estimate.covariance * self._jitter + np.diag(unseen)
         )

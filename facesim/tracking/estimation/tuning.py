@@ -13,6 +13,8 @@ JUMP = 2.5
 """A frame that lies more standard deviations than this from its prediction shows a sudden movement."""
 JITTER_SHARE, MOST_JITTER = 0.5, 0.03
 """The error that is new in each frame: as a share of the frame's standard deviation, and the most of an activation."""
+HIDDEN_SD = 1.2
+"""That error for a hidden value. An expression outlasts a cover of half a second, but not one of several."""
 
 # Sparsity: most muscles are at rest most of the time.
 ACTIVE_ODDS = {"everyday": 0.3, "common": 0.15, "rare": 0.01}
