@@ -82,14 +82,15 @@ def latency(clip: Path) -> np.ndarray:
 
 def compare(data: Path, folder: Path, repeats: int, hour: bool) -> None:
     peer, output = [peer_python(folder), PEER], ["-o", folder / "track.csv"]
-    long = repeated(data / "actions/001.mp4", 4, folder / "long.mp4")
+    long = repeated(data / "actions/001.mp4", 2, folder / "long.mp4")
     large, photo = enlarged(data / "actions/001.mp4", folder / "1080p.mp4"), data / "photos/neutral/001.jpg"
     jobs = {
-        "128 s at 640x480": (long, [*FIT, long, *output]),
+        "webcam.mp4": (data / "clips/webcam.mp4", [*FIT, data / "clips/webcam.mp4", *output]),
+        "clip3.mp4": (data / "coded/clip3.mp4", [*FIT, data / "coded/clip3.mp4", *output]),
+        "64 s at 640x480": (long, [*FIT, long, *output]),
         "the same, --fast": (long, [*FIT, long, "--fast", *output]),
         "the same, facesim.fit": (long, [*LIBRARY, long]),
         "32 s at 1080p": (large, [*FIT, large, *output]),
-        "webcam.mp4": (data / "clips/webcam.mp4", [*FIT, data / "clips/webcam.mp4", *output]),
         "a 2 s clip": (data / "clips/smile.mp4", [*FIT, data / "clips/smile.mp4", *output]),
         "a photo": (photo, [*FIT, photo, *output]),
     }
