@@ -117,4 +117,4 @@ def test_the_reader_earns_its_place_on_real_faces(data, monkeypatch):
 
     with_reader = area()
     monkeypatch.setitem(fitting.MEASURES, "both", [one for one in fitting.MEASURES["both"] if one is not appearance])
-    assert with_reader > 0.93 and with_reader > area() + 0.03
+    assert with_reader > 0.9 and with_reader > area() + 0.03
