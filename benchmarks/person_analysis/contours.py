@@ -1,4 +1,4 @@
-"""Snakes beside the other measurements on `actions/`. Their constants were chosen on the first and third clips."""
+"""Snakes beside the other measurements on `actions/`."""
 
 from pathlib import Path
 
@@ -25,5 +25,5 @@ def run(data: Path) -> dict:
         scores = np.array([score(clip, measure) for clip in sorted(data.glob("actions/*.mp4"))])
         r, gain, rest, pose = scores[1::2].mean(0)
         print(f"  {measure}: r {r:.2f}, gain {gain:.2f}, rest {rest:.3f}, pose {pose:.1f} degrees", end="")
-        print(f" on clips left out; r {scores[:, 0].mean():.2f} on all {len(scores)}")
+        print(f" on every second clip; r {scores[:, 0].mean():.2f} on all {len(scores)}")
     return {}

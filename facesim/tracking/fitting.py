@@ -18,7 +18,7 @@ from facesim.tracking.keyframes import EVERY_FRAME, FAST, USUAL
 from facesim.tracking.measurements.appearance import appearance
 from facesim.tracking.measurements.flow import flow
 from facesim.tracking.measurements.gaze import gaze
-from facesim.tracking.measurements.landmarks import landmarks
+from facesim.tracking.measurements.landmarks import landmarks, landmarks_alone
 from facesim.tracking.measurements.protocol import Measurement
 from facesim.tracking.measurements.snakes import snakes
 from facesim.tracking.multiface import MultiFaceTracker, Settings
@@ -32,7 +32,7 @@ from facesim.vision.limits import MAX_FACES
 MEASURES: dict[str, tuple[Measurement, ...]] = {
     "both": (flow, landmarks, appearance, gaze),
     "flow": (flow, gaze),
-    "landmarks": (landmarks, gaze),
+    "landmarks": (landmarks_alone, gaze),
     "snakes": (snakes, gaze),
 }
 """What each way of measuring gives the filter."""

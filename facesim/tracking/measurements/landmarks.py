@@ -1,5 +1,7 @@
 """The landmark network's points, taken at their word. They hold the pose, and see the lids and the inner lips."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from facesim.tracking.estimation import tuning
@@ -15,6 +17,7 @@ def _errors() -> np.ndarray:
     return errors[GUIDES]
 
 
+_ALONE = 6.0  # times their precision, where there is no flow
 _WEIGHTS = np.where(np.isin(GUIDES, [*LIDS, *INNER_LIPS, *EYE_CORNERS]), 1, tuning.SKIN_LANDMARK_WEIGHT)
 _PRECISION = np.outer([1, 0, 1], _WEIGHTS / _errors() ** 2).astype(np.float32)
 
@@ -26,3 +29,9 @@ def guides_of(landmarks: np.ndarray) -> np.ndarray:
 
 def landmarks(view: View, last: Points | None = None) -> Points:
     return Points(GUIDES, guides_of(view.detection.landmarks), _PRECISION / view.scale**2)
+
+
+def landmarks_alone(view: View, last: Points | None = None) -> Points:
+    """As other trackers use them. With nothing else to see the skin, they count in full."""
+    seen = landmarks(view)
+    return replace(seen, precision=(seen.precision * _ALONE / _WEIGHTS).astype(np.float32))

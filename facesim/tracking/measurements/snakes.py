@@ -26,8 +26,6 @@ _BESIDE = np.array([-0.0015, 0, 0.0015])  # the normals that are averaged for on
 _BLUR, _REACH, _SLIPPED, _ERROR = 0.0008, 0.003, 0.003, 0.0002  # [m]
 _WINDOW = np.hanning(23)[3:-3] / np.hanning(23)[3:-3].sum()  # over the samples that make up the look of an edge
 _FAINT = 0.01  # an edge that is half trusted: the change of log brightness in a millimetre
-_COPIES = 4
-"""The filter caps what one point may say, and a node stands for a length of contour, so it is given as several."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +73,7 @@ class Snakes:
             places = places + np.linalg.lstsq(normals * trust[:, None], shifts * trust)[0]
         x, y = normals.T
         precision = np.stack([x * x, x * y, y * y]) * trust / (_ERROR * view.scale) ** 2
-        places, precision = (np.tile(values, _COPIES).astype("f4") for values in (positions.T, precision))
-        return Contours(np.tile(curves().points, _COPIES), places, precision, self)
+        return Contours(curves().points, positions.T.astype("f4"), precision.astype("f4"), self)
 
     def _ravines(self, slopes: np.ndarray) -> np.ndarray:
         """The potential (node, sample): lowest where the edge looks as it does at rest, and 0 where it is unlike."""
