@@ -7,7 +7,7 @@ from torch import nn
 from facesim import facs
 from facesim.archive import Arrays
 from facesim.tracking.reader.features import layout
-from facesim.tracking.reader.network import CHANNELS, UNITS, as_channels, levels_of, sides_apart
+from facesim.tracking.reader.network import CHANNELS, UNITS, as_channels, in_float32, levels_of, sides_apart
 from teaching.examples import RENDER, RESTING, Examples
 
 _UPPER = np.isin(UNITS, ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09", "AU45"))
@@ -41,16 +41,12 @@ def train(examples: Examples) -> Arrays:
     for fold in range(_FOLDS):
         left_out = plain.person % _FOLDS == fold
         arrays = scales | _zone_networks(plain.rows(~left_out), scales)
-        unseen[left_out] = levels_of(_in_float32(arrays), plain.features[left_out].astype(np.float32))
+        unseen[left_out] = levels_of(in_float32(arrays), plain.features[left_out].astype(np.float32))
     scales["side_gain"] = _side_gains(plain, unseen)
     unseen = sides_apart(unseen, scales["side_gain"])
     everything, covers = np.arange(len(scales["mean"])), np.clip(2.5 * examples.hidden - 0.6, 0, 1)
     hidden = _fit("hidden", examples, scales, everything, covers, nn.functional.binary_cross_entropy_with_logits, 32)
     return scales | _zone_networks(plain, scales) | hidden | _errors(plain, unseen)
-
-
-def _in_float32(arrays: Arrays) -> Arrays:
-    return {name: array.astype(np.float32) if array.dtype == np.float16 else array for name, array in arrays.items()}
 
 
 def _scales(features: np.ndarray) -> Arrays:

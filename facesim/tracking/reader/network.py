@@ -31,7 +31,11 @@ class Reading:
 
 @cache
 def weights() -> Arrays:
-    arrays = load_arrays(WEIGHTS, "reader", 1)[1]
+    return in_float32(load_arrays(WEIGHTS, "reader", 1)[1])
+
+
+def in_float32(arrays: Arrays) -> Arrays:
+    """Weights are stored in half precision, and run in single."""
     return {name: array.astype(np.float32) if array.dtype == np.float16 else array for name, array in arrays.items()}
 
 
