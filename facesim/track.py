@@ -4,20 +4,24 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, overload
 
 import numpy as np
 
+import facesim
 from facesim import facs
 from facesim.errors import FacesimError, FacesimWarning, unknown_name
 from facesim.files import Kind, PathLike, first_rows, whole_file
 
 if TYPE_CHECKING:
     import pandas
+    from matplotlib.axes import Axes
 
 POSE_COLUMNS = ("head_yaw", "head_pitch", "head_roll", "gaze_yaw", "gaze_pitch", "head_x", "head_y", "head_z")
 CHECKSUM = "muscle_checksum"
 """The column by which a reader knows that a file's muscles are untouched, so that an edited action unit counts."""
+SAME_TIME = 1e-4
+"""Times this close [s] are one, since files round them."""
 _STILL_LEVEL, _STILL_ANGLE = 0.1, 3.0  # the ranges within which a picture of a face seems to move; [degrees]
 
 
@@ -60,14 +64,30 @@ class Track:
         """A track of activations (row, actuator) at times [s] (row,)."""
         return cls({"time": np.asarray(time, float), **others, **dict(zip(facs.ACTUATORS, activations.T, strict=True))})
 
+    @staticmethod
+    def from_dataframe(frame: "pandas.DataFrame") -> "Track":
+        """A track of a DataFrame with the columns of a track's file: `time`, and any muscles or action units."""
+        return facesim.read_track(frame)
+
     def __len__(self) -> int:
         return len(self.time)
 
     def __contains__(self, name: str) -> bool:
         return name in self.columns or name in facs.RECIPES or name == CHECKSUM
 
-    def __getitem__(self, name: str) -> np.ndarray:
-        """A column (row,). A muscle or action unit named without a side is the mean of both."""
+    @overload
+    def __getitem__(self, name: str) -> np.ndarray: ...
+    @overload
+    def __getitem__(self, name: slice) -> Self: ...
+    def __getitem__(self, name: str | slice) -> np.ndarray | Self:
+        """A column (row,), or for `track[1.5:3]` the rows `between` those seconds.
+
+        A muscle or action unit named without a side is the mean of both.
+        """
+        if isinstance(name, slice):
+            if name.step is not None:
+                raise FacesimError("a track is sliced by seconds, with no step; `rows` picks rows")
+            return self.between(name.start, name.stop)
         if name in self.columns:
             return self.columns[name]
         if known := facs.canonical_name(name):
@@ -78,6 +98,19 @@ class Track:
 
     def __repr__(self) -> str:
         return f"Track({len(self)} rows, {np.ptp(self.time) if len(self) else 0:.2f} s)"
+
+    def _repr_html_(self) -> str:
+        from facesim.plotting import notebook_view
+
+        return notebook_view(self)
+
+    def plot(self, *names: str, ax: "Axes | None" = None, face_id: int | None = None) -> "Axes":
+        """Draw columns against time, by default the most active muscles, in bands of two standard deviations."""
+        from matplotlib import pyplot
+
+        from facesim.plotting import draw_track
+
+        return draw_track(self, names, ax or pyplot.subplots(figsize=(8, 3), layout="constrained")[1], face_id)
 
     @property
     def time(self) -> np.ndarray:
@@ -119,6 +152,11 @@ class Track:
     def rows(self, selection: np.ndarray | slice) -> Self:
         return replace(self, columns={name: values[selection] for name, values in self.columns.items()})
 
+    def between(self, start: float | None = None, end: float | None = None) -> Self:
+        """The rows from `start` up to but not including `end` [s]. They keep their times."""
+        start, end = -np.inf if start is None else start, np.inf if end is None else end
+        return self.rows((self.time >= start - SAME_TIME) & (self.time < end - SAME_TIME))
+
     @property
     def has_levels(self) -> bool:
         """False if its file held only the head's pose."""
@@ -153,6 +191,12 @@ class Track:
         elif face_id not in numbers:
             raise FacesimError(f"there is no face {face_id}; choose from {listed}")
         return self.rows(self.faces == face_id)
+
+    def each_face(self) -> dict[int, Self]:
+        """The rows of each face that is ever seen, by its number."""
+        numbers = np.unique(self.faces[self.seen]).tolist()
+        alone = len(numbers) == 1 and (self.faces == numbers[0]).all()
+        return {number: self if alone else self.rows(self.faces == number) for number in numbers}
 
     def _table(self, empty: frozenset[str]) -> dict[str, np.ndarray]:
         activations = self.activations

@@ -18,7 +18,7 @@ from facesim.physics.reduction import bundled_model
 PACKAGE = Path(facesim.__file__).parent
 # From the bottom up. A module may import from its own layer and from those before it.
 LAYERS = [
-    "errors files journal dependencies archive progress rotations facs track expressions evidence workers",
+    "errors files journal dependencies archive progress rotations facs track plotting expressions evidence workers",
     "formats",
     "vision",
     "anatomy",

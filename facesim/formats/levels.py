@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -31,6 +32,7 @@ def _spellings() -> dict[str, str]:
 _SPELLINGS = _spellings()
 
 
+@lru_cache(maxsize=4096)
 def level_named(column: str) -> str | None:
     """Our name for a folded column such as `left_au12`, `au12l` or `zygomaticus_major_(l)`, if it is a level."""
     return _SPELLINGS.get(_bare(column))
@@ -38,7 +40,11 @@ def level_named(column: str) -> str | None:
 
 def unknown_given(names: Collection[str]) -> frozenset[str]:
     """The muscles and action units that a file with only these levels does not show."""
+    return _unknown_given(frozenset(names))
 
+
+@lru_cache(maxsize=16)
+def _unknown_given(names: frozenset[str]) -> frozenset[str]:
     def chief(name: str) -> np.ndarray:
         return facs.RECIPES[name] == facs.RECIPES[name].max()
 

@@ -1,14 +1,16 @@
 """One reader for every CSV that we take, as people and spreadsheets save them, and a writer for tables of numbers."""
 
 import csv
+import io
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import chardet
 import numpy as np
@@ -16,6 +18,9 @@ import numpy as np
 from facesim.errors import FacesimError
 from facesim.files import PathLike, existing_file, whole_file
 from facesim.track import TRACK
+
+if TYPE_CHECKING:
+    import pandas
 
 MAX_BYTES = 2 << 30
 MAX_LINES = 1_000_000
@@ -29,6 +34,7 @@ _SEPARATORS = ",;\t "
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SAMPLE_BYTES = 8 << 20
 _BLOCK_CELLS = 50_000
+_BULK_BYTES = range(200_000, 64 << 20)  # below, importing pandas takes longer; above, reading in blocks saves memory
 
 
 def folded(name: str) -> str:
@@ -36,6 +42,7 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
+@lru_cache(maxsize=2 * MAX_COLUMNS)
 def _column(cell: str) -> str:
     """R puts a dot for each space or bracket in a column's name."""
     return folded(cell.replace(".", " "))
@@ -54,6 +61,8 @@ class Header:
     encoding: str
     row_names: bool = False
     """Each row starts with a cell that has no name above it, as from R's `write.table`."""
+    frame: "pandas.DataFrame | None" = None
+    """The rows, if they are in memory already."""
 
     def require(self, *names: str) -> None:
         if missing := [name for name in names if name not in self.names]:
@@ -86,9 +95,16 @@ class Table:
         return values.astype(int)
 
 
-def find_header(path: PathLike, known: Callable[[str], object], expected: str) -> Header:
+def is_dataframe(source: object) -> bool:
+    """Without importing pandas."""
+    return hasattr(source, "to_records")
+
+
+def find_header(source: "PathLike | pandas.DataFrame", known: Callable[[str], object], expected: str) -> Header:
     """Of the file's first lines, the one that holds the most `known` folded names. Those above it are a title."""
-    path = existing_file(path)
+    if is_dataframe(source):
+        return _header_of(source, known, expected)
+    path = existing_file(source)
     _check_size(path)
     with path.open("rb") as raw:
         found = chardet.detect(raw.read(_SAMPLE_BYTES), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
@@ -98,6 +114,7 @@ def find_header(path: PathLike, known: Callable[[str], object], expected: str) -
         candidates = [
             (line, separator, _cells(text, separator))
             for line, text in enumerate(texts[: MAX_TITLE_LINES + 1], 1)
+            if line == 1 or not _is_figures(text)
             for separator in _SEPARATORS
         ]
     counts = [sum(bool(known(_column(cell))) for cell in set(cells[:MAX_COLUMNS])) for *_, cells in candidates]
@@ -112,6 +129,22 @@ def find_header(path: PathLike, known: Callable[[str], object], expected: str) -
         raise FacesimError(f"{path}: {len(cells):,} columns; the limit is {MAX_COLUMNS:,}")
     header = Header(path, [*map(_column, cells)], {_column(c): c.strip() for c in cells}, separator, line, encoding)
     return replace(header, row_names=line < len(texts) and _starts_with_row_name(header, texts[line]))
+
+
+def _header_of(frame: "pandas.DataFrame", known: Callable[[str], object], expected: str) -> Header:
+    """A named index, such as `time`, counts as a column."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.copy().reset_index(levels) if levels else frame
+    cells = [str(name) for name in frame.columns]
+    if not any(known(_column(cell)) for cell in cells) or frame.empty:
+        raise FacesimError(f"the DataFrame has {'no rows' if frame.empty else 'no known column'}; {expected}")
+    names = [*map(_column, cells)]
+    return Header(Path("the DataFrame"), names, dict(zip(names, cells, strict=True)), ",", 1, "", frame=frame)
+
+
+def _is_figures(text: str) -> bool:
+    """A long row that is nearly all numbers is no header, and searching it for names would be slow."""
+    return len(text) > 200 and text.count("0") + text.count(".") > len(text) / 4
 
 
 def _cells(text: str, separator: str) -> list[str]:
@@ -137,6 +170,11 @@ def read_table(
     for name in (*numbers, *texts):
         if header.names.count(name) > 1:
             raise FacesimError(f"{header.path}: the column {header.spellings[name]!r} appears twice; remove one")
+    if header.frame is not None:
+        return _table_of(header, header.frame, numbers, texts, if_numbers)
+    if (frame := _read_in_bulk(header, texts)) is not None:
+        with suppress(FacesimError):  # reading cell by cell may make sense of it
+            return _table_of(header, frame, numbers, texts, if_numbers, parsed=True)
     parser = _NumberParser(header)
     blocks: dict[str, list[np.ndarray]] = {n: [] for n in (*numbers, *if_numbers) if header.names.count(n) == 1}
     words: dict[str, list[str]] = {name: [] for name in texts if name in header.names}
@@ -160,6 +198,57 @@ def read_table(
     return Table(header, np.concatenate(all_lines), {n: np.concatenate(blocks.pop(n)) for n in list(blocks)}, words)
 
 
+def _read_in_bulk(header: Header, texts: Collection[str]) -> "pandas.DataFrame | None":
+    """The rows of a large table as a program writes it: with commas, no quotes, and a full row on each line."""
+    if (header.separator, header.encoding) != (",", "utf-8") or header.path.stat().st_size not in _BULK_BYTES:
+        return None
+    import pandas
+
+    content, width = header.path.read_bytes(), len(header.names)
+    if header.line > 1 or b'"' in content or b"\0" in content:
+        return None
+    kinds = {position: str for position, name in enumerate(header.names) if name in texts}
+    options = {"header": None, "skiprows": 1, "skip_blank_lines": False, "keep_default_na": False, "na_values": [""]}
+    try:
+        frame = pandas.read_csv(
+            io.BytesIO(content), converters=kinds, skipinitialspace=True, low_memory=False, **options
+        )
+    except ValueError:
+        return None
+    return frame if frame.shape[1] == width and frame.iloc[:, 0].replace("", None).notna().all() else None
+
+
+def _table_of(
+    header: Header,
+    frame: "pandas.DataFrame",
+    numbers: Collection[str],
+    texts: Collection[str],
+    if_numbers: Collection[str],
+    parsed: bool = False,
+) -> Table:
+    """If the frame was `parsed` from text, that had decimal points only."""
+    table, parser = Table(header, np.arange(len(frame)) + 2), _NumberParser(header)
+    parser.mark = "." if parsed else ""
+    wanted, kinds = {*numbers, *if_numbers}, [kind.kind for kind in frame.dtypes]
+    plain = [position for position, kind in enumerate(kinds) if kind in ("fiu" if parsed else "fiub")]
+    block = frame.iloc[:, plain].to_numpy(float, na_value=np.nan).T.copy()
+    finite = {position: values for position, values in zip(plain, block, strict=True) if not np.isinf(values).any()}
+
+    def cells(position: int) -> list[str]:
+        column = frame.iloc[:, position]
+        column = column.dt.total_seconds() if kinds[position] == "m" else column
+        return [str(cell).strip() for cell in column.to_numpy(object, na_value="")]
+
+    for position, name in enumerate(header.names):
+        if name in texts:
+            table.texts[name] = cells(position)
+        if name in wanted and header.names.count(name) == 1:
+            with suppress(*[FacesimError] * (name not in numbers)):
+                values = finite.get(position)
+                table.numbers[name] = parser.parse(name, cells(position), table.lines) if values is None else values
+    return table
+
+
 def write_table(path: PathLike, columns: Mapping[str, tuple[str, np.ndarray]], separator: str = ",") -> None:
     """Write columns, each given as its % format and its values (row,). Text in them must need no quotes."""
     styles, arrays = zip(*columns.values(), strict=True)
@@ -178,7 +267,7 @@ class _NumberParser:
         self.header = header
         self.mark = ""
 
-    def parse(self, name: str, cells: Sequence[str], lines: Sequence[int]) -> np.ndarray:
+    def parse(self, name: str, cells: Sequence[str], lines: Sequence[int] | np.ndarray) -> np.ndarray:
         def error(row: int, cause: str) -> FacesimError:
             return _cell_error(self.header, lines[row], name, repr(cells[row].strip()[:60]), cause)
 
@@ -207,7 +296,8 @@ def _number(cell: str) -> float:
 
 
 def _cell_error(header: Header, line: int, name: str, value: str, cause: str) -> FacesimError:
-    return FacesimError(f"{header.path}, line {line}: {header.spellings[name]} is {value}; {cause}")
+    place = f"line {line}" if header.frame is None else f"row {line - 2}"
+    return FacesimError(f"{header.path}, {place}: {header.spellings[name]} is {value}; {cause}")
 
 
 def _rows(header: Header) -> Iterator[tuple[int, list[str]]]:

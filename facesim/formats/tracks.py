@@ -6,6 +6,7 @@ import warnings
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,8 +16,11 @@ from facesim.files import TRACK_SUFFIXES, PathLike, existing_file
 from facesim.formats import arkit, livelink, openface
 from facesim.formats.levels import level_named, unknown_given, with_edits
 from facesim.formats.rows import checked_levels, timed_track
-from facesim.formats.table import Header, Table, find_header, folded, read_table
+from facesim.formats.table import Header, Table, find_header, folded, is_dataframe, read_table
 from facesim.track import CHECKSUM, POSE_COLUMNS, Track
+
+if TYPE_CHECKING:
+    import pandas
 
 STATUSES = ("tracked", "partial", "lost")
 
@@ -34,9 +38,16 @@ def is_track(path: PathLike) -> bool:
     return Path(path).suffix.lower() in TRACK_SUFFIXES
 
 
-def read_track(path: PathLike) -> Track:
-    """The track in a CSV file of ours, of OpenFace or of Live Link Face."""
-    if (mimetypes.guess_type(existing_file(path))[0] or "").startswith(("video/", "image/")):
+def track_if_dataframe(source: Any) -> Any:
+    """For functions that take a Track among other things: a DataFrame becomes one, and the rest stay as they are."""
+    return read_track(source) if is_dataframe(source) else source
+
+
+def read_track(path: "PathLike | Track | pandas.DataFrame") -> Track:
+    """The track in a CSV file of ours, of OpenFace or of Live Link Face, or in a DataFrame with the same columns."""
+    if isinstance(path, Track):
+        return path
+    if not is_dataframe(path) and (mimetypes.guess_type(existing_file(path))[0] or "").startswith(("video/", "image/")):
         raise FacesimError(f"{path}: this is footage, not a track; measure it with `facesim fit`, and give that CSV")
     header = find_header(path, lambda name: name in _ANY_FORMATS or level_named(name), _EXPECTED)
     names, levels = set(header.names), _level_columns(header)
@@ -116,7 +127,7 @@ def _check_spelling(header: Header, extra: list[str], levels: dict[str, str], fu
 
 
 def _statuses(table: Table) -> np.ndarray:
-    spellings, position = np.unique([cell[:20] for cell in table.texts["status"]], return_inverse=True)
+    spellings, position = np.unique(np.array(table.texts["status"], "U20"), return_inverse=True)
     status = np.array([folded(spelling).rstrip(".") for spelling in spellings])[position]
     table.refuse(~np.isin(status, STATUSES), "status", "it must be tracked, partial or lost")
     return status

@@ -13,7 +13,7 @@ from facesim.anatomy.face import Face, load_face
 from facesim.errors import FacesimError
 from facesim.expressions import as_track
 from facesim.files import PathLike
-from facesim.formats.tracks import read_track
+from facesim.formats.tracks import read_track, track_if_dataframe
 from facesim.physics.runtime import start
 from facesim.physics.simulator import Pose, Simulator
 from facesim.physics.solver import batch_solver
@@ -87,6 +87,7 @@ def simulate(
 
     A list of expressions gives a static motion with one frame for each, at its apex: a stimulus set, solved as a batch.
     """
+    what = track_if_dataframe(what)
     if isinstance(what, os.PathLike) or (isinstance(what, str) and _names_a_file(what)):
         what = read_track(what)
     if not isinstance(what, str | Mapping | Track):

@@ -8,7 +8,7 @@ from typing import Any
 
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.files import PathLike
-from facesim.formats.tracks import is_track
+from facesim.formats.tracks import is_track, track_if_dataframe
 from facesim.recognition.clip import Clip
 from facesim.recognition.method import DEFAULT
 from facesim.recognition.model import Model, Recognition, built_in, load_model
@@ -32,7 +32,7 @@ def recognize(
     Either a `method` uses its built-in templates, or a `model` comes from `train`. The `options` are those of `fit`,
     such as `neutral` and `face_id`.
     """
-    if isinstance(source, Track):
+    if isinstance(source := track_if_dataframe(source), Track):
         chosen = _chosen(method, model)
         clip = clip_of_track(source, options.get("face_id"), options.get("neutral"))
         warn_unmeasured([("the track", clip)])

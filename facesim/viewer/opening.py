@@ -17,7 +17,7 @@ from facesim.anatomy.face import Face, load_face
 from facesim.errors import FacesimError
 from facesim.expressions import levels_of
 from facesim.files import PathLike, check_output
-from facesim.formats.tracks import is_track, read_track
+from facesim.formats.tracks import is_track, read_track, track_if_dataframe
 from facesim.track import Track
 from facesim.viewer import takes
 from facesim.viewer.controls import Controls
@@ -87,7 +87,7 @@ def prepare(
     name, beside = "", None if video is None else open_footage(Path(video), mirrored)
     if isinstance(what, str | os.PathLike) and is_track(what):
         name, what, beside = str(what), read_track(what), beside or _clip_beside(Path(what), mirrored)
-    if isinstance(what, Track):
+    if isinstance(what := track_if_dataframe(what), Track):
         take = takes.of_track(name or "the track", what, face_id)
         if len(take.time) == 1 and not beside:  # a saved pose
             return Controls(goal=take.activations[0], angles=take.angles[0, :3], gaze=take.angles[0, 3:]), lambda: None

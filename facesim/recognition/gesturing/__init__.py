@@ -5,7 +5,7 @@ from typing import Any
 
 from facesim.errors import FacesimError, unknown_name
 from facesim.files import PathLike
-from facesim.formats.tracks import is_track
+from facesim.formats.tracks import is_track, track_if_dataframe
 from facesim.recognition.clip import Clip
 from facesim.recognition.gesturing.events import Gesture, drowsiness, gestures_in
 from facesim.recognition.sources import Reading, clip_of_track
@@ -20,7 +20,7 @@ def gestures(source: Track | PathLike, method: str = "track", **options: Any) ->
 
     The `retina` method works on the pictures, so it needs footage.
     """
-    watcher = module_of(method).WATCHER
+    source, watcher = track_if_dataframe(source), module_of(method).WATCHER
     if watcher and (isinstance(source, Track) or is_track(source)):
         raise FacesimError(f"{source}: the {method} method needs the pictures; give it the video")
     if isinstance(source, Track):
