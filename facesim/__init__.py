@@ -10,6 +10,7 @@ _HOMES = {
     "FacesimError": "errors",
     "Track": "track",
     "fit": "tracking.fitting",
+    "Tracker": "tracking.live",
     "recognize": "recognition.recognising",
     "train": "recognition.training",
     "evaluate": "recognition.training",

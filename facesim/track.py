@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, overload
+from typing import TYPE_CHECKING, Self, TextIO, overload
 
 import numpy as np
 
@@ -212,10 +212,15 @@ class Track:
     def save(self, path: PathLike) -> None:
         """Write the track CSV. Muscles that are `unknown` are written as they are played."""
         with whole_file(path, TRACK) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+            self.write(file)
+
+    def write(self, file: TextIO, header: bool = True) -> None:
+        """The same, to an open file."""
+        if header:
             file.write(",".join(self.names) + "\n")
-            for start in range(0, len(self), 2000):  # in blocks, so that memory stays flat
-                table = self.rows(slice(start, start + 2000))._table(self.unknown - set(facs.ACTUATORS))
-                formats = {name: "%.4f" if values.dtype.kind == "f" else "%s" for name, values in table.items()}
-                line = ",".join("%.0f" if name == "measured" else form for name, form in formats.items()) + "\n"
-                rows = zip(*(values.tolist() for values in table.values()), strict=True)
-                file.writelines((line % row).replace("nan", "") for row in rows)
+        for start in range(0, len(self), 2000):  # in blocks, so that memory stays flat
+            table = self.rows(slice(start, start + 2000))._table(self.unknown - set(facs.ACTUATORS))
+            formats = {name: "%.4f" if values.dtype.kind == "f" else "%s" for name, values in table.items()}
+            line = ",".join("%.0f" if name == "measured" else form for name, form in formats.items()) + "\n"
+            rows = zip(*(values.tolist() for values in table.values()), strict=True)
+            file.writelines((line % row).replace("nan", "") for row in rows)

@@ -33,12 +33,19 @@ class Measure(StrEnum):
 
 @app.command()
 def fit(
-    sources: Annotated[list[Path], Argument(help="Videos, photos, folders of them or of frames, or a camera number.")],
+    sources: Annotated[
+        list[str],
+        Argument(help="Videos, photos, or folders of them or of frames; or a camera number, a pipe, - or an address."),
+    ],
     output: Annotated[
         str | None, Option("--output", "-o", metavar="PATH", help="A CSV file, or a folder; by default, stdout.")
     ] = None,
     overlay: Annotated[
         Path | None, Option(help="A check video (.mp4, .gif) or picture (.png); for many clips, a folder.")
+    ] = None,
+    stream: Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="Also send each frame to osc://HOST:PORT, lsl://NAME or livelink://HOST:PORT."),
     ] = None,
     format: Annotated[Format, Option(help="Our track, OpenFace's CSV or Live Link Face's.")] = Format.facesim,
     measure: Annotated[Measure, Option(help="What the filter is fed.")] = Measure.both,
@@ -58,15 +65,23 @@ def fit(
     jobs: Jobs = None,
     scheduler: Annotated[str | None, Option(metavar="URL", help="Fit on the workers of this Dask scheduler.")] = None,
 ) -> None:
-    """Measure each muscle, and the head's pose, in video. A camera runs until Ctrl-C."""
+    """Measure each muscle, and the head's pose, in video. A camera or a stream runs until Ctrl-C."""
+    from facesim.vision.footage import is_live
+
     options = {"neutral": neutral, "mirrored": mirrored, "ipd": ipd, "fov": fov, "face_id": face_id}
     options |= {"measure": measure.value, "fast": fast}
-    if _names_folder(output) or len(sources) > 1 or _holds_videos(sources[0]):
-        _fit_many(sources, output, overlay, format.value, jobs, scheduler, options)
+    live = any(map(is_live, sources))
+    if _names_folder(output) or len(sources) > 1 or (not live and _holds_videos(Path(sources[0]))):
+        if live:
+            raise BadParameter("a camera, a pipe or a stream is fitted by itself, into a file", param_hint="--output")
+        if stream:
+            raise BadParameter("it sends one clip or camera, not many", param_hint="--stream")
+        _fit_many([*map(Path, sources)], output, overlay, format.value, jobs, scheduler, options)
     elif scheduler:
         raise BadParameter("it fits clips into a folder; add -o FOLDER/", param_hint="--scheduler")
     else:
-        _fit_one(sources[0], None if output in (None, "-") else Path(str(output)), overlay, format.value, options)
+        file = None if output in (None, "-") else Path(str(output))
+        _fit_one(sources[0], file, overlay, format.value, stream or [], options)
 
 
 def _names_folder(output: str | None) -> bool:
@@ -74,10 +89,6 @@ def _names_folder(output: str | None) -> bool:
         return False
     path = Path(output)
     return output.endswith(("/", "\\")) or path.is_dir() or not (path.suffix or path.exists())
-
-
-def _is_camera(source: Path) -> bool:
-    return str(source).isdecimal() and not source.exists()
 
 
 def _holds_videos(source: Path) -> bool:
@@ -91,25 +102,31 @@ def _holds_videos(source: Path) -> bool:
     return source not in clips and any(clip.suffix.lower() not in PHOTO_SUFFIXES for clip in clips)
 
 
-def _fit_one(source: Path, output: Path | None, overlay: Path | None, format: str, options: dict[str, Any]) -> None:
+def _fit_one(
+    source: str, output: Path | None, overlay: Path | None, format: str, stream: list[str], options: dict[str, Any]
+) -> None:
     from facesim.batch.job import Job
     from facesim.track import TRACK
+    from facesim.vision.footage import is_live
 
+    live = is_live(source)
     for path, kind in ((output, TRACK), (overlay, None)):
         if path:
-            check_output(path, [source, options["neutral"]], kind)
+            check_output(path, [None if live else source, options["neutral"]], kind)
     if output and output.suffix.lower() not in (".csv", ".txt"):
         raise BadParameter("a track's name ends in .csv; for a video, use --overlay", param_hint="--output")
     if overlay and overlay.suffix.lower() not in (".mp4", ".gif", ".png"):
         raise BadParameter("its name must end in .mp4, .gif or .png", param_hint="--overlay")
-    if _is_camera(source):
+    if (live or stream) and not output and format == Format.facesim and "-" not in stream:
+        stream = [*stream, "-"]
+    if live:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `timeout` and `kill` keep the track too
         if sys.stderr.isatty():
-            print(f"Camera {source}: Ctrl-C ends the run and keeps its track", file=sys.stderr)
-    fitted = Job(source, format, overlay, options).run()
+            print("Ctrl-C ends the run and keeps its track", file=sys.stderr)
+    fitted = Job(source, format, overlay, options | {"stream": stream}).run()
     if output:
         fitted.save(output)
-    else:
+    elif "-" not in stream:
         with TemporaryDirectory() as folder:
             fitted.save(Path(folder, "track.csv"))
             with Path(folder, "track.csv").open(encoding="utf-8") as file:
@@ -132,8 +149,6 @@ def _fit_many(
         raise BadParameter(hint, param_hint="--output")
     if overlays and overlays.suffix.lower() in (".mp4", ".gif", ".png"):
         raise BadParameter("where -o is a folder, this is a folder too", param_hint="--overlay")
-    if any(map(_is_camera, sources)):
-        raise BadParameter("a camera is fitted by itself, into a file", param_hint="--output")
     from facesim.batch.many import fit_many
 
     batch = fit_many(

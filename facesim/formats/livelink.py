@@ -1,6 +1,7 @@
-"""The CSV of Epic's Live Link Face app: ARKit weights, and head and eye angles in radians, by timecode."""
+"""The CSV and the packets of Epic's Live Link Face app: ARKit weights, and head and eye angles in radians."""
 
 import re
+import struct
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from facesim.files import PathLike
 from facesim.formats import arkit
 from facesim.formats.rows import checked_levels, statuses, timed_track
 from facesim.formats.table import Header, Table, read_table, write_table
-from facesim.track import Track
+from facesim.track import POSE_COLUMNS, Track
 
 RATE = 60
 """Frames in a second of the timecodes that we write, and of those that do not show their rate."""
@@ -22,6 +23,15 @@ COLUMNS = {"timecode", "blendshapecount", *_SHAPES}
 # The app's MouthLeft and JawLeft move to the subject's right. Rigs go by the names, and so do the files that we write.
 _CROSSED = {part + side: part + other for part in ("mouth", "jaw") for side, other in (facs.SIDES, facs.SIDES[::-1])}
 _EYE_ROLLS = ("lefteyeroll", "righteyeroll")
+NAMES = (
+    *(name[0].upper() + name[1:] for name in arkit.SHAPES),
+    *_HEAD,
+    *(eye + axis for eye in ("LeftEye", "RightEye") for axis in ("Yaw", "Pitch", "Roll")),
+)
+"""In the order of the CSV."""
+# A packet has no names, and receivers take JawLeft and MouthLeft from the places where the CSV has the Right ones.
+_PACKET_ORDER = [[*map(str.lower, NAMES)].index(_CROSSED.get(name, name)) for name in map(str.lower, NAMES)]
+_PACKET_VERSION = 6
 
 
 def read_livelink(header: Header) -> Track:
@@ -78,16 +88,26 @@ def write_livelink(track: Track, path: PathLike) -> None:
         known = track.seen & np.isfinite(track[name]) if name in track else np.zeros(len(track), bool)
         return np.interp(track.time, track.time[known], track[name][known]) if known.any() else np.zeros(len(track))
 
-    gaze = np.stack([bridged("gaze_yaw"), bridged("gaze_pitch")], axis=1)
-    weights = arkit.to_weights(np.stack([bridged(name) for name in facs.ACTUATORS], axis=1), gaze)
-    values = {name[0].upper() + name[1:]: weight for name, weight in zip(arkit.SHAPES, weights.T, strict=True)}
-    values |= {name: sign * np.radians(bridged(ours)) for name, (ours, sign) in _HEAD.items()}
-    for eye in ("LeftEye", "RightEye"):
-        values |= {f"{eye}Yaw": -np.radians(gaze[:, 0]), f"{eye}Pitch": -np.radians(gaze[:, 1])}
-        values[f"{eye}Roll"] = np.zeros(len(track))
+    groups = facs.ACTUATORS, POSE_COLUMNS[:3], POSE_COLUMNS[3:5]
+    values = values_of(*(np.stack([bridged(name) for name in names], axis=1) for names in groups))
     timecodes = np.array([_timecode(seconds) for seconds in track.time - min(track.time[0], 0)])
-    columns = {"Timecode": ("%s", timecodes), "BlendshapeCount": ("%d", np.full(len(track), len(values)))}
-    write_table(path, columns | {name: ("%.6f", column + 0.0) for name, column in values.items()})  # no -0
+    columns = {"Timecode": ("%s", timecodes), "BlendshapeCount": ("%d", np.full(len(track), len(NAMES)))}
+    write_table(path, columns | {name: ("%.6f", column) for name, column in zip(NAMES, values.T, strict=True)})
+
+
+def values_of(activations: np.ndarray, angles: np.ndarray, gaze: np.ndarray) -> np.ndarray:
+    """The NAMES (row, 61), for activations (row, actuator) and the head's angles and the gaze [degrees]."""
+    head = np.radians(angles) * [sign for _, sign in _HEAD.values()]
+    eye = np.column_stack([-np.radians(gaze), np.zeros(len(gaze))])
+    return np.hstack([arkit.to_weights(activations, gaze), head, eye, eye]) + 0.0  # no -0
+
+
+def packet(device: str, subject: str, seconds: float, values: np.ndarray) -> bytes:
+    """What the app sends for one frame's values (61,), `seconds` after midnight. All is big-endian."""
+    texts = b"".join(struct.pack(">i", len(text)) + text for text in (device.encode(), subject.encode()))
+    frame, subframe = divmod(seconds * RATE, 1)
+    clock = struct.pack(">ifiiB", int(frame), subframe, RATE, 1, len(values))
+    return bytes([_PACKET_VERSION]) + texts + clock + values[_PACKET_ORDER].astype(">f4").tobytes()
 
 
 def _timecode(time: float) -> str:

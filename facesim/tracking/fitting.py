@@ -2,12 +2,14 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from functools import cache
 from itertools import chain, pairwise
 
 import cv2
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from facesim.errors import FacesimError, FacesimWarning, unknown_name
 from facesim.progress import progress
@@ -25,6 +27,7 @@ from facesim.tracking.multiface import MultiFaceTracker, Settings
 from facesim.tracking.neutral import Neutral, frames_between, learn_person, no_face, time_range
 from facesim.tracking.person import Person
 from facesim.tracking.results import FrameFit, TrackBuilder
+from facesim.tracking.streams import Outlet, open_outlets
 from facesim.vision.ahead import read_ahead
 from facesim.vision.footage import Footage, Source, open_footage
 from facesim.vision.limits import MAX_FACES
@@ -49,30 +52,31 @@ def fit(
     measure: str = "both",
     fast: bool = False,
     on_frame: Callable[[FrameFit], object] | None = None,
+    fps: float | None = None,
+    stream: str | Iterable[str] | None = None,
 ) -> Track:
-    """Measure the pose, the gaze and each muscle of every face in a video, a photo, a folder of frames or a camera.
+    """Measure the pose, the gaze and each muscle of every face in some footage.
 
-    `neutral` is the resting face: a photo, a clip, several clips or their folder, a range of seconds such as "0:1.5",
-    a `.face` or a Person. Without it, that is estimated from the source. `mirrored` undoes a mirror image. `ipd` is the
-    distance between the pupils [mm], and `fov` the field of view across the picture's longer side [degrees].
-    `face_id` keeps one face only. `fast` skips more of a file's frames. `on_frame` is shown each frame's fit,
-    in order. A camera runs until Ctrl-C.
+    That is a video, a photo, a folder of frames, pictures (row, column, 3) in an array or any iterable, a camera's
+    number, a pipe, "-" or a stream's address. The last four run until they end, or until Ctrl-C.
+
+    `neutral` is the resting face: a photo, a clip, several clips or their folder, pictures, a range of seconds such as
+    "0:1.5", a `.face` or a Person. Without it, that is estimated from the source. `mirrored` undoes a mirror image.
+    `ipd` is the distance between the pupils [mm], and `fov` the field of view across the picture's longer side
+    [degrees]. `face_id` keeps one face only. `fast` skips more of a file's frames. `on_frame` is shown each
+    frame's fit, in order. `fps` is the rate of pictures or of a folder's frames, by default 30. `stream` is one or more
+    addresses that each frame is sent to, a clip's at its own pace.
     """
-    footage, builder = open_footage(source), TrackBuilder()
+    footage = open_footage(source, fps=fps)
     fits = fit_frames(footage, neutral, mirrored, ipd, fov, face_id, measure, fast, pictures=on_frame is not None)
-    most_at_once = 0
-    with suppress(*[KeyboardInterrupt] * footage.live):
-        for frame_fit in progress(fits, f"Fitting {footage.name}", footage.count):
-            builder.add(frame_fit)
-            most_at_once = max(most_at_once, len(frame_fit.faces))
-            if on_frame:
-                on_frame(frame_fit)
-    if most_at_once >= MAX_FACES:
-        message = f"{footage.name}: only the {MAX_FACES} largest faces are measured; crop it to reach any others"
-        warnings.warn(message, FacesimWarning, stacklevel=2)
-    if not builder.numbers:
+    with open_outlets(stream, face_id, paced=not footage.live) as outlets:
+        recording = Recording(footage.name, face_id, outlets, on_frame)
+        with suppress(*[KeyboardInterrupt] * footage.live), closing(fits):
+            for frame_fit in progress(fits, f"Fitting {footage.name}", footage.count):
+                recording.add(frame_fit)
+    if not recording.has_faces:
         raise no_face(footage.name, face_id)
-    return builder.track()
+    return recording.track()
 
 
 def fit_frames(
@@ -86,43 +90,80 @@ def fit_frames(
     fast: bool = False,
     causal: bool | None = None,
     pictures: bool = True,
-) -> Iterator[FrameFit]:
+    fps: float | None = None,
+) -> Generator[FrameFit, None, None]:
     """Each frame's fit, in order, with the options of `fit`.
 
     A `causal` fit, which a camera's is by default, gives each frame at once and never looks ahead; any other is
     smoothed by the frames that follow. Without `pictures`, the frames that come with the fits are empty.
     """
-    footage = open_footage(source, mirrored)
-    _check_within("ipd", ipd, 20, 100, "the millimetres between the pupils")
-    _check_within("fov", fov, 1, 160, "the camera's field of view in degrees")
-    causal = footage.live if causal is None else causal
-    if measure not in MEASURES:
-        raise unknown_name("measure", measure, MEASURES)
-    policy = EVERY_FRAME if causal else FAST if fast else USUAL
-    millimetres = 1000 * (ipd or USUAL_IPD) / USUAL_IPD
-    settings = Settings(MEASURES[measure], fov, millimetres, causal, policy, face_id, pictures)
-    with _without_library_threads():
-        faces = _prepare(footage, neutral, mirrored, settings)
-        if causal:
+    footage = open_footage(source, mirrored, fps)
+    settings = settings_of(ipd, fov, face_id, measure, fast, footage.live if causal is None else causal, pictures)
+    with without_library_threads():
+        faces = prepare(footage, neutral, mirrored, settings)
+        if settings.causal:
             for frame in footage:
                 yield from faces.step(frame)
         else:
-            for this, following in pairwise(chain(read_ahead(footage), [None])):
+            frames = iter(footage) if footage.once else read_ahead(footage)  # a caller's iterator stays in its thread
+            for this, following in pairwise(chain(frames, [None])):
                 assert this
                 yield from faces.step(this, last=following is None)
         yield from faces.finish()
 
 
+class Recording:
+    """Where each frame's fit goes: to the streams, into the track, and to `on_frame`."""
+
+    def __init__(
+        self, name: str, face_id: int | None, outlets: list[Outlet], on_frame: Callable[[FrameFit], object] | None
+    ) -> None:
+        self._name, self._outlets, self._on_frame = name, outlets, on_frame
+        self._builder, self._crowded = TrackBuilder([face_id or 0]), False
+        self.has_faces = False
+
+    def add(self, fit: FrameFit) -> None:
+        for outlet in self._outlets:
+            outlet.send(fit, fit.frame.arrived)
+        self._builder.add(fit)
+        self.has_faces |= bool(fit.faces)
+        if len(fit.faces) >= MAX_FACES and not self._crowded:
+            self._crowded = True
+            message = f"{self._name}: only the {MAX_FACES} largest faces are measured; crop it to reach any others"
+            warnings.warn(message, FacesimWarning, stacklevel=3)
+        if self._on_frame:
+            self._on_frame(fit)
+
+    def track(self) -> Track:
+        return self._builder.track()
+
+
+def settings_of(
+    ipd: float | None, fov: float | None, face_id: int | None, measure: str, fast: bool, causal: bool, pictures: bool
+) -> Settings:
+    """The options of `fit`, once they are checked."""
+    _check_within("ipd", ipd, 20, 100, "the millimetres between the pupils")
+    _check_within("fov", fov, 1, 160, "the camera's field of view in degrees")
+    if measure not in MEASURES:
+        raise unknown_name("measure", measure, MEASURES)
+    policy = EVERY_FRAME if causal else FAST if fast else USUAL
+    millimetres = 1000 * (ipd or USUAL_IPD) / USUAL_IPD
+    return Settings(MEASURES[measure], fov, millimetres, causal, policy, face_id, pictures)
+
+
 @contextmanager
-def _without_library_threads() -> Iterator[None]:
+def without_library_threads() -> Iterator[None]:
     """The arrays are so small that BLAS's and OpenCV's threads only get in the way of ours."""
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
-        with threadpool_limits(1, "blas"):
+        with _thread_pools().limit(limits=1, user_api="blas"):
             yield
     finally:
         cv2.setNumThreads(threads)
+
+
+_thread_pools = cache(ThreadpoolController)  # finding them takes a millisecond
 
 
 def _check_within(name: str, value: float | None, low: float, high: float, meaning: str) -> None:
@@ -130,11 +171,15 @@ def _check_within(name: str, value: float | None, low: float, high: float, meani
         raise FacesimError(f"{name} {value:g} is out of range: give {meaning}, from {low} to {high}")
 
 
-def _prepare(footage: Footage, neutral: Neutral | None, mirrored: bool, settings: Settings) -> MultiFaceTracker:
+def prepare(footage: Footage, neutral: Neutral | None, mirrored: bool, settings: Settings) -> MultiFaceTracker:
     """Meet everyone in the footage before it is followed, unless that would be looking ahead."""
     identities, fov = Identities(), settings.fov
     known: Person | None = None
-    if seconds := time_range(neutral):
+    if (seconds := time_range(neutral)) and (footage.live or footage.once):
+        if math.isinf(seconds[1]):
+            raise FacesimError(f"{footage.name} cannot be read twice, so the neutral range needs an end, as in 0:1.5")
+        return MultiFaceTracker(identities, replace(settings, resting=seconds))
+    if seconds:
         _learn_between(identities, footage, seconds, fov)
     elif neutral is not None:
         known = learn_person(neutral, mirrored, fov)

@@ -1,13 +1,13 @@
 """Every face in some footage: finding, following and smoothing them, and giving out each frame once it is final."""
 
 import math
+import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count
 
-import numpy as np
-
+from facesim.errors import FacesimWarning
 from facesim.tracking import tracker
 from facesim.tracking.calibration import calibrate
 from facesim.tracking.camera import Camera
@@ -27,6 +27,7 @@ _WAITING_PIXELS = 150_000_000  # in the frames that wait for the smoother
 _LONGEST_BRIDGE = 0.26  # [s] between the frames on either side of a cover
 _RECALIBRATE_AT = (4, 12, 36)  # samples
 _SAMPLE_PAUSE = 0.4  # [s]
+_REST_SAMPLES = 18
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Settings:
     policy: Policy
     face_id: int | None
     keep_pictures: bool
+    resting: tuple[float, float] | None = None
+    """The start and end [s] of a time at rest that is still to come."""
 
 
 @dataclass(eq=False)
@@ -72,11 +75,15 @@ class MultiFaceTracker:
         self._pending: deque[_Pending] = deque()
         self._numbers = count()
         self._started = False
+        self._resting = settings.resting
+        self._at_rest: dict[Identity, list[Detection]] = {}
 
     def step(self, frame: Frame, last: bool = False) -> Iterator[FrameFit]:
         """Take in a frame, and give the frames that are now final. The `last` is never skipped."""
-        kept = frame if self._settings.keep_pictures else replace(frame, planes=(), stored_rgb=lambda: np.empty(0))
+        kept = frame if self._settings.keep_pictures else frame.without_picture()
         self._pending.append(pending := _Pending(FrameFit(frame.index, frame.time, kept)))
+        if self._resting and frame.time > self._resting[1]:
+            self._adopt_rest(*self._resting)
         before = self._in_view()
         present: list[Identity] = []
         for identity in before:
@@ -140,6 +147,21 @@ class MultiFaceTracker:
         due = identity.time - self._followed[identity].sampled_at > _SAMPLE_PAUSE * (5 if identity.calibrated else 1)
         if due and not state.waiting and not state.keyframe.view.hidden.any():
             self._sample(identity, state.detection)
+        if self._resting and identity.time >= self._resting[0]:
+            samples, (start, end) = self._at_rest.setdefault(identity, []), self._resting
+            if not samples or state.detection.frame.time - samples[-1].frame.time > (end - start) / _REST_SAMPLES:
+                samples.append(state.detection.cropped())
+
+    def _adopt_rest(self, start: float, end: float) -> None:
+        """The time at rest is over, and everyone who was seen in it is learnt from it."""
+        if not self._at_rest:
+            message = f"no face was seen from {start:g} to {end:g} s, so the neutral face is estimated instead"
+            warnings.warn(message, FacesimWarning, stacklevel=2)
+        for identity, samples in self._at_rest.items():
+            identity.person, identity.calibrated = calibrate(samples, self._settings.fov, at_rest=True), True
+            if identity in self._followed:
+                self._start(identity, self._followed[identity].state.detection)
+        self._resting, self._at_rest = None, {}
 
     def _advance(self, identity: Identity, state: FaceState, pending: _Pending | None) -> None:
         """Take on a face's next state, and pass its new estimates to the smoother."""

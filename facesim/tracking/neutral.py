@@ -1,10 +1,12 @@
-"""The resting face that the user names: a photo, clips, a time range or a saved face."""
+"""The resting face that the user names: a photo, clips, arrays, a time range or a saved face."""
 
+import os
 import re
 import warnings
-from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +16,11 @@ from facesim.tracking.calibration import calibrate
 from facesim.tracking.detection import Detection
 from facesim.tracking.identities import MOST_SAMPLES, Identities
 from facesim.tracking.person import Person
-from facesim.vision.footage import VIDEO_SUFFIXES, Footage, Source, files_in, open_footage, spread
+from facesim.vision.arrays import is_picture
+from facesim.vision.footage import VIDEO_SUFFIXES, Footage, Source, files_in, footage_of, open_footage, spread
 from facesim.vision.frame import Frame
 
-Neutral = Source | Sequence[Source] | Person
+Neutral = Source | Iterable[Source] | Person
 
 _MOST_CLIPS = 24
 _TIME_RANGE = re.compile(r"\s*(\d*[.,]?\d*)\s*:\s*(\d*[.,]?\d*)\s*")
@@ -41,7 +44,7 @@ def time_range(neutral: object) -> tuple[float, float] | None:
 
 
 def learn_person(neutral: Neutral, mirrored: bool = False, fov: float | None = None) -> Person:
-    """The person in a photo, a clip, several clips, a folder of them or a `.face`, for use as `neutral` in any fit.
+    """The person in a photo, a clip, several clips, a folder of them, arrays or a `.face`, for use as `neutral`.
 
     Their most restful moments are taken to be at rest. A clip among several that cannot be used is skipped.
     """
@@ -74,15 +77,20 @@ def frames_between(footage: Footage, start: float, end: float) -> Iterable[Frame
     return spread(within, MOST_SAMPLES // 2, int(min(end - start, 1e9) * footage.fps) if np.isfinite(end) else None)
 
 
-def _clips_of(neutral: Source | Sequence[Source]) -> list[Source]:
-    if isinstance(neutral, Sequence) and not isinstance(neutral, str):
-        if not neutral:
-            raise FacesimError("the neutral face names no clip; give at least one")
-        return list(neutral)
-    if isinstance(neutral, int | Footage) or not Path(neutral).is_dir():
+def _clips_of(neutral: Source | Iterable[Source]) -> list[Source]:
+    if isinstance(neutral, str | os.PathLike) and os.path.isdir(neutral):  # noqa: PTH112  (an address may be too long)
+        clips = [path for path in files_in(Path(neutral), VIDEO_SUFFIXES) if not path.stem.endswith(".overlay")]
+        return [*clips] or [neutral]
+    if isinstance(neutral, str | Footage | np.ndarray) or not isinstance(neutral, Iterable):
         return [neutral]
-    clips = [path for path in files_in(Path(neutral), VIDEO_SUFFIXES) if not path.stem.endswith(".overlay")]
-    return [*clips] or [neutral]
+    items: Iterator[Any] = iter(neutral)
+    if (first := next(items, None)) is None:
+        raise FacesimError("the neutral face names no clip; give at least one")
+    if is_picture(first):
+        return [
+            footage_of(neutral if isinstance(neutral, Sequence) else chain([first], items), name="the neutral images")
+        ]
+    return [first, *items]
 
 
 def _main_face(frames: Iterable[Frame], name: str) -> list[Detection]:

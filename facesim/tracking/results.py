@@ -1,5 +1,6 @@
 """What a fit gives for each frame, and the Track that those make."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from facesim import facs
+from facesim.errors import unknown_name
 from facesim.track import POSE_COLUMNS, Track
 from facesim.tracking.camera import Camera
 from facesim.tracking.estimation import tuning
@@ -53,6 +55,17 @@ class FaceFit:
     def activations(self) -> np.ndarray:
         """(actuator,)."""
         return self.state[MUSCLES]
+
+    @property
+    def units(self) -> np.ndarray:
+        """The action units, in the order of `facs.UNIT_COLUMNS`."""
+        return (_UNIT_WEIGHTS @ self.activations).clip(0, 1)
+
+    def __getitem__(self, name: str) -> float:
+        """A muscle or an action unit, as in a Track."""
+        if not (known := facs.canonical_name(name)):
+            raise unknown_name("muscle or action unit", name, facs.RECIPES, "`facesim muscles` lists them")
+        return float(facs.unit_level(known, self.activations))
 
     @property
     def angles(self) -> np.ndarray:
@@ -150,12 +163,16 @@ class FrameFit:
 
 
 class TrackBuilder:
-    """Collects fits in little memory."""
+    """Collects fits in little memory. The faces that are `expected` have rows even if they are never seen."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected: Iterable[int] = ()) -> None:
         self._frames: list[tuple[int, float]] = []
         self._seen: dict[int, tuple[list[int], list[bool], bytearray]] = {}
         self._asymmetries: dict[int, tuple[Person, np.ndarray]] = {}
+        self._clear(expected)
+
+    def _clear(self, numbers: Iterable[int]) -> None:
+        self._frames, self._seen = [], {number: ([], [], bytearray()) for number in numbers}
 
     @property
     def numbers(self) -> list[int]:
@@ -174,11 +191,17 @@ class TrackBuilder:
             packed += np.concatenate([*values, self._asymmetries[face.number][1]], dtype=np.float32).tobytes()
         self._frames.append((fit.index, fit.time))
 
+    def take(self) -> Track:
+        """The track since the last that was taken."""
+        track = self.track()
+        self._clear(self.numbers)
+        return track
+
     def track(self) -> Track:
         """A row for each frame and face. Where a crowd would make that huge, only the first face has rows when lost."""
         crowd = len(self._frames) * (len(self._seen) - 1) > _MOST_LOST_ROWS
         listed = [
-            np.array(self._seen[number][0]) if crowd and k else np.arange(len(self._frames))
+            np.array(self._seen[number][0], int) if crowd and k else np.arange(len(self._frames))
             for k, number in enumerate(self.numbers)
         ]
         frames, faces = np.concatenate(listed), np.repeat(self.numbers, [len(rows) for rows in listed])
@@ -188,8 +211,8 @@ class TrackBuilder:
         for number, (seen, partial, packed) in self._seen.items():
             own = np.flatnonzero(faces == number)
             rows = own[np.searchsorted(frames[own], seen)]
-            values[:, rows] = np.frombuffer(packed, np.float32).reshape(len(seen), -1).T
+            values[:, rows] = np.frombuffer(packed, np.float32).reshape(-1, len(_COLUMNS)).T
             status[rows] = np.where(partial, "partial", "tracked")
-        index, time = np.array(self._frames)[frames].T
+        index, time = np.reshape(self._frames, (-1, 2))[frames].T
         columns = {"frame": index.astype(int), "time": time, "face": faces, "status": status}
         return Track(columns | dict(zip(_COLUMNS, values, strict=True)))

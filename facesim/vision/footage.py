@@ -1,19 +1,23 @@
-"""Frames from a video, a photo, a folder of frames or a camera."""
+"""Frames from a video, a photo, a folder of frames, arrays, a camera, a pipe or a stream."""
 
+import math
+import os
 import re
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.files import TRACK_SUFFIXES, PathLike, existing_file
+from facesim.vision.arrays import as_rgb, is_picture
 from facesim.vision.continuity import are_continuous
 from facesim.vision.frame import Frame
 from facesim.vision.limits import MAX_PIXELS, check_length, check_size
@@ -26,6 +30,8 @@ VIDEO_SUFFIXES = frozenset(
     | {".ogv", ".mxf", ".gif", ".h264", ".264", ".h265", ".265", ".hevc"}
 )
 FOLDER_FPS = 30.0
+_AHEAD_BYTES = 300_000_000  # of an iterator's pictures, among which the resting face is sought
+_ARRAYS = "the images"
 
 Item = TypeVar("Item")
 
@@ -42,10 +48,11 @@ class Footage:
     fps: float = FOLDER_FPS
     """The nominal rate. Each frame has its own true time."""
     live: bool = False
-    """A camera: it has no end, and cannot be read twice."""
-
+    """A camera, a pipe or a stream: its frames come at their own pace, and its end is not known."""
     leap: Callable[[int], Iterator[Frame]] | None = None
     """Skims without reading every frame, where the source allows that."""
+    once: bool = False
+    """It cannot be read twice, and neither can any that is `live`."""
 
     def __iter__(self) -> Iterator[Frame]:
         return self.read()
@@ -66,12 +73,23 @@ def spread(items: Iterable[Item], wanted: int, total: int | None, least_stride: 
             due = position + max(stride, 0 if position < (total or 0) else position // max(wanted // 6, 1))
 
 
-Source = PathLike | int | Footage
+Source = PathLike | int | Footage | np.ndarray | Iterable[np.ndarray]
 
 
-def open_footage(source: Source, mirrored: bool = False) -> Footage:
-    """A video, a photo, a folder of frames or a camera number. `mirrored` undoes a mirror image."""
-    footage = source if isinstance(source, Footage) else _open(source)
+def open_footage(source: Source, mirrored: bool = False, fps: float | None = None) -> Footage:
+    """Any source of frames. `mirrored` undoes a mirror image. `fps` is the rate of arrays, or of a folder's frames."""
+    if fps is not None and not (math.isfinite(fps) and fps > 0):
+        raise FacesimError(f"fps {fps:g} is out of range: give the frames in a second, above 0")
+    if not isinstance(source, str | os.PathLike | int | Footage):
+        footage = footage_of(source, fps or FOLDER_FPS)
+    elif fps and (isinstance(source, Footage) or is_live(source) or Path(str(source)).is_file()):
+        raise FacesimError("fps is for arrays and folders of frames; this source has times of its own")
+    elif isinstance(source, Footage):
+        footage = source
+    elif isinstance(source, int) or _is_camera(source):
+        footage = _open_camera(int(str(source)))
+    else:
+        footage = _open_feed(source) if is_live(source) else _open(Path(source), fps or FOLDER_FPS)
     if not mirrored:
         return footage
     return replace(
@@ -81,10 +99,62 @@ def open_footage(source: Source, mirrored: bool = False) -> Footage:
     )
 
 
-def footage_of(images: Iterable[np.ndarray], fps: float = FOLDER_FPS, name: str = "the images") -> Footage:
-    """Footage of RGB images (row, column, 3), uint8, that are already in memory."""
-    kept = list(images)
-    return Footage(name, lambda: (Frame.from_rgb(rgb, k, k / fps) for k, rgb in enumerate(kept)), len(kept), fps)
+def is_live(source: PathLike | int) -> bool:
+    """Whether it names a camera, a pipe or a stream. Nothing is opened."""
+    return (
+        isinstance(source, int) or source == "-" or _is_address(source) or _is_camera(source) or Path(source).is_fifo()
+    )
+
+
+def _is_address(source: PathLike) -> bool:
+    return isinstance(source, str) and bool(re.match(r"[A-Za-z][\w+.-]+://", source))
+
+
+def _is_camera(source: PathLike) -> bool:
+    return str(source).isdecimal() and not Path(source).exists()
+
+
+def footage_of(images: Any, fps: float = FOLDER_FPS, name: str = _ARRAYS) -> Footage:
+    """Footage of one picture (row, column, 3), uint8, of an array of them, or of any iterable of them.
+
+    Only the start of a long iterator is held in memory, and only that can be skimmed.
+    """
+
+    def frame(index: int, image: Any) -> Frame:
+        check_length(name, index, 0)
+        return Frame.from_rgb(as_rgb(image, name), index, index / fps)
+
+    if is_picture(images):
+        images = [images]
+    elif not isinstance(images, Iterable) or getattr(images, "ndim", 1) == 0:
+        raise FacesimError(
+            f"a {type(images).__name__} is not footage; give a file's name, a camera's number or pictures"
+        )
+    rest = None
+    if not isinstance(images, Sequence | np.ndarray):
+        images, rest = _start_of(iter(images), name)
+    if not len(images):
+        raise FacesimError(f"{name}: there are none; give at least one picture")
+
+    def read() -> Iterator[Frame]:
+        source = images if rest is None else chain((images.popleft() for _ in range(len(images))), rest)
+        return map(frame, count(), source)
+
+    def leap(wanted: int) -> Iterator[Frame]:
+        return (frame(k, images[k]) for k in spread(range(len(images)), wanted, len(images)))
+
+    return Footage(name, read, len(images) if rest is None else None, fps, leap=leap, once=rest is not None)
+
+
+def _start_of(images: Iterator[Any], name: str) -> tuple[deque[np.ndarray], Iterator[Any] | None]:
+    """The first pictures, and the iterator if it may have more."""
+    start: deque[np.ndarray] = deque()
+    room = _AHEAD_BYTES
+    for image in images:
+        start.append(as_rgb(image, name))
+        if (room := room - max(start[-1].nbytes, 10_000)) <= 0:
+            return start, images
+    return start, None
 
 
 def files_in(folder: Path, suffixes: frozenset[str]) -> list[Path]:
@@ -117,10 +187,7 @@ def read_photo(path: PathLike) -> np.ndarray:
         raise FacesimError(f"{path}: cannot be read as a photo; save it again as JPEG or PNG") from error
 
 
-def _open(source: PathLike | int) -> Footage:
-    if isinstance(source, int) or (str(source).isdecimal() and not Path(source).exists()):
-        return _open_camera(int(str(source)))
-    path = Path(source)
+def _open(path: Path, fps: float) -> Footage:
     if path.is_dir():
         photos = files_in(path, PHOTO_SUFFIXES)
         if not photos:
@@ -129,9 +196,10 @@ def _open(source: PathLike | int) -> Footage:
         numbered = list(enumerate(photos))
         return Footage(
             str(path),
-            lambda: _folder_frames(enumerate(_as_one_clip(path, photos))),
+            lambda: _folder_frames(enumerate(_as_one_clip(path, photos)), fps),
             len(photos),
-            leap=lambda wanted: _folder_frames(spread(numbered, wanted, len(photos)), quiet=True),
+            fps,
+            leap=lambda wanted: _folder_frames(spread(numbered, wanted, len(photos)), fps, quiet=True),
         )
     suffix = existing_file(path).suffix.lower()
     if suffix in PHOTO_SUFFIXES:
@@ -140,6 +208,10 @@ def _open(source: PathLike | int) -> Footage:
         raise FacesimError(f"{path}: HEIC photos cannot be read; export it as JPEG")
     if suffix in TRACK_SUFFIXES:
         raise FacesimError(f"{path}: this is a table, not footage; name a video, a photo or a folder of images")
+    return _open_video(path)
+
+
+def _open_video(path: Path) -> Footage:
     from facesim.vision.video import skim_video, video_frames, video_length
 
     length = video_length(path)
@@ -163,15 +235,28 @@ def _as_one_clip(folder: Path, photos: list[Path]) -> list[Path]:
     return photos
 
 
-def _folder_frames(photos: Iterable[tuple[int, Path]], quiet: bool = False) -> Iterator[Frame]:
+def _folder_frames(photos: Iterable[tuple[int, Path]], fps: float, quiet: bool = False) -> Iterator[Frame]:
     for index, path in photos:
         try:
-            yield Frame.from_rgb(read_photo(path), index, index / FOLDER_FPS)
+            yield Frame.from_rgb(read_photo(path), index, index / fps)
         except FacesimError as error:
             if index == 0:
                 raise
             if not quiet:
                 warnings.warn(f"{error} (frame skipped)", FacesimWarning, stacklevel=2)
+
+
+def _open_feed(source: PathLike) -> Footage:
+    from facesim.vision import feeds
+    from facesim.vision.video import feed_frames
+
+    if _is_address(source):
+        name, container = feeds.address_name(str(source)), feeds.open_address(str(source))
+    else:
+        pipe = feeds.Pipe(source)
+        name, container = pipe.label, pipe.open()
+    frames, fps = feed_frames(container, name)
+    return Footage(name, lambda: frames, fps=fps, live=True)
 
 
 def _open_camera(number: int) -> Footage:

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from time import perf_counter
 from typing import Self
 
 import cv2
@@ -45,6 +46,8 @@ class Frame:
     to_stored: np.ndarray
     """From the upright picture to the Y plane, (3, 3)."""
     stored_rgb: Callable[[], np.ndarray]
+    arrived: float = field(default_factory=perf_counter)
+    """When it was read, by `time.perf_counter` [s]."""
 
     @classmethod
     def from_rgb(cls, rgb: np.ndarray, index: int = 0, time: float = 0.0) -> Self:
@@ -54,6 +57,9 @@ class Frame:
 
     def mirrored(self) -> Self:
         return replace(self, to_stored=self.to_stored @ np.array([[-1, 0, self.size[0] - 1], [0, 1, 0], [0, 0, 1]]))
+
+    def without_picture(self) -> Self:
+        return replace(self, planes=(), stored_rgb=lambda: np.empty(0))
 
     @cached_property
     def rgb(self) -> np.ndarray:

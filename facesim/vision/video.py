@@ -26,13 +26,13 @@ _PLANAR_8_BIT = {f"yuv{full}{sampling}p" for full in ("", "j") for sampling in (
 _BURST, _BURST_PAUSE = 6, 0.29  # frames, and seconds between them
 _PROBED = 120  # packets whose stamps are held against the header
 # Tags need not be UTF-8. PyAV 19, which needs Python 3.12, allows that unasked and no longer takes the argument.
-_LAX_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+LAX_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def open_container(path: Path) -> InputContainer:
     """A media file. A playlist that names network addresses is refused."""
     try:
-        return av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, **_LAX_TAGS)
+        return av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, **LAX_TAGS)
     except (av.FFmpegError, OSError) as error:
         cause = error.strerror if isinstance(error, PermissionError) else "not a video, or a damaged one"
         raise FacesimError(f"{path}: cannot be decoded ({cause}); check that it plays, or export it again") from error
@@ -84,23 +84,41 @@ def video_frames(path: Path, fps: float, quiet: bool = False) -> Iterator[Frame]
     A damaged or cut file gives a warning, unless `quiet`.
     """
     with open_container(path) as container:
-        stream = _video_stream(container, path)
-        faults: list[av.FFmpegError] = []
-        index, shape, clock = -1, None, Clock(container, stream.time_base or Fraction(1), fps)
-        for index, decoded in enumerate(_decode(container, stream, faults, clock.read)):
-            if shape != (decoded.width, decoded.height):
-                shape = decoded.width, decoded.height
-                size, to_stored = _display(decoded, float(stream.sample_aspect_ratio or 1))
-                check_size(str(path), *size)
-            now = clock.time_of(decoded)
-            check_length(str(path), index, now)
-            yield _frame(decoded, index, now, size, to_stored)
-        if index < 0:
-            raise FacesimError(f"{path}: no frame can be decoded; check that it plays, or export it again")
-        shown = max(clock.step, float(decoded.duration * (decoded.time_base or 0)))
-        if not quiet and (faults or _stated_seconds(container, stream) > max(clock.origin, 0) + now + 2 * shown + 0.1):
-            message = f"{path}: the file is damaged or cut short; read {index + 1} frames, up to {now:.2f} s"
-            warnings.warn(message, FacesimWarning, stacklevel=2)
+        for frame in _frames(container, _video_stream(container, path), str(path), fps, quiet):
+            check_length(str(path), frame.index, frame.time)
+            yield frame
+
+
+def feed_frames(container: InputContainer, name: str) -> tuple[Iterator[Frame], float]:
+    """The frames of a pipe or a stream, each as soon as it has come, and their nominal rate."""
+    stream = _video_stream(container, name)
+    stream.thread_type = "SLICE"  # a thread for each frame would hold frames back
+    fps = _rate(container, stream, np.empty(0))
+    fps = fps if fps < 1000 else 30.0  # FFmpeg's guess where no rate is stated
+
+    def frames() -> Iterator[Frame]:
+        with container:
+            yield from _frames(container, stream, name, fps, quiet=False)
+
+    return frames(), fps
+
+
+def _frames(container: InputContainer, stream: VideoStream, name: str, fps: float, quiet: bool) -> Iterator[Frame]:
+    faults: list[av.FFmpegError] = []
+    index, shape, clock = -1, None, Clock(container, stream.time_base or Fraction(1), fps)
+    for index, decoded in enumerate(_decode(container, stream, faults, clock.read)):
+        if shape != (decoded.width, decoded.height):
+            shape = decoded.width, decoded.height
+            size, to_stored = _display(decoded, float(stream.sample_aspect_ratio or 1))
+            check_size(name, *size)
+        now = clock.time_of(decoded)
+        yield _frame(decoded, index, now, size, to_stored)
+    if index < 0:
+        raise FacesimError(f"{name}: no frame can be decoded; check that it plays, or export it again")
+    shown = max(clock.step, float(decoded.duration * (decoded.time_base or 0)))
+    if not quiet and (faults or _stated_seconds(container, stream) > max(clock.origin, 0) + now + 2 * shown + 0.1):
+        message = f"{name}: the video is damaged or cut short; read {index + 1} frames, up to {now:.2f} s"
+        warnings.warn(message, FacesimWarning, stacklevel=2)
 
 
 def skim_video(path: Path, wanted: int, seconds: float) -> Iterator[Frame]:
@@ -126,7 +144,7 @@ def skim_video(path: Path, wanted: int, seconds: float) -> Iterator[Frame]:
                     break
 
 
-def _video_stream(container: InputContainer, path: Path) -> VideoStream:
+def _video_stream(container: InputContainer, path: Path | str) -> VideoStream:
     stream = container.streams.best("video")
     if not isinstance(stream, VideoStream) or stream.codec_context is None:
         raise FacesimError(f"{path}: holds no video that can be decoded; name a video or a photo")
