@@ -31,6 +31,8 @@ class Entry(NamedTuple):
     """From the first release only: the state of the overlay that was made with a track."""
     fingerprint: str = ""
     """Of the source, by which that is known after a move. The first release kept none, but a recipe serves too."""
+    notes: str = ""
+    """Of a track: what a study's list says of its clip."""
 
     @property
     def marks(self) -> set[tuple[str, str]]:

@@ -18,10 +18,22 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 POSE_COLUMNS = ("head_yaw", "head_pitch", "head_roll", "gaze_yaw", "gaze_pitch", "head_x", "head_y", "head_z")
+_MOVING = ("brow_rise", "lid_gap", "corner_out", "corner_rise", "lip_rise", "lip_gap", "commissure")
+_RESTING = ("rest_brow", "rest_lid", "rest_mouth_corner")
+DISTANCE_COLUMNS = (
+    *(f"{name}_{side}_mm" for name in _MOVING for side in facs.SIDES),
+    *(f"smile_angle_{side}" for side in facs.SIDES),
+    *(f"{name}_{side}_mm" for name in _RESTING for side in facs.SIDES),
+    *(f"{name}_mm" for name in _RESTING),
+)
+"""Measured on the person's own face. The last three are left less right."""
 CHECKSUM = "muscle_checksum"
 """The column by which a reader knows that a file's muscles are untouched, so that an edited action unit counts."""
 SAME_TIME = 1e-4
 """Times this close [s] are one, since files round them."""
+STAYING = 0.4
+"""A face that is seen in this share as many frames as the one seen most is one of the company, and no passer-by."""
+_FLAGS = ("measured", "neutral_given")
 _STILL_LEVEL, _STILL_ANGLE = 0.1, 3.0  # the ranges within which a picture of a face seems to move; [degrees]
 
 
@@ -198,6 +210,16 @@ class Track:
         alone = len(numbers) == 1 and (self.faces == numbers[0]).all()
         return {number: self if alone else self.rows(self.faces == number) for number in numbers}
 
+    @property
+    def company(self) -> list[int]:
+        """The faces that stay, from the picture's left to its right; or by number, if the track does not say where."""
+        numbers, counts = np.unique(self.faces[self.seen], return_counts=True)
+        staying = numbers[counts >= STAYING * counts.max(initial=0)].tolist()
+        if len(staying) < 2 or not {"head_x", "head_z"} <= set(self.columns):
+            return staying
+        bearing = np.arctan2(self["head_x"], self["head_z"])
+        return sorted(staying, key=lambda number: np.nanmedian(bearing[self.faces == number]))
+
     def _table(self, empty: frozenset[str]) -> dict[str, np.ndarray]:
         activations = self.activations
         derived = {name: facs.unit_level(name, activations) for name in facs.UNIT_COLUMNS}
@@ -221,6 +243,6 @@ class Track:
         for start in range(0, len(self), 2000):  # in blocks, so that memory stays flat
             table = self.rows(slice(start, start + 2000))._table(self.unknown - set(facs.ACTUATORS))
             formats = {name: "%.4f" if values.dtype.kind == "f" else "%s" for name, values in table.items()}
-            line = ",".join("%.0f" if name == "measured" else form for name, form in formats.items()) + "\n"
+            line = ",".join("%.0f" if name in _FLAGS else form for name, form in formats.items()) + "\n"
             rows = zip(*(values.tolist() for values in table.values()), strict=True)
             file.writelines((line % row).replace("nan", "") for row in rows)

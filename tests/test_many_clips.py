@@ -49,7 +49,7 @@ def fitted(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Job, "run", run)
-    monkeypatch.setattr("facesim.batch.many.learn_person", lambda *_: None)
+    monkeypatch.setattr("facesim.batch.many.learn_people", lambda *_: None)
     return names
 
 

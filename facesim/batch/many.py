@@ -5,24 +5,26 @@ import inspect
 import os
 import pickle
 import warnings
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from facesim import __version__
 from facesim.batch.job import Fitted, Job
 from facesim.batch.naming import names_for
+from facesim.batch.subjects import Plan, Rest, listed_in, plan_clips
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.files import PathLike, check_output, remove_abandoned
+from facesim.formats.studies import Listed, to_notes
 from facesim.journal import CLAIMED, FAILED, NAME, Chosen, Entry, Journal, digest
 from facesim.progress import progress
 from facesim.tracking.fitting import fit
 from facesim.tracking.model import template_model
-from facesim.tracking.neutral import learn_person, time_range
-from facesim.vision.clips import OVERLAY_ENDING, find_clips
+from facesim.tracking.neutral import learn_people, time_range
+from facesim.vision.clips import OVERLAY_ENDING
 from facesim.vision.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_in
 from facesim.workers import run_all
 
@@ -51,20 +53,21 @@ def fit_many(
 ) -> Batch:
     """Fit clips, and folders of them, into a CSV each. `overlays` is a folder, and the `options` are those of `fit`.
 
+    A source may be a study's list of clips or a BIDS folder. Each subject's resting face is then learnt once.
     A clip is passed over if its CSV was made from the same clip with the same options. An edited CSV is never replaced.
     `on_clip` is told of each other clip as it ends, with how many have ended and how many there are.
     """
     folder, batch = Path(folder), Batch()
-    clips = find_clips([sources] if isinstance(sources, str | os.PathLike) else sources)
+    plans = plan_clips(listed_in([sources] if isinstance(sources, str | os.PathLike) else sources), options)
     for output in filter(None, (folder, overlays)):
         check_output(Path(output, NAME))
-    tracks, done = _plan_tracks(folder, clips, _settings(format, options), batch.failed)
+    tracks, done = _plan_tracks(folder, plans, format, batch.failed)
     checks = _plan_overlays(Path(overlays), tracks, done) if overlays else {}
     batch.kept = [clip for clip in done if clip not in checks]
     pending = [Job(clip, format, checks.get(clip)) for clip in tracks if clip not in done or clip in checks]
 
     try:
-        with closing(_run(pending, options, jobs, scheduler)) as results:
+        with closing(_run(pending, plans, jobs, scheduler)) as results:
             for count, (job, result) in enumerate(progress(results, "Fitting clips", len(pending)), 1):
                 clip = Path(job.source)
                 error = result if isinstance(result, FacesimError) else result.overlay_error
@@ -79,7 +82,7 @@ def fit_many(
         for overlay in checks.values():  # their workers were killed
             remove_abandoned(overlay)
         raise
-    batch.failed = {clip: batch.failed[clip] for clip in clips if clip in batch.failed}
+    batch.failed = {clip: batch.failed[clip] for clip in plans if clip in batch.failed}
     batch.tracks = {clip: track.path for clip, track in tracks.items()}
     return batch
 
@@ -99,16 +102,16 @@ def _keep(result: Fitted | FacesimError, track: Chosen) -> FacesimError | None:
 
 
 def _plan_tracks(
-    folder: Path, clips: list[Path], settings: list[Any], failed: dict[Path, FacesimError]
+    folder: Path, plans: dict[Path, Plan], format: str, failed: dict[Path, FacesimError]
 ) -> tuple[dict[Path, Chosen], list[Path]]:
     """Where each clip's track goes, and the clips that have theirs. Names are claimed, so no other run takes them."""
     journal, tracks, done = Journal(folder), {}, []
-    wanted = {
-        clip: Entry(
-            "track.csv", journal.relative(clip), _digest((settings, _state(clip))), fingerprint=_fingerprint(clip)
-        )
-        for clip in clips
-    }
+    wanted, describe = {}, cache(_described)
+    for clip, plan in plans.items():
+        recipe = _digest((_settings(format, plan.options) + [*map(describe, plan.rests)], _state(clip)))
+        known = any(replace(row, mirrored=None) != Listed(row.file) for row in plan.rows)
+        notes = to_notes(plan.rows, folder.resolve()) if known else ""
+        wanted[clip] = Entry("track.csv", journal.relative(clip), recipe, fingerprint=_fingerprint(clip), notes=notes)
     with journal.locked():
         for clip, name in names_for(journal, wanted).items():
             path, entry, written = folder / name, wanted[clip]._replace(name=name), journal.written(name)
@@ -146,21 +149,41 @@ def _plan_overlays(folder: Path, tracks: dict[Path, Chosen], done: list[Path]) -
 
 
 def _run(
-    pending: list[Job], options: dict[str, Any], jobs: int | None, scheduler: str | None
+    pending: list[Job], plans: dict[Path, Plan], jobs: int | None, scheduler: str | None
 ) -> Generator[tuple[Job, Fitted | FacesimError], None, None]:
     """The largest go first, so that no core is left with a long clip at the end."""
-    shared = _shared_options(options) if pending else {}
-    ordered = [replace(job, options=shared) for job in sorted(pending, key=_size, reverse=True)]
-    return run_all(partial(_run_from, Path.cwd()) if scheduler else Job.run, ordered, jobs, scheduler)
-
-
-def _shared_options(options: dict[str, Any]) -> dict[str, Any]:
-    """The options of `fit`, with the work that all clips have in common done once: the model, and the neutral face."""
+    if not pending:
+        return
     template_model()
-    neutral = options.get("neutral")
-    if neutral is None or time_range(neutral):
-        return options
-    return options | {"neutral": learn_person(neutral, options.get("mirrored", False), options.get("fov"))}
+    options = _with_people({job.source: plans[Path(job.source)] for job in pending}, jobs)
+    ordered = []
+    for job in sorted(pending, key=_size, reverse=True):
+        if isinstance(own := options[job.source], FacesimError):
+            yield job, own
+        else:
+            ordered.append(replace(job, options=own))
+    yield from run_all(partial(_run_from, Path.cwd()) if scheduler else Job.run, ordered, jobs, scheduler)
+
+
+def _with_people(plans: dict[PathLike, Plan], jobs: int | None) -> dict[PathLike, dict[str, Any] | FacesimError]:
+    """Each clip's options of `fit`, with every neutral face learnt once; or why its named neutral cannot be used."""
+    rests = list(dict.fromkeys(rest for plan in plans.values() for rest in plan.rests))
+    learnt = dict(progress(run_all(Rest.learn, rests, jobs), "Learning neutral faces", len(rests), bool(rests)))
+    shared: dict[bool, Any] = {}
+    result: dict[PathLike, dict[str, Any] | FacesimError] = {}
+    for clip, plan in plans.items():
+        neutral, mirrored = plan.options.get("neutral"), plan.options["mirrored"]
+        own = {rest: learnt[rest] for rest in plan.rests}
+        errors = [error for rest, error in own.items() if isinstance(error, FacesimError) and rest.positions is None]
+        if own:
+            people = [person for some in own.values() if not isinstance(some, FacesimError) for person in some]
+            neutral = dict(enumerate(people)) or None
+        elif neutral is not None and not time_range(neutral):
+            if mirrored not in shared:
+                shared[mirrored] = learn_people(neutral, mirrored, plan.options.get("fov"))
+            neutral = shared[mirrored]
+        result[clip] = errors[0] if errors else plan.options | {"neutral": neutral}
+    return result
 
 
 def _run_from(folder: Path, job: Job) -> Fitted:
@@ -207,6 +230,10 @@ def _described(option: Any) -> Any:
     """An option as plain values, which change when a file that it names does."""
     if isinstance(option, str | os.PathLike):
         return _state(Path(option)) or str(option)
+    if isinstance(option, Rest):
+        return _digest(([*map(_state, option.files)], option.positions))
+    if isinstance(option, Mapping):
+        return _described([*option.values()])
     if isinstance(option, list | tuple):
         return [_described(part) for part in option]
     if isinstance(option, int | float):

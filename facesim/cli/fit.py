@@ -11,9 +11,9 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, BadParameter, Option
 
-from facesim.cli.options import CAMERA, Fov, Jobs, Mirrored, Neutral, exit_with
+from facesim.cli.options import CAMERA, Fov, Jobs, Mirrored, exit_with
 from facesim.errors import FacesimError
-from facesim.files import check_output
+from facesim.files import TRACK_SUFFIXES, check_output
 
 app = typer.Typer()
 
@@ -35,7 +35,10 @@ class Measure(StrEnum):
 def fit(
     sources: Annotated[
         list[str],
-        Argument(help="Videos, photos, or folders of them or of frames; or a camera number, a pipe, - or an address."),
+        Argument(
+            help="Videos, photos, folders of them or of frames, a study's list or a BIDS folder;"
+            " or a camera number, a pipe, - or an address."
+        ),
     ],
     output: Annotated[
         str | None, Option("--output", "-o", metavar="PATH", help="A CSV file, or a folder; by default, stdout.")
@@ -50,7 +53,14 @@ def fit(
     format: Annotated[Format, Option(help="Our track, OpenFace's CSV or Live Link Face's.")] = Format.facesim,
     measure: Annotated[Measure, Option(help="What the filter is fed.")] = Measure.both,
     fast: Annotated[bool, Option("--fast", help="Interpolate more frames; slight movements suffer.")] = False,
-    neutral: Neutral = None,
+    neutral: Annotated[
+        list[str] | None,
+        Option(
+            help="The face at rest: a photo, a clip, a folder of one person's clips, a time range (0:1.5) or a .face."
+            " Repeat it for several people.",
+            rich_help_panel=CAMERA,
+        ),
+    ] = None,
     mirrored: Mirrored = False,
     ipd: Annotated[
         float | None,
@@ -68,7 +78,8 @@ def fit(
     """Measure each muscle, and the head's pose, in video. A camera or a stream runs until Ctrl-C."""
     from facesim.vision.footage import is_live
 
-    options = {"neutral": neutral, "mirrored": mirrored, "ipd": ipd, "fov": fov, "face_id": face_id}
+    people = dict(enumerate(neutral)) if neutral and len(neutral) > 1 else neutral[0] if neutral else None
+    options = {"neutral": people, "mirrored": mirrored, "ipd": ipd, "fov": fov, "face_id": face_id}
     options |= {"measure": measure.value, "fast": fast}
     live = any(map(is_live, sources))
     if _names_folder(output) or len(sources) > 1 or (not live and _holds_videos(Path(sources[0]))):
@@ -94,12 +105,18 @@ def _names_folder(output: str | None) -> bool:
 def _holds_videos(source: Path) -> bool:
     """A folder of frames is one clip, whatever else is in it."""
     if not source.is_dir():
-        return False
+        return source.suffix.lower() in TRACK_SUFFIXES and _is_study(source)
     from facesim.vision.clips import find_clips
     from facesim.vision.footage import PHOTO_SUFFIXES
 
     clips = find_clips([source])
     return source not in clips and any(clip.suffix.lower() not in PHOTO_SUFFIXES for clip in clips)
+
+
+def _is_study(table: Path) -> bool:
+    from facesim.formats.studies import is_study
+
+    return is_study(table)
 
 
 def _fit_one(
@@ -109,10 +126,11 @@ def _fit_one(
     from facesim.track import TRACK
     from facesim.vision.footage import is_live
 
-    live = is_live(source)
+    live, neutral = is_live(source), options["neutral"]
+    inputs = [None if live else source, *(neutral.values() if isinstance(neutral, dict) else [neutral])]
     for path, kind in ((output, TRACK), (overlay, None)):
         if path:
-            check_output(path, [None if live else source, options["neutral"]], kind)
+            check_output(path, inputs, kind)
     if output and output.suffix.lower() not in (".csv", ".txt"):
         raise BadParameter("a track's name ends in .csv; for a video, use --overlay", param_hint="--output")
     if overlay and overlay.suffix.lower() not in (".mp4", ".gif", ".png"):

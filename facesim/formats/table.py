@@ -43,7 +43,7 @@ def folded(name: str) -> str:
 
 
 @lru_cache(maxsize=2 * MAX_COLUMNS)
-def _column(cell: str) -> str:
+def column_name(cell: str) -> str:
     """R puts a dot for each space or bracket in a column's name."""
     return folded(cell.replace(".", " "))
 
@@ -117,7 +117,7 @@ def find_header(source: "PathLike | pandas.DataFrame", known: Callable[[str], ob
             if line == 1 or not _is_figures(text)
             for separator in _SEPARATORS
         ]
-    counts = [sum(bool(known(_column(cell))) for cell in set(cells[:MAX_COLUMNS])) for *_, cells in candidates]
+    counts = [sum(bool(known(column_name(cell))) for cell in set(cells[:MAX_COLUMNS])) for *_, cells in candidates]
     # A title has spaces too, so those count for less.
     scores = [count - 0.5 * (count and sep == " ") for count, (_, sep, _) in zip(counts, candidates, strict=True)]
     if not any(scores):
@@ -127,7 +127,9 @@ def find_header(source: "PathLike | pandas.DataFrame", known: Callable[[str], ob
         cells.pop()
     if len(cells) > MAX_COLUMNS:
         raise FacesimError(f"{path}: {len(cells):,} columns; the limit is {MAX_COLUMNS:,}")
-    header = Header(path, [*map(_column, cells)], {_column(c): c.strip() for c in cells}, separator, line, encoding)
+    header = Header(
+        path, [*map(column_name, cells)], {column_name(c): c.strip() for c in cells}, separator, line, encoding
+    )
     return replace(header, row_names=line < len(texts) and _starts_with_row_name(header, texts[line]))
 
 
@@ -136,9 +138,9 @@ def _header_of(frame: "pandas.DataFrame", known: Callable[[str], object], expect
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.copy().reset_index(levels) if levels else frame
     cells = [str(name) for name in frame.columns]
-    if not any(known(_column(cell)) for cell in cells) or frame.empty:
+    if not any(known(column_name(cell)) for cell in cells) or frame.empty:
         raise FacesimError(f"the DataFrame has {'no rows' if frame.empty else 'no known column'}; {expected}")
-    names = [*map(_column, cells)]
+    names = [*map(column_name, cells)]
     return Header(Path("the DataFrame"), names, dict(zip(names, cells, strict=True)), ",", 1, "", frame=frame)
 
 

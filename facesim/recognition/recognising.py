@@ -85,10 +85,10 @@ def _read(
     """Each file once, by its real path, with the neutral face learnt once for all."""
     unique = {os.path.realpath(path): path for path in reversed(list(paths))}
     if (neutral := options.get("neutral")) is not None:
-        from facesim.tracking.neutral import learn_person, time_range
+        from facesim.tracking.neutral import learn_people, time_range
 
         if not time_range(neutral) and not all(map(is_track, unique.values())):
-            options = options | {"neutral": learn_person(neutral, options.get("mirrored", False), options.get("fov"))}
+            options = options | {"neutral": learn_people(neutral, options.get("mirrored", False), options.get("fov"))}
         elif not time_range(neutral) and not _other_clips(model, neutral):
             message = f"{neutral}: not used, since a track was measured from a neutral face when it was fitted"
             warnings.warn(message, FacesimWarning, stacklevel=2)

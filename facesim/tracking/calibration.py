@@ -47,6 +47,7 @@ def calibrate(
     shape = _blend_shapes(np.array([sample.alignment.shape for sample in samples]), shares)
     shape[:, 2] = (shape[:, 2] + template().points[LANDMARKS, 2]) / 2
     person = replace(known or Person.with_landmarks(shape).without(resting.held), resting=resting)
+    person = replace(person, given=at_rest or known is not None)
     if person.image is None:
         views = [first_view(person, cameras[best], samples[best]) for best in shares.argmax(axis=1)]
         images = [view.detection.excerpt.through(nodes_by_guides(view)) for view in views]

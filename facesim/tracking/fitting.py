@@ -15,7 +15,7 @@ from facesim.errors import FacesimError, FacesimWarning, unknown_name
 from facesim.progress import progress
 from facesim.track import Track
 from facesim.tracking.calibration import calibrate
-from facesim.tracking.identities import MOST_SAMPLES, Identities
+from facesim.tracking.identities import MOST_SAMPLES, Identities, matched
 from facesim.tracking.keyframes import EVERY_FRAME, FAST, USUAL
 from facesim.tracking.measurements.appearance import appearance
 from facesim.tracking.measurements.flow import flow
@@ -24,7 +24,7 @@ from facesim.tracking.measurements.landmarks import landmarks, landmarks_alone
 from facesim.tracking.measurements.protocol import Measurement
 from facesim.tracking.measurements.snakes import snakes
 from facesim.tracking.multiface import MultiFaceTracker, Settings
-from facesim.tracking.neutral import Neutral, frames_between, learn_person, no_face, time_range
+from facesim.tracking.neutral import Neutral, frames_between, learn_people, no_face, time_range
 from facesim.tracking.person import Person
 from facesim.tracking.results import FrameFit, TrackBuilder
 from facesim.tracking.streams import Outlet, open_outlets
@@ -61,7 +61,8 @@ def fit(
     number, a pipe, "-" or a stream's address. The last four run until they end, or until Ctrl-C.
 
     `neutral` is the resting face: a photo, a clip, several clips or their folder, pictures, a range of seconds such as
-    "0:1.5", a `.face` or a Person. Without it, that is estimated from the source. `mirrored` undoes a mirror image.
+    "0:1.5", a `.face` or a Person; for several people, a dictionary with one for each. Without it, that is estimated
+    from the source. `mirrored` undoes a mirror image.
     `ipd` is the distance between the pupils [mm], and `fov` the field of view across the picture's longer side
     [degrees]. `face_id` keeps one face only. `fast` skips more of a file's frames. `on_frame` is shown each
     frame's fit, in order. `fps` is the rate of pictures or of a folder's frames, by default 30. `stream` is one or more
@@ -174,7 +175,7 @@ def _check_within(name: str, value: float | None, low: float, high: float, meani
 def prepare(footage: Footage, neutral: Neutral | None, mirrored: bool, settings: Settings) -> MultiFaceTracker:
     """Meet everyone in the footage before it is followed, unless that would be looking ahead."""
     identities, fov = Identities(), settings.fov
-    known: Person | None = None
+    known: list[Person] = []
     if (seconds := time_range(neutral)) and (footage.live or footage.once):
         if math.isinf(seconds[1]):
             raise FacesimError(f"{footage.name} cannot be read twice, so the neutral range needs an end, as in 0:1.5")
@@ -182,12 +183,14 @@ def prepare(footage: Footage, neutral: Neutral | None, mirrored: bool, settings:
     if seconds:
         _learn_between(identities, footage, seconds, fov)
     elif neutral is not None:
-        known = learn_person(neutral, mirrored, fov)
+        known = list(learn_people(neutral, mirrored, fov).values())
     if settings.causal or footage.live:
         return MultiFaceTracker(identities, settings, known)
     identities.survey(read_ahead(footage.skim(MOST_SAMPLES)))
     if known and identities.known:
-        identities.likeliest(known).person, known = known, None
+        for identity, person in matched(known, identities.known).items():
+            identity.person = person
+        known = []
     for identity in identities.known:
         identity.calibrated = identity.person is not None or len(identity.samples) >= min(4, footage.count or 4)
         if identity.person:

@@ -1,7 +1,7 @@
 """Who is who: faces are found, numbered, and known again when they return."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import count
@@ -18,6 +18,7 @@ from facesim.vision.landmarks import Box
 
 MOST_SAMPLES = 36
 _SAME = 0.72  # the least resemblance between two detections of one person
+_ALIKE = 0.7  # the same, where one is a resting face from other footage
 _SCOUTING_PAUSE = 0.75  # [s], while nobody is missing
 _SCOUT_FRAMES = 12  # that a scout may take, while nobody is missing; waiting for it sooner stalls the fit
 _REMEMBERED = 64  # people; the one who has been away longest is forgotten
@@ -79,17 +80,6 @@ class Identities:
         if len(self.known) > _REMEMBERED:
             self.known = sorted(self.known, key=lambda identity: identity.time)[-_REMEMBERED:]
         return [matches[row] for row in range(len(detections))]
-
-    def likeliest(self, person: Person) -> Identity:
-        """Who looks most like a person who was learnt elsewhere; among equals, the one seen most."""
-        looks = None if person.image is None else descriptor_of(person.image)
-
-        def score(identity: Identity) -> float:
-            return (0 if looks is None else resemblance(identity.descriptors, [looks])) + 0.05 * np.log(
-                len(identity.samples)
-            )
-
-        return max(self.known, key=score)
 
     def survey(self, frames: Iterable[Frame]) -> None:
         """Collect detections of everyone in frames that are spread through the footage."""
@@ -171,6 +161,26 @@ class Identities:
                 yield Box(identity.box.centre, min(4 * identity.box.side, whole.side), identity.box.angle)
         if effort > 1 or turn % 3 == 0:
             yield others[(turn if effort > 1 else turn // 3) % len(others)]
+
+
+def matched(people: Sequence[Person], identities: Sequence[Identity]) -> dict[Identity, Person]:
+    """Who each of some people, who were learnt elsewhere, is: by their looks, and among equals the one seen most.
+
+    The best match always holds. Any other must be a fair likeness, since that person may be absent.
+    """
+    likeness = np.array([[_likeness(person, identity) for identity in identities] for person in people])
+    scores = likeness + 0.05 * np.log([len(identity.samples) for identity in identities])
+    matches: dict[Identity, Person] = {}
+    while scores.size and np.isfinite(scores.max()):
+        row, column = divmod(int(scores.argmax()), len(identities))
+        if not matches or likeness[row, column] > _ALIKE:
+            matches[identities[column]] = people[row]
+        scores[row], scores[:, column] = -np.inf, -np.inf
+    return matches
+
+
+def _likeness(person: Person, identity: Identity) -> float:
+    return 0 if person.image is None else resemblance(identity.descriptors, [descriptor_of(person.image)])
 
 
 def _can_be_told(detection: Detection, missing: list[Identity]) -> bool:

@@ -13,7 +13,7 @@ from facesim.tracking.calibration import calibrate
 from facesim.tracking.camera import Camera
 from facesim.tracking.detection import Detection
 from facesim.tracking.estimation.kalman import Gaussian, Smoother
-from facesim.tracking.identities import Identities, Identity
+from facesim.tracking.identities import Identities, Identity, matched
 from facesim.tracking.keyframes import EVERY_FRAME, Policy
 from facesim.tracking.measurements.protocol import Measurement
 from facesim.tracking.person import Person
@@ -67,10 +67,10 @@ class _Followed:
 
 
 class MultiFaceTracker:
-    """`known` is the person to take the first stranger for, where footage could not be surveyed beforehand."""
+    """`known` are the people to take the first strangers for, where footage could not be surveyed beforehand."""
 
-    def __init__(self, identities: Identities, settings: Settings, known: Person | None = None) -> None:
-        self._identities, self._settings, self._known = identities, settings, known
+    def __init__(self, identities: Identities, settings: Settings, known: Sequence[Person] = ()) -> None:
+        self._identities, self._settings, self._known = identities, settings, list(known)
         self._followed: dict[Identity, _Followed] = {}
         self._pending: deque[_Pending] = deque()
         self._numbers = count()
@@ -122,8 +122,10 @@ class MultiFaceTracker:
             self._drop(identity)
         fov, size = self._settings.fov, detection.frame.size
         if identity.person is None:
-            identity.person = calibrate(identity.samples, fov, known=self._known)
-            identity.calibrated, self._known = identity.calibrated or self._known is not None, None
+            known = matched(self._known, [identity]).get(identity)
+            identity.person = calibrate(identity.samples, fov, known=known)
+            identity.calibrated |= known is not None
+            self._known = [person for person in self._known if person is not known]
         if identity.number is None:
             identity.number = next(self._numbers)
         camera = identity.person.camera

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from facesim.errors import FacesimError, FacesimWarning
+from facesim.track import STAYING
 from facesim.tracking.alignment import align
 from facesim.tracking.calibration import calibrate
 from facesim.tracking.detection import Detection
@@ -20,7 +21,8 @@ from facesim.vision.arrays import is_picture
 from facesim.vision.footage import VIDEO_SUFFIXES, Footage, Source, files_in, footage_of, open_footage, spread
 from facesim.vision.frame import Frame
 
-Neutral = Source | Iterable[Source] | Person
+Neutral = Source | Iterable[Source] | Person | Mapping[Any, "Neutral"]
+"""A mapping holds one for each of several people."""
 
 _MOST_CLIPS = 24
 _TIME_RANGE = re.compile(r"\s*(\d*[.,]?\d*)\s*:\s*(\d*[.,]?\d*)\s*")
@@ -43,14 +45,30 @@ def time_range(neutral: object) -> tuple[float, float] | None:
     return first, last
 
 
-def learn_person(neutral: Neutral, mirrored: bool = False, fov: float | None = None) -> Person:
+def learn_people(neutral: Neutral, mirrored: bool = False, fov: float | None = None) -> dict[int, Person]:
+    """One person for each entry of a mapping, everyone who stays in one photo or clip, or else the one person."""
+    if isinstance(neutral, Mapping):
+        if any(map(time_range, neutral.values())):
+            raise FacesimError("a neutral range holds for everyone in the clip, so give it by itself")
+        return dict(enumerate(learn_person(one, mirrored, fov) for one in neutral.values()))
+    if not isinstance(neutral, str | os.PathLike) or os.path.isdir(neutral) or _is_face(neutral):  # noqa: PTH112
+        return {0: learn_person(neutral, mirrored, fov)}
+    footage = open_footage(neutral, mirrored)
+    faces = sorted(_faces_that_stay(footage.skim(MOST_SAMPLES), footage.name), key=len, reverse=True)
+    return dict(enumerate(calibrate(samples, fov, at_rest=True) for samples in faces))
+
+
+def learn_person(
+    neutral: Neutral, mirrored: bool = False, fov: float | None = None, positions: Mapping[Any, int] | None = None
+) -> Person:
     """The person in a photo, a clip, several clips, a folder of them, arrays or a `.face`, for use as `neutral`.
 
     Their most restful moments are taken to be at rest. A clip among several that cannot be used is skipped.
+    They are the face seen most, but in the clips that have `positions`: 0 is the picture's leftmost, -1 its rightmost.
     """
     if isinstance(neutral, Person):
         return neutral
-    if isinstance(neutral, str | Path) and Path(neutral).suffix.lower() == ".face":
+    if isinstance(neutral, str | os.PathLike) and _is_face(neutral):
         from facesim.anatomy.face import load_face
 
         return Person.with_landmarks(_at_usual_size(load_face(neutral).head.landmarks))
@@ -61,7 +79,11 @@ def learn_person(neutral: Neutral, mirrored: bool = False, fov: float | None = N
         try:
             footage = open_footage(source, mirrored)
             wanted = max(2 * MOST_SAMPLES // max(len(chosen), 2), 4)
-            samples += _main_face(footage.skim(wanted), footage.name)
+            faces = _faces_that_stay(footage.skim(wanted), footage.name)
+            position = positions.get(source) if positions else None
+            if position is not None and len(faces) <= max(position, -1 - position, 1):
+                raise FacesimError(f"{footage.name}: too few faces are seen to tell who is where")
+            samples += faces[int(np.argmax([*map(len, faces)])) if position is None else position]
         except FacesimError as error:
             if source is chosen[-1] and not samples:
                 raise
@@ -93,12 +115,19 @@ def _clips_of(neutral: Source | Iterable[Source]) -> list[Source]:
     return [first, *items]
 
 
-def _main_face(frames: Iterable[Frame], name: str) -> list[Detection]:
+def _is_face(path: str | os.PathLike) -> bool:
+    return Path(path).suffix.lower() == ".face"
+
+
+def _faces_that_stay(frames: Iterable[Frame], name: str) -> list[list[Detection]]:
+    """The samples of each, from the picture's left to its right."""
     identities = Identities()
     identities.survey(frames)
     if not identities.known:
         raise no_face(name)
-    return max(identities.known, key=lambda identity: len(identity.samples)).samples
+    most = max(len(identity.samples) for identity in identities.known)
+    faces = [identity.samples for identity in identities.known if len(identity.samples) >= STAYING * most]
+    return sorted(faces, key=lambda samples: np.median([sample.box.centre[0] for sample in samples]))
 
 
 def _at_usual_size(landmarks: np.ndarray) -> np.ndarray:

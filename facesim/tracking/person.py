@@ -15,8 +15,6 @@ from facesim.tracking.model import basis_by_axis, template_model
 from facesim.tracking.template import CUT, LANDMARKS, template
 from facesim.vision.flow import Reference
 
-_NEAR_REST = 0.002  # [m]
-
 
 @dataclass(frozen=True, eq=False)
 class Person:
@@ -28,6 +26,8 @@ class Person:
     """As fitted to the footage that the person was learnt from."""
     resting: Rest | None = None
     """How the reader sees the resting face, and how well that is known."""
+    given: bool = False
+    """Whether the resting face was named, and not estimated from the footage that is fitted."""
 
     @classmethod
     def with_landmarks(cls, landmarks: np.ndarray) -> Self:
@@ -68,25 +68,8 @@ class Person:
         assert self.image is not None
         return Reference(self.image, template().mask, CUT)
 
-    def resting_asymmetry(self) -> dict[str, float]:
-        """Left less right [m]: the height of the brow, the opening of the lids and the height of the mouth's corner.
-
-        Heights are square to the line through the corners of the eyes. A part that was never seen near rest is NaN.
-        """
-        across = self.rest[[263, 362], :2].sum(axis=0) - self.rest[[33, 133], :2].sum(axis=0)
-        height = self.rest[LANDMARKS, :2] @ np.array([-across[1], across[0]]) / np.linalg.norm(across)
-        left, right = ([*contours.BROW_TOP[side], *contours.BROW_BOTTOM[side]] for side in facs.SIDES)
-        differences = {
-            "brow": float(np.mean(height[left] - height[right])),
-            "lid": _opening(self.rest, "left") - _opening(self.rest, "right"),
-            "mouth_corner": float(np.mean(height[[291, 308]] - height[[61, 78]])),
-        }
-        held = np.linalg.norm(self.displacement(self.resting.held), axis=0) if self.resting else 0 * height
-        watched = {"brow": left + right, "lid": [159, 386], "mouth_corner": [61, 291]}
-        return {part: np.nan if held[watched[part]].max() > _NEAR_REST else differences[part] for part in watched}
-
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self.rest, self.image, self.camera, self.resting)
+        return type(self), (self.rest, self.image, self.camera, self.resting, self.given)
 
 
 def _opening(points: np.ndarray, side: str) -> float:

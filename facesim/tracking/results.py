@@ -9,8 +9,9 @@ from scipy.special import ndtr
 
 from facesim import facs
 from facesim.errors import unknown_name
-from facesim.track import POSE_COLUMNS, Track
+from facesim.track import DISTANCE_COLUMNS, POSE_COLUMNS, Track
 from facesim.tracking.camera import Camera
+from facesim.tracking.distances import distances, in_millimetres
 from facesim.tracking.estimation import tuning
 from facesim.tracking.estimation.kalman import Gaussian
 from facesim.tracking.estimation.state import GAZE, MUSCLES, VALUES
@@ -19,9 +20,8 @@ from facesim.tracking.template import LANDMARKS, template
 from facesim.tracking.tracker import Keyframe, Unmeasured
 from facesim.vision.frame import Frame
 
-_REST_COLUMNS = ("rest_brow_mm", "rest_lid_mm", "rest_mouth_corner_mm")
 _ERROR_BARS = tuple(f"{name}_sd" for name in (*facs.ACTUATORS, *facs.UNIT_COLUMNS))
-_COLUMNS = ("measured", *POSE_COLUMNS, *facs.ACTUATORS, *_ERROR_BARS, "residual", *_REST_COLUMNS)
+_COLUMNS = ("measured", *POSE_COLUMNS, *facs.ACTUATORS, *_ERROR_BARS, "residual", "neutral_given", *DISTANCE_COLUMNS)
 _UNIT_WEIGHTS = np.array([facs.unit_weights(name) for name in facs.UNIT_COLUMNS])
 _OUTSIDE = 0.12  # the share of the face beyond the picture's edge that makes it partial
 _MOST_LOST_ROWS = 300_000
@@ -50,6 +50,8 @@ class FaceFit:
     camera: Camera
     millimetres: float
     """In one of the model's metres."""
+    distances: np.ndarray
+    """On the person's own face, in the order of `DISTANCE_COLUMNS`."""
 
     @property
     def activations(self) -> np.ndarray:
@@ -113,6 +115,7 @@ class Provenance:
     skin_error: np.ndarray
     lasting_error: np.ndarray
     """The covariance of the errors that no filtering removes: the model's and the resting face's."""
+    distances: np.ndarray
 
     @classmethod
     def of(cls, keyframe: Keyframe) -> Self:
@@ -122,12 +125,15 @@ class Provenance:
         partial = bool(view.hidden.any() or outside > _OUTSIDE)
         error = (fusion.skin.values - fusion.estimate.mean)[MUSCLES]
         lasting = fusion.lasting_error + view.person.resting.doubt.covariance
-        return cls(view.person, view.camera, not view.hidden.all(), partial, fusion.misfit.mean, error, lasting)
+        measured, misfit = not view.hidden.all(), fusion.misfit.mean
+        return cls(view.person, view.camera, measured, partial, misfit, error, lasting, distances(keyframe))
 
     def before(self, later: Self, frame: Unmeasured) -> Self:
         """That of a frame between this keyframe and a later one. It is as unsure as both are."""
         between = replace(self, measured=False, lasting_error=(self.lasting_error + later.lasting_error) / 2)
-        return replace(between, partial=True, residual=np.nan) if frame.covered else between
+        if frame.covered:
+            return replace(between, partial=True, residual=np.nan, distances=np.nan * self.distances)
+        return replace(between, distances=(self.distances + later.distances) / 2)
 
 
 def face_fit(number: int, belief: Gaussian, source: Provenance, millimetres: float) -> FaceFit:
@@ -139,9 +145,8 @@ def face_fit(number: int, belief: Gaussian, source: Provenance, millimetres: flo
     sd = _sd_within_range(mean, covariance.diagonal())
     unit_sd = _sd_within_range(_UNIT_WEIGHTS @ mean, ((_UNIT_WEIGHTS @ covariance) * _UNIT_WEIGHTS).sum(axis=1))
     status, residual = "partial" if source.partial else "tracked", source.residual * millimetres
-    return FaceFit(
-        number, status, source.measured, state, sd, unit_sd, residual, skin, source.person, source.camera, millimetres
-    )
+    where = source.person, source.camera, millimetres, in_millimetres(source.distances, millimetres)
+    return FaceFit(number, status, source.measured, state, sd, unit_sd, residual, skin, *where)
 
 
 def _sd_within_range(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -168,7 +173,6 @@ class TrackBuilder:
     def __init__(self, expected: Iterable[int] = ()) -> None:
         self._frames: list[tuple[int, float]] = []
         self._seen: dict[int, tuple[list[int], list[bool], bytearray]] = {}
-        self._asymmetries: dict[int, tuple[Person, np.ndarray]] = {}
         self._clear(expected)
 
     def _clear(self, numbers: Iterable[int]) -> None:
@@ -180,15 +184,12 @@ class TrackBuilder:
 
     def add(self, fit: FrameFit) -> None:
         for face in fit.faces:
-            if self._asymmetries.get(face.number, (None,))[0] is not face.person:
-                asymmetry = np.array(list(face.person.resting_asymmetry().values())) * face.millimetres
-                self._asymmetries[face.number] = face.person, asymmetry
             pose = [face.measured], face.angles, face.gaze, face.position
-            values = *pose, face.activations, face.sd, face.unit_sd, [face.residual]
+            values = *pose, face.activations, face.sd, face.unit_sd, [face.residual, face.person.given], face.distances
             rows, partial, packed = self._seen.setdefault(face.number, ([], [], bytearray()))
             rows.append(len(self._frames))
             partial.append(face.status == "partial")
-            packed += np.concatenate([*values, self._asymmetries[face.number][1]], dtype=np.float32).tobytes()
+            packed += np.concatenate(values, dtype=np.float32).tobytes()
         self._frames.append((fit.index, fit.time))
 
     def take(self) -> Track:
