@@ -10,10 +10,9 @@ from scipy.interpolate import RBFInterpolator
 
 import facesim
 from facesim import facs
-from facesim.anatomy.bundled import atlas, bundled_head
 from facesim.anatomy.face import Face
 from facesim.anatomy.head import EYES, Head, Part
-from facesim.anatomy.plain import appearance_of
+from facesim.anatomy.plain import appearance_of, skin_uv
 from facesim.physics.simulator import Pose
 from facesim.physics.solver import Solver
 from teaching.poses import UNITS
@@ -87,11 +86,9 @@ def _ict(folder: Path) -> tuple[Head, np.ndarray]:
                 alone[index, side] = 1
                 shapes[index, side] = simulated.vertices(alone) - head.vertices
 
-    own, theirs = head.landmarks[:468], bundled_head().landmarks[:468]
-    on_template = head.vertices + RBFInterpolator(own, theirs - own, kernel="linear", smoothing=2e-4)(head.vertices)
     looks = appearance_of(head)
     skin = head.triangle_parts == Part.SKIN
-    uv = np.where(skin[:, None, None], atlas.uv_of(on_template).clip(0.002, 0.998)[head.triangles], looks["uv"])
+    uv = np.where(skin[:, None, None], skin_uv(head, mirrored=False)[head.triangles], looks["uv"])
     return replace(head, appearance=looks | {"uv": uv}), shapes
 
 

@@ -1,17 +1,14 @@
 """Labelled pictures of one person, under varied light and with varied wrinkles."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import facesim
-from facesim.anatomy.geometry import unit
 from facesim.anatomy.head import Head
+from facesim.rendering.light import Light
 from facesim.rendering.scene import Scene
-from facesim.rendering.wrinkles import CHEEK, LEVEL, UPRIGHT, Line, usual_lines, wrinkle_map
 from teaching.heads import Measured, Reshaping, Simulated, strangers
 from teaching.poses import UNITS, random_units
 
@@ -42,13 +39,12 @@ def render_person(number: int, photo: Path | None, shapes: Path) -> dict[str, np
 
 def _sitting(model: Simulated | Measured, reshaped: Reshaping, random: np.random.Generator) -> list[np.ndarray]:
     head = _with_random_skin(reshaped.head, random)
-    lights = unit(random.normal([[0, 0.55, 0.8], [0, 0.05, 0.8]], [[0.5, 0.35, 0.1], [0.6, 0.2, 0.1]]))
-    wrinkles = wrinkle_map(head, partial(_varied_lines, seed=random.integers(1 << 30)))
+    light = Light(*random.normal((0, 26), (28, 18)).clip(-70, 65), softness=random.uniform(0.2, 1))
     lips = model.head.nearest_skin(model.head.landmarks[[13, 14]] + [[0, 0.0015, 0], [0, -0.0015, 0]])
     droop, teeth = max(random.normal(0, 0.15), 0), max(random.uniform(-0.4, 1.2), 0)
     distance, tilt = np.exp(random.uniform(np.log(0.3), np.log(1.2))), random.normal(0, (6, 7, 0))
     pictures = []
-    with Scene(head, SIZE, oversampling=1.25, lights=lights, wrinkles=wrinkles) as scene:
+    with Scene(head, SIZE, oversampling=1.25, light=light) as scene:
         camera = scene.plotter.camera
         camera.position, camera.focal_point = _FOCUS + [0, 0, distance], _FOCUS
         camera.view_angle = np.degrees(2 * np.arctan(0.125 / (distance - 0.02)))
@@ -79,37 +75,13 @@ def _as_shown(units: np.ndarray, gaze_pitch: float, droop: float, teeth: float) 
 
 
 def _with_random_skin(head: Head, random: np.random.Generator) -> Head:
-    """Lit flatly or fully, and with or without lines at rest."""
+    """Lit flatly or fully, with creases of its own: faint or deep, and with or without lines at rest."""
     skin = "photo" if random.random() < 0.35 else "skin"
     finishes = head.appearance.get("finishes", np.array(["skin", "eye", "wet"]))
     finishes = np.where(np.isin(finishes, ("skin", "photo")), skin, finishes)
-    at_rest = np.array([random.uniform(0, 0.6) * (random.random() < 0.35)], np.float32)
-    return replace(head, appearance=head.appearance | {"finishes": finishes, "wrinkles_at_rest": at_rest})
-
-
-def _varied_lines(landmarks: np.ndarray, of_side: np.random.Generator, seed: int) -> Iterator[Line]:
-    """One person's lines: the usual ones moved and deepened, and the broad folds and dimples that those lack."""
-    random = np.random.default_rng(seed)  # the same for both sides
-    depth, width = max(random.uniform(-0.2, 2.2), 0), random.uniform(0.9, 1.8)
-
-    def near(anchor: int, *offsets: tuple[float, float]) -> list[np.ndarray]:
-        return [landmarks[anchor] + offset + random.normal(0, 1, 2) for offset in offsets]
-
-    lines = [
-        *usual_lines(landmarks, random),
-        (LEVEL, near(9, (4, -14), (4, -6), (5, 2), (8, 9)), 3.0, 1.4),
-        (LEVEL, near(9, (6, -8), (6, 0), (7, 8), (9, 14)), 1.6, 0.8),
-        (LEVEL, near(9, (0.5, -10), (0.5, -2), (0.5, 8)), 1.5, random.uniform(-0.6, 0.8)),
-        (LEVEL, near(9, (13, 2), (19, 7), (27, 9)), 3.0, 0.45),
-        (UPRIGHT, near(168, (-4, 0), (4, 0), (11, -2)), 2.2, 0.7),
-        (UPRIGHT, near(374, (-17, -4), (-7, -8), (5, -8), (16, -4)), 2.2, 0.7),
-        (UPRIGHT, near(362, (-6, -9), (-2, -13), (5, -18)), 1.6, 0.7),
-        (CHEEK, near(358, (-4, 9), (3, 4), (8, -5), (12, -13)), 2.0, 0.5),
-        (LEVEL, near(291, (1, 0), (5, -6), (6, -16)), 2.2, 0.5),
-        *((UPRIGHT, near(199, (x, y), (x + 2, y), (x + 4, y)), 2.0, 0.7) for x, y in random.uniform(-7, 11, (7, 2))),
-    ]
-    for kind, points, own_width, own_depth in lines:
-        shift = random.normal(0, 0.5 if kind == CHEEK else 1.0, 2) + of_side.normal(0, 0.3, 2)
-        strength = depth * own_depth * random.uniform(0.3, 1.4) * of_side.uniform(0.8, 1.2)
-        if strength > 0:
-            yield kind, [point + shift for point in points], own_width * (width if own_width < 2 else 1), strength
+    wrinkles = {
+        "wrinkle_seed": random.integers(1 << 30, size=1),
+        "wrinkle_depth": random.uniform(0.3, 1.45, 1),
+        "wrinkles_at_rest": random.uniform(0, 0.8, 1) * (random.random() < 0.35),
+    }
+    return replace(head, appearance=head.appearance | wrinkles | {"finishes": finishes})

@@ -33,7 +33,7 @@ def _plain_looks(head: Head) -> dict[str, np.ndarray]:
     colours[teeth] = mix(_ENAMEL, _GUM, _gum(head))[teeth]
     colours[head.parts == Part.HAIR] = colouring.hair * 0.6
 
-    uv = _skin_uv(head)
+    uv = skin_uv(head, mirrored=True)
     for eye, part in enumerate(EYES):
         eyeball = head.parts == part
         uv[eyeball] = 0.5 + np.clip((points[eyeball] - head.eye_centres[eye])[:, :2] * IRIS_SHARE / 0.0118, -0.49, 0.49)
@@ -47,11 +47,15 @@ def _plain_looks(head: Head) -> dict[str, np.ndarray]:
     }
 
 
-def _skin_uv(head: Head) -> np.ndarray:
-    """Each vertex's place in the bundled head's texture (vertex, 2). Both sides use one half, so there is no seam."""
+def skin_uv(head: Head, mirrored: bool) -> np.ndarray:
+    """Each vertex's place in the bundled head's texture (vertex, 2).
+
+    If `mirrored`, both sides use one half of it, so that there is no seam at the back.
+    """
     own, theirs = head.landmarks[:468], bundled_head().landmarks[:468]
     points = head.vertices + RBFInterpolator(own, theirs - own, kernel="linear", smoothing=2e-4)(head.vertices)
-    points[:, 0] = abs(points[:, 0])
+    if mirrored:
+        points[:, 0] = abs(points[:, 0])
     return atlas.uv_of(points).clip(0.002, 0.998)
 
 

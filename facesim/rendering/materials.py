@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
+from facesim.anatomy.geometry import area_normals
 from facesim.anatomy.head import Head
 from facesim.anatomy.plain import appearance_of
 
@@ -28,6 +30,18 @@ class Surface:
     @property
     def see_through(self) -> bool:
         return self.texture.shape[2] == 4
+
+    def texture_at(self, fineness: float, vertices: np.ndarray) -> np.ndarray:
+        """The texture, scaled down if it has more texels to the millimetre than that on the head's vertices [m]."""
+        texels = np.pad(self.uv * self.texture.shape[1::-1], ((0, 0), (0, 1)))
+        on_texture, on_head = (
+            np.linalg.norm(area_normals(points, self.triangles), axis=1) for points in (texels, vertices[self.sources])
+        )
+        own = np.sqrt(np.percentile(on_texture / (on_head + 1e-20), 70)) / 1000
+        if own <= fineness:
+            return self.texture
+        size = np.ceil(np.array(self.texture.shape[1::-1]) * fineness / own).astype(int).tolist()
+        return cv2.resize(self.texture, size, interpolation=cv2.INTER_AREA)
 
 
 def surfaces_of(head: Head) -> tuple[list[Surface], np.ndarray]:

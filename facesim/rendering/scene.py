@@ -14,11 +14,12 @@ from facesim.anatomy.head import Head
 from facesim.anatomy.neck import head_size, pivot, share_of_turn
 from facesim.rendering.actors import shaded_actor, texture
 from facesim.rendering.gl import require_gl
+from facesim.rendering.light import Light
 from facesim.rendering.materials import Surface, surfaces_of
 from facesim.rendering.shaders import has_wrinkles, shader_code
-from facesim.rendering.shadows import LIGHTS, Shadows
+from facesim.rendering.shadows import Shadows
 from facesim.rendering.stretch import Stretch
-from facesim.rendering.wrinkles import Cheeks, wrinkle_map, wrinkle_uv
+from facesim.rendering.wrinkles import FINEST, Wrinkles
 from facesim.rotations import head_rotation
 
 BACKGROUND = (186, 192, 199)
@@ -26,7 +27,7 @@ BACKGROUND = (186, 192, 199)
 _DISTANCE = 0.75
 _FOCUS = np.array([0, -0.013, 0])
 _VIEW = (0.225, 0.31)
-_MOVING = ("direction", "reach", "compression")
+_MOVING = ("direction", "reach", "depths")
 
 
 class Scene:
@@ -34,7 +35,6 @@ class Scene:
 
     `yaw` [degrees] turns the whole bust towards the subject's left. Offscreen, edges are smoothed by drawing
     `oversampling` times as large, 1 to 2: without a GPU that is both finer and faster than multisampling.
-    `lights` (2, 3) point towards the key and the fill light, and `wrinkles` replaces the usual `wrinkle_map`.
     """
 
     def __init__(
@@ -44,28 +44,31 @@ class Scene:
         yaw: float = 0.0,
         plotter: pv.Plotter | None = None,
         oversampling: float = 1.5,
-        lights: np.ndarray = LIGHTS,
-        wrinkles: np.ndarray | None = None,
+        light: Light | None = None,
     ) -> None:
         self.head, self.size = head, size
         self._scale, self._pivot = head_size(head), pivot(head).astype(np.float32)
         self._stance = head_rotation(yaw, 0)
         self._turning = share_of_turn(head, head.vertices)[:, None].astype(np.float32)
         surfaces, opaque = surfaces_of(head)
-        self._stretch, self._cheeks = Stretch(head.vertices, head.triangles), Cheeks(head)
-        self._shadows = Shadows(head, self._stretch.rest_normals, opaque, lights)
+        self._stretch, light = Stretch(head.vertices, head.triangles), light or Light()
+        self._shadows = Shadows(head, self._stretch.measure(head.vertices)[0], opaque, light)
+        self._wrinkles = Wrinkles(head, self._shadows.exposed)
 
         self._offscreen = plotter is None
         self.plotter = _offscreen_plotter(size, oversampling) if plotter is None else plotter
         self.plotter.set_background(BACKGROUND)
-        lines, places = texture(wrinkle_map(head) if wrinkles is None else wrinkles, mipmap=False), wrinkle_uv(head)
-        self._meshes = [(surface.sources, _mesh(surface, head.vertices, places)) for surface in surfaces]
-        at_rest = float(head.appearance.get("wrinkles_at_rest", np.zeros(1))[0])
-        self.actors = [
-            _actor(s, mesh, lines, at_rest, lights) for s, (_, mesh) in zip(surfaces, self._meshes, strict=True)
-        ]
-        for actor in self.actors:
-            self.plotter.renderer.AddActor(actor)
+        # Skin whose maps are about as fine as the picture needs no mipmaps, which are slow without a GPU.
+        fineness = max(oversampling * size[1] / 200, 1.5) if self._offscreen else FINEST
+        relief = {f"relief{k}": texture(image, mipmap=False) for k, image in enumerate(self._wrinkles.maps(fineness))}
+        self._meshes = [(surface.sources, _mesh(surface, head.vertices, self._wrinkles.uv)) for surface in surfaces]
+        self.actors = []
+        for surface, (_, mesh) in zip(surfaces, self._meshes, strict=True):
+            skin = has_wrinkles(surface.finish)
+            fitted = skin and self._offscreen
+            albedo = texture(surface.texture_at(fineness, head.vertices) if fitted else surface.texture, not fitted)
+            self.actors.append(_actor(surface, mesh, {"albedo": albedo} | (relief if skin else {}), light))
+            self.plotter.renderer.AddActor(self.actors[-1])
         self._pixels = vtkUnsignedCharArray()
         self.reset_camera()
         self.show(head.vertices)
@@ -93,11 +96,10 @@ class Scene:
         """Move the mesh to vertices [m] in the head frame (vertex, 3), and turn it by yaw, pitch and roll [degrees]."""
         vertices, rotation = vertices.astype(np.float32, copy=False), head_rotation(*np.asarray(angles))
         normals, compression = self._stretch.measure(vertices)
-        compression = np.column_stack([compression, self._cheeks.compression(vertices)])
-        reach = self._shadows.light(vertices, self._stance @ rotation)
+        reach = self._shadows.light(vertices, normals, compression, self._stance @ rotation)
         self.vertices = self._turned(vertices - self._pivot, self._turning, rotation) + self._pivot
         """As they are drawn [m], (vertex, 3)."""
-        moving = self._turned(normals, self._turning, rotation), reach, compression
+        moving = self._turned(normals, self._turning, rotation), reach, self._wrinkles.depths(vertices)
         for sources, mesh in self._meshes:
             arrays = [mesh.GetPoints().GetData(), *map(mesh.GetPointData().GetArray, _MOVING)]
             for array, values in zip(arrays, (self.vertices, *moving), strict=True):
@@ -158,11 +160,7 @@ def _mesh(surface: Surface, vertices: np.ndarray, wrinkle_places: np.ndarray) ->
     return mesh
 
 
-def _actor(
-    surface: Surface, mesh: pv.PolyData, wrinkles: pv.Texture, wrinkles_at_rest: float, lights: np.ndarray
-) -> pv.Actor:
-    textures = {"albedo": texture(surface.texture, mipmap=True)}
-    textures |= {"wrinkles": wrinkles} if has_wrinkles(surface.finish) else {}
-    actor = shaded_actor(mesh, textures, *shader_code(surface, wrinkles_at_rest, lights))
+def _actor(surface: Surface, mesh: pv.PolyData, textures: dict[str, pv.Texture], light: Light) -> pv.Actor:
+    actor = shaded_actor(mesh, textures, *shader_code(surface, light))
     actor.prop.culling = "none" if surface.see_through or surface.finish == "cloth" else "back"
     return actor

@@ -1,36 +1,37 @@
 """How much of each light reaches each vertex: soft shadows, the dark of the mouth, and the shade under the lids."""
 
+import cv2
 import numpy as np
 from scipy import sparse
 
 from facesim.anatomy import contours
 from facesim.anatomy.geometry import fade, unit
-from facesim.anatomy.head import TEETH, Head, Part
+from facesim.anatomy.head import EYES, TEETH, Head, Part
 from facesim.anatomy.neck import head_size
-
-KEY = unit(np.array([-0.40, 0.56, 0.78]))
-FILL = unit(np.array([0.70, 0.02, 0.72]))
-LIGHTS = np.array([KEY, FILL])
-"""Towards the key and the fill light, (2, 3). They stand still while the head turns."""
+from facesim.rendering.light import Light
 
 _DIRECTIONS = 96
-_CELL = 0.0017  # of the depth maps, on a head of usual size [m]
+_CELL = 0.0017  # of the depth maps at rest, on a head of usual size [m]
 _SAMPLES = 130_000
+_MOVING_CELL, _MOVING_SIDE = 0.0036, 96  # of the depth map that is drawn for each frame
 
 
 class Shadows:
-    """What each vertex can see is found once, at rest. Only the mouth and the eyes are followed as they open."""
+    """What each vertex sees of the sky is found once, at rest. Each frame corrects that for how the skin has moved."""
 
-    def __init__(self, head: Head, normals: np.ndarray, casting: np.ndarray, lights: np.ndarray) -> None:
+    def __init__(self, head: Head, normals: np.ndarray, casting: np.ndarray, light: Light) -> None:
         """`casting` (triangle,) says which triangles block light."""
-        self._lights = lights
+        self._light, self._lights, normals = light, light.directions, unit(normals)
         self._size = size = head_size(head)
-        self._directions = _spread_directions()
-        self._facing = (np.maximum(normals @ self._directions.T, 0) + 1e-3).astype(np.float32)
-        self._seen = self._facing * _smoothed(head, _visible(head, normals, casting, self._directions, size))
-        self._ambient = self._seen.sum(axis=1) / self._facing.sum(axis=1)
-        self._seen *= (0.15 + 0.85 * fade(0.05, 0.5, self._ambient))[:, None]  # nostrils and other hollows
+        self._directions, mean = _spread_directions(), _neighbours_mean(head)
+        facing = (np.maximum(normals @ self._directions.T, 0) + 1e-3).astype(np.float32)
+        seen = facing * (mean @ (mean @ _visible(head, normals, casting, self._directions, size)))
+        self._ambient = seen.sum(axis=1) / facing.sum(axis=1)
+        seen *= (0.15 + 0.85 * fade(0.05, 0.5, self._ambient))[:, None]  # nostrils and other hollows
+        self._outer = np.flatnonzero(~np.isin(head.parts, (*TEETH, *EYES)))
+        self._seen, self._facing = seen[self._outer], facing[self._outer]
         self._rotation, self._outside = np.zeros((3, 3)), np.zeros((len(normals), 3), np.float32)
+        self._outside[:, 2] = self._ambient
 
         self._lips = _Opening(head, contours.UPPER_LIP_INNER, contours.LOWER_LIP_INNER)
         x, y, z = head.vertices.T
@@ -41,19 +42,43 @@ class Shadows:
         self._mouth = np.flatnonzero(enclosed & behind_lips | np.isin(head.parts, TEETH))
         from_eyes = np.linalg.norm(head.vertices[:, None] - head.eye_centres, axis=2) - head.eye_radii
         self._sockets = np.flatnonzero(from_eyes.min(axis=1) < 0.004 * size)  # wet, and bared as the lids move
-        self._overhung = np.where(head.parts[self._mouth] == Part.LOWER_TEETH, 0.72, 1.0)
+        self._in_jaw = head.parts[self._mouth] == Part.LOWER_TEETH
         self._eyes = [
             (np.flatnonzero(head.parts == part), _Opening(head, contours.UPPER_LID[side], contours.LOWER_LID[side]))
             for side, part in (("left", Part.EYE_LEFT), ("right", Part.EYE_RIGHT))
         ]
 
-    def light(self, vertices: np.ndarray, rotation: np.ndarray) -> np.ndarray:
-        """The share of the key, the fill and the ambient light (vertex, 3), for a head turned by a rotation (3, 3)."""
+        skin = head.parts == Part.SKIN
+        self.exposed = skin & (self._ambient > min(0.3, np.median(self._ambient[skin]) / 2))
+        """The skin that can be seen at rest, (vertex,)."""
+        self.exposed[self._mouth] = False
+        self._skin = np.flatnonzero(self.exposed & (z > -0.085 * size) & (y > -0.21 * size) & (y < 0.08 * size))
+        self._rest = head.vertices[self._skin].astype(np.float32)
+        self._hollows = _Hollows(mean[self._skin][:, self._skin], self._rest, normals[self._skin], size)
+
+    def light(
+        self, vertices: np.ndarray, normals: np.ndarray, compression: np.ndarray, rotation: np.ndarray
+    ) -> np.ndarray:
+        """The share of the key, the fill and the ambient light (vertex, 3), for a head turned by a rotation (3, 3).
+
+        `normals` and `compression` are those of `Stretch`.
+        """
         if np.abs(rotation - self._rotation).max() > 0.01:
-            lobes = np.exp((self._directions @ rotation.T @ self._lights.T - 1) * [13, 7]).astype(np.float32)
-            self._rotation, self._outside[:, 2] = rotation, self._ambient
-            self._outside[:, :2] = (self._seen @ lobes) / (self._facing @ lobes)
+            narrowness = np.array([34 * 0.2**self._light.softness, 7])
+            lobes = np.exp((self._directions @ rotation.T @ self._lights.T - 1) * narrowness).astype(np.float32)
+            lobes[lobes < 1e-12] = 0  # subnormal products are slow
+            self._rotation = rotation
+            self._outside[self._outer, :2] = (self._seen @ lobes) / (self._facing @ lobes)
+            self._lit_at_rest = self._lit_by_key(self._rest)
+        points, normals = vertices.take(self._skin, axis=0), normals.take(self._skin, axis=0)
+        normals /= np.sqrt(np.einsum("vx,vx->v", normals, normals) + 1e-12)[:, None]
+        moved = self._outside.take(self._skin, axis=0)
+        unfolded = np.clip(-1.5 * compression[self._skin, 1] - 0.3, 0, 0.8)  # as the lid is when it shuts
+        moved += unfolded[:, None] * np.maximum(0.8 - moved, 0)
+        moved[:, 0] = np.clip(moved[:, 0] + 0.8 * (self._lit_by_key(points) - self._lit_at_rest), 0, 1)
+        moved *= self._hollows.openness(points, normals)[:, None]
         light = self._outside.copy()
+        light[self._skin] = moved
         light[self._sockets] = np.maximum(light[self._sockets], 0.33)
         light[self._mouth] = np.maximum(light[self._mouth], self._in_mouth(vertices)[:, None])
         for eyeball, lids in self._eyes:
@@ -63,14 +88,56 @@ class Shadows:
             light[eyeball] = ((0.24 + 0.66 * under_lid) * (0.55 + 0.45 * fade(0, 0.009, upper - lower)))[:, None]
         return light
 
+    def _lit_by_key(self, points: np.ndarray) -> np.ndarray:
+        """From 0 to 1 (point,), by a variance shadow map (Donnelly and Lauritzen 2006) of the points themselves."""
+        frame, side = _facing_frame(self._lights[0] @ self._rotation), _MOVING_SIDE
+        u, v, nearness = frame @ points.T / np.float32(_MOVING_CELL * self._size)
+        u, v = np.clip(u + side / 2, 0, side - 1), np.clip(v + side / 2 + 10, 0, side - 1)
+        front = np.full(side * side, -np.inf, np.float32)
+        np.maximum.at(front, (v + 0.5).astype(np.int32) * side + (u + 0.5).astype(np.int32), nearness)
+        covered = np.isfinite(front).astype(np.float32)
+        front[covered == 0] = 0
+        moments = cv2.merge([covered, front, front * front]).reshape(side, side, 3)
+        moments = cv2.GaussianBlur(moments, (0, 0), 0.9 + 1.4 * self._light.softness)
+        rows = -(-len(u) // 1024)  # OpenCV's maps are at most 32,767 wide
+        places = (np.resize(coordinate, (rows, 1024)) for coordinate in (u, v))
+        cover, first, second = cv2.remap(moments, *places, cv2.INTER_LINEAR).reshape(-1, 3)[: len(u)].T
+        mean = first / cover
+        variance = np.maximum(second / cover - mean * mean, 0.1)
+        behind = np.maximum(mean - nearness - 0.5, 0)
+        return variance / (variance + 2 * behind * behind)
+
     def _in_mouth(self, vertices: np.ndarray) -> np.ndarray:
         """Light reaches deeper the wider the lips part, and the upper lip shades what is just behind it."""
-        x, y, z = vertices[self._mouth].T
+        x, y, z = vertices.take(self._mouth, axis=0).T
         upper, lower = self._lips.heights(vertices, x)
         gap = max(float((upper - lower).max(initial=0)), 0.0)
-        depth = np.maximum(self._lips.front(vertices) - z, 0) / (0.018 * self._size + 0.25 * gap)
-        shade = 0.5 + 0.5 * fade(-0.002, 0.0035, upper - y)
-        return fade(-0.0005, 0.005, gap) * shade * self._overhung * (0.07 + 0.93 / (1 + depth**4))
+        front = np.where(self._in_jaw, *self._lips.fronts(vertices)[::-1])  # an open jaw takes its lip back with it
+        depth = np.maximum(front - z, 0) / (0.0185 * self._size)
+        shade = 0.45 + 0.55 * fade(-0.002, 0.004, upper - y)
+        return fade(-0.0005, 0.004, gap) * shade * (0.03 + 0.97 / (1 + depth**2 * (0.2 + depth)))
+
+
+class _Hollows:
+    """Skin that curves inward more than it did at rest sees less of the sky, and skin that bulges sees more."""
+
+    def __init__(self, links: sparse.csr_matrix, points: np.ndarray, normals: np.ndarray, size: float) -> None:
+        links = links.tocoo()
+        lengths = np.linalg.norm(points[links.row] - points[links.col], axis=1)
+        self._mean = _row_means(links)
+        reach = np.bincount(links.row, lengths**2, len(points)) / np.bincount(links.row, minlength=len(points))
+        self._scale = (0.014 * size / (reach + (0.0022 * size) ** 2)).astype(np.float32)
+        self._at_rest = self._curvature(points, normals.astype(np.float32))
+
+    def openness(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
+        """A factor on the light, (point,)."""
+        change = self._curvature(points, normals) - self._at_rest
+        for _ in range(3):
+            change = self._mean @ change
+        return np.clip(1 - change, 0.75, 1.1)
+
+    def _curvature(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
+        return self._scale * np.einsum("vx,vx->v", self._mean @ points - points, normals)
 
 
 class _Opening:
@@ -88,8 +155,9 @@ class _Opening:
         """Of the upper and the lower margin, at each x."""
         return [np.interp(x, *(vertices[nearest] + offsets)[:, :2].T) for nearest, offsets in self._margins]
 
-    def front(self, vertices: np.ndarray) -> float:
-        return float(np.mean([(vertices[nearest] + offsets)[:, 2].max() for nearest, offsets in self._margins]))
+    def fronts(self, vertices: np.ndarray) -> list[float]:
+        """How far forward the upper and the lower margin reach."""
+        return [(vertices[nearest] + offsets)[:, 2].max() for nearest, offsets in self._margins]
 
 
 def _spread_directions() -> np.ndarray:
@@ -117,8 +185,7 @@ def _visible(head: Head, normals: np.ndarray, casting: np.ndarray, directions: n
     points = points.astype(np.float32)
     visible = np.empty((len(directions), len(normals)), np.float32)
     for k, direction in enumerate(directions):
-        across = unit(np.cross([0, 1, 0], direction))
-        u, v, nearness = np.array([across, np.cross(direction, across), direction], np.float32) @ points
+        u, v, nearness = _facing_frame(direction) @ points
         cells = np.clip(u + side / 2, 0, side - 1).astype(np.int32) * side + np.clip(v + side / 2, 0, side - 1).astype(
             np.int32
         )
@@ -128,9 +195,19 @@ def _visible(head: Head, normals: np.ndarray, casting: np.ndarray, directions: n
     return visible.T
 
 
-def _smoothed(head: Head, values: np.ndarray) -> np.ndarray:
+def _facing_frame(direction: np.ndarray) -> np.ndarray:
+    """Rows that run across, up and along a direction, (3, 3)."""
+    x, y, z = direction.tolist()
+    level = max(np.hypot(x, z), 1e-9)
+    return np.array([[z / level, 0, -x / level], [-x * y / level, level, -z * y / level], [x, y, z]], np.float32)
+
+
+def _neighbours_mean(head: Head) -> sparse.csr_matrix:
+    """Averages each vertex with those that share an edge with it, (vertex, vertex)."""
     ends = head.triangles.ravel(), np.roll(head.triangles, 1, axis=1).ravel()
-    links = sparse.csr_matrix((np.ones(len(ends[0]), np.float32), ends), (len(values),) * 2)
-    links += sparse.identity(len(values), np.float32)
-    mean = sparse.diags(1 / np.asarray(links.sum(axis=1)).ravel()) @ links
-    return mean @ (mean @ values)
+    links = sparse.csr_matrix((np.ones(len(ends[0]), np.float32), ends), (len(head.vertices),) * 2)
+    return _row_means(links + sparse.identity(len(head.vertices), np.float32))
+
+
+def _row_means(links: sparse.spmatrix) -> sparse.csr_matrix:
+    return (sparse.diags(1 / np.asarray(links.sum(axis=1)).ravel()) @ links).tocsr()

@@ -10,9 +10,9 @@ class Stretch:
     """Carries two tangents of the mesh at rest along with it: one level, and one that runs up the face."""
 
     def __init__(self, vertices: np.ndarray, triangles: np.ndarray) -> None:
-        self.rest_normals = vertex_normals(vertices, triangles)
-        level = unit(np.cross([0, 1, 1e-3], self.rest_normals))
-        tangents = level, np.cross(self.rest_normals, level)
+        normals = vertex_normals(vertices, triangles)
+        level = unit(np.cross([0, 1, 1e-3], normals))
+        tangents = level, np.cross(normals, level)
         self._carry = sparse.vstack([_derivative(vertices, triangles, along) for along in tangents], "csr")
         self._rest_lengths = np.maximum(_lengths(self._tangents(vertices)), 1e-12)
 

@@ -1,134 +1,193 @@
-"""Where a face creases. The lines are laid out by its landmarks; only simulated compression makes them show."""
+"""Relief that is finer than the mesh: a person's creases as maps of slopes, and how deep the strain makes each."""
 
-from collections.abc import Callable, Iterable, Iterator
+import zlib
 
 import cv2
 import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
 
-from facesim.anatomy.geometry import curve_through, fade
+from facesim.anatomy.bundled.colouring import noise
+from facesim.anatomy.bundled.skin import landmark_twins
+from facesim.anatomy.geometry import curve_through, fade, unit
 from facesim.anatomy.head import Head
 from facesim.anatomy.neck import head_size
+from facesim.rendering.creases import LAYERS, Crease, creases_of
 
-_TEXELS = 768
-_SPAN = 200.0  # [mm], on a head of usual size
-_TOP = 80.0
-LEVEL, UPRIGHT, CHEEK = range(3)  # the compression that brings a line out
-# Left, then right: from the lip's corner to the eye's outer one, and from the upper lip to the eye's inner corner.
-_CHEEK_CHORDS = np.array([[[291, 263], [269, 362]], [[61, 33], [39, 133]]])
+STEEPEST = 1.25
+"""The slope at either end of a map's range."""
+FINEST = 5.0
+"""Texels to the millimetre."""
+_CORNER, _EXTENT = np.array([-100.0, -215.0]), np.array([200.0, 295.0])  # of the map, on a head of usual size [mm]
+_STATION_SPACING = 9.0  # [mm]
+_SMOOTHED_BY = 0.4  # a stretch of this share of a gauge's full strain takes a crease at rest away
+# Landmark, radii [mm] and strength of where the skin is oily or moist: forehead, nose, cheekbones, lower lip and chin.
+_SHINY = ((151, 32, 20, 0.35), (5, 9, 24, 0.7), (347, 16, 13, 0.3), (118, 16, 13, 0.3), (16, 17, 4, 1), (199, 13, 9, 0.2))
 
-Line = tuple[int, list[np.ndarray], float, float]
-"""Its kind, points that it runs through [mm], its width [mm] and its depth from 0 to 1."""
 
+class Wrinkles:
+    """The creases of a head. They are chosen by its `wrinkle_seed` or, if it has none, by its landmarks."""
 
-class Cheeks:
-    """The fold between nose and mouth is no crease of the skin on it: it deepens as the whole cheek is compressed."""
+    def __init__(self, head: Head, exposed: np.ndarray) -> None:
+        """`exposed` (vertex,) is the skin that can be seen at rest, as against the lining of the mouth."""
+        looks = head.appearance
+        self._seed = int(looks.get("wrinkle_seed", [zlib.crc32(head.landmarks.astype("<f4").tobytes())])[0])
+        self._depth = float(looks.get("wrinkle_depth", [1])[0])
+        self._landmarks, places = _unrolled(head, head.landmarks), _unrolled(head, head.vertices)
+        self.uv = ((places - _CORNER) / _EXTENT).clip(0, 1)
+        """Each vertex's place on the maps, (vertex, 2)."""
+        left = self._landmarks
+        right = _unrolled(head, head.landmarks[landmark_twins()] * [-1, 1, 1])
+        self._creases = [
+            (crease, np.array([sign, 1]))
+            for side, (landmarks, sign) in enumerate(((left, 1), (right, -1)))
+            for crease in creases_of(landmarks, self._seed, side)
+        ]
 
-    def __init__(self, head: Head) -> None:
-        self._ends = head.nearest_skin(head.landmarks[_CHEEK_CHORDS])
-        self._rest, self._side = self._lengths(head.vertices), (head.vertices[:, 0] < 0).astype(int)
+        stations = np.concatenate([_stations(*crease) for crease in self._creases])
+        in_front = head.vertices[:, 2] > -0.075 * head_size(head)
+        gauged = np.flatnonzero(exposed & in_front)
+        self._ends = gauged[KDTree(places[gauged]).query(stations["ends"])[1]]
+        self._anchored, self._anchors = stations["anchored"], head.vertices[self._ends[:, 1]].astype(np.float32)
+        self._rest_lengths = self._lengths(head.vertices.astype(np.float32))
+        self._onset, self._full = stations["onset"], stations["full"]
+        aged = float(looks.get("wrinkles_at_rest", [0])[0])
+        self._at_rest = stations["at_rest"] @ [1 - aged, aged]
+        self._spread = _spread(stations, places, in_front)
 
-    def compression(self, vertices: np.ndarray) -> np.ndarray:
-        """The share of its height that the cheek on each vertex's side has lost, (vertex,)."""
-        return (1 - self._lengths(vertices) / self._rest).max(axis=1).astype(np.float32)[self._side]
+    def depths(self, vertices: np.ndarray) -> np.ndarray:
+        """How deep each layer of creases is, as a share of what its map holds, (vertex, layer)."""
+        strain = 1 - self._lengths(vertices) / self._rest_lengths
+        # A buckled sheet rises as the root of its excess length, after a gentle start.
+        excess = np.clip((strain - self._onset) / (self._full - self._onset), 0, 1.4)
+        buckled = excess / np.sqrt(0.8 * excess + 0.2)
+        kept = self._at_rest * fade(-_SMOOTHED_BY, 0.05, np.minimum(strain / self._full, 0))
+        return (self._spread @ (kept + (1 - 0.6 * kept) * buckled).astype(np.float32)).reshape(-1, LAYERS)
+
+    def maps(self, fineness: float = FINEST) -> list[np.ndarray]:
+        """For each layer, (row, column, 4), uint8: the tilt of the skin to the left and upward, and its occlusion.
+
+        The fourth channels hold the two tilts of the pores, and the skin's gloss. `fineness` is in texels to the mm.
+        """
+        fineness = min(fineness, FINEST)
+        random, shape = np.random.default_rng(self._seed), np.round(_EXTENT[::-1] * fineness).astype(int).tolist()
+        heights, shades = np.zeros((2, LAYERS, *shape), np.float32)
+        roughness = noise(random, (256, 256), 4)
+        for crease, mirror in self._creases:
+            _carve(heights[crease.layer], shades[crease.layer], crease, mirror, fineness, roughness)
+        pores = noise(random, shape, max(0.55 * fineness, 1.5)) * np.float32(0.5 * max(0.55, 1.5 / fineness) / 2)
+        extras = [*_tilts(pores, 128 * fineness, 128), self._gloss(shape)]
+        scale = self._depth * 127 / STEEPEST
+        return [
+            cv2.merge([*_tilts(height, scale * fineness, 128), _bytes(shade, 255 * self._depth, 0), extra])
+            for height, shade, extra in zip(heights, shades, extras, strict=True)
+        ]
+
+    def _gloss(self, shape: list[int]) -> np.ndarray:
+        y, x = np.indices(_EXTENT[::-1].astype(int)) + _CORNER[::-1, None, None] + 0.5
+        gloss = 0.3 + sum(
+            strength * np.exp(-(((x - self._landmarks[k, 0]) / wide) ** 2) - ((y - self._landmarks[k, 1]) / high) ** 2)
+            for k, wide, high, strength in _SHINY
+        )
+        return cv2.resize(_bytes(gloss, 200, 0), shape[::-1])
 
     def _lengths(self, vertices: np.ndarray) -> np.ndarray:
-        return np.linalg.norm(vertices[self._ends[..., 0]] - vertices[self._ends[..., 1]], axis=-1)
+        near, far = vertices[self._ends.T]
+        chords = np.where(self._anchored[:, None], self._anchors, far) - near
+        return np.linalg.norm(chords, axis=1) + 1e-6  # on a coarse mesh both ends can be one vertex
 
 
-def _millimetres(head: Head, points: np.ndarray) -> np.ndarray:
-    """Seen from the front, as if the head were of usual size, (point, 2)."""
-    return points[:, :2] * 1000 / head_size(head)
+def _unrolled(head: Head, points: np.ndarray) -> np.ndarray:
+    """Places on the map [mm] (point, 2): as seen from the front, with the temples and the throat drawn out."""
+    x, y, z = points.T * 1000 / head_size(head)
+    behind = np.maximum(8 - z, 0)
+    return np.column_stack([x * (1 + behind / 170 * fade(-130, -60, y)), y - 0.6 * behind * fade(-75, -115, y)])
 
 
-def _uv(millimetres: np.ndarray) -> np.ndarray:
-    return (millimetres * [1, -1] + [_SPAN / 2, _TOP]) / _SPAN
+_STATION = np.dtype(
+    [("place", "f4", 2), ("ends", "f4", (2, 2)), ("layer", "u1"), ("anchored", "?")]
+    + [("onset", "f4"), ("full", "f4"), ("at_rest", "f4", 2)]
+)
 
 
-def wrinkle_uv(head: Head) -> np.ndarray:
-    """Each vertex's place on the map, (vertex, 2). What lies behind the face slides off to its blank margin."""
-    uv = _uv(_millimetres(head, head.vertices))
-    behind = fade(-0.03, -0.05, head.vertices[:, 2] / head_size(head))
-    uv[:, 1] += behind * ((uv[:, 1] > 0.5) - uv[:, 1])
-    return uv.clip(0.01, 0.99)
+def _stations(crease: Crease, mirror: np.ndarray) -> np.ndarray:
+    """The gauges along a crease."""
+    gauge, count = crease.gauge, int(np.linalg.norm(crease.path[-1] - crease.path[0]) / _STATION_SPACING) + 1
+    along = (np.arange(count) + 0.5) / count
+    places, ahead = curve_through(crease.path, np.stack([along, along + 0.01]))
+    if gauge.heading is None:
+        directions, behind = unit(ahead - places)[:, ::-1] * [-1, 1], 0.5
+    else:
+        angles = np.radians(np.interp(along, (0, 1), gauge.heading))
+        directions, behind = np.column_stack([np.cos(angles), np.sin(angles)]), 0.0 if gauge.anchored else 0.2
+    stations = np.zeros(count, _STATION)
+    stations["place"] = places * mirror
+    chords = np.interp(along, (0, 1), np.broadcast_to(gauge.span, 2))[:, None] * directions
+    stations["ends"] = (places[:, None] + chords[:, None] * [[-behind], [1 - behind]]) * mirror
+    stations["layer"], stations["at_rest"] = crease.layer, crease.at_rest
+    stations["anchored"], stations["onset"], stations["full"] = gauge.anchored, gauge.onset, gauge.full
+    return stations
 
 
-def wrinkle_map(
-    head: Head, lines: Callable[[np.ndarray, np.random.Generator], Iterable[Line]] | None = None
-) -> np.ndarray:
-    """How much lighter or darker each kind of line makes the skin, about 128, (row, column, kind), uint8.
-
-    `lines` stands in for `usual_lines`.
-    """
-    random, per_millimetre = np.random.default_rng(8), _TEXELS / _SPAN
-    landmarks = _millimetres(head, head.landmarks)
-    depths = np.zeros((3, _TEXELS, _TEXELS), np.float32)
-    along = np.linspace(0, 1, 160)
-    for side in (1, -1):
-        for kind, points, width, depth in (lines or usual_lines)(landmarks, random):
-            path = curve_through(points, along) + 0.22 * curve_through(random.normal(size=(9, 2)), along)
-            texels = _uv(path * [side, 1]) * _TEXELS
-            length = np.linalg.norm(np.diff(texels, axis=0), axis=1).sum()
-            strength = np.sin(np.pi * along).clip(0) ** 0.7 * (
-                1 + 0.2 * curve_through(random.normal(size=(7, 1)), along)[:, 0]
-            )
-            _groove(depths[kind], texels, depth * strength * length / len(along), width * per_millimetre / 2)
-    # The light comes from above and from the subject's right, so a groove's far wall is the bright one.
-    shade = [-0.75 * d - 3.2 * np.gradient(d, axis=0) - 1.5 * np.gradient(d, axis=1) for d in depths]
-    return np.clip(128 + 110 * np.stack(shade, axis=-1), 0, 255).astype(np.uint8)
+def _spread(stations: np.ndarray, places: np.ndarray, chosen: np.ndarray) -> sparse.csr_array:
+    """From the stations to the chosen vertices near them, (vertex * layer, station)."""
+    vertices, entries = np.flatnonzero(chosen), []
+    for layer in range(LAYERS):
+        members = np.flatnonzero(stations["layer"] == layer)
+        distances, nearest = KDTree(stations["place"][members]).query(places[vertices], 4, distance_upper_bound=30)
+        weights = (distances**2 + 9) ** -2.0
+        weights /= weights.sum(axis=1, keepdims=True) + 25.0**-4
+        row, column = np.nonzero(weights > 0.01)
+        entries.append((weights[row, column], vertices[row] * LAYERS + layer, members[nearest[row, column]]))
+    values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
+    return sparse.csr_array((values.astype(np.float32), (rows, columns)), (len(places) * LAYERS, len(stations)))
 
 
-def _groove(depths: np.ndarray, texels: np.ndarray, amounts: np.ndarray, sigma: float) -> None:
-    """Cut a V-shaped groove with raised banks along a path (point, 2)."""
-    margin = int(9 * sigma) + 2
-    column, row = np.clip(np.round(texels), 0, _TEXELS - 1).astype(int).T
-    top, left = max(row.min() - margin, 0), max(column.min() - margin, 0)
-    window = depths[top : row.max() + margin, left : column.max() + margin]
-    line = np.zeros_like(window)
-    np.add.at(line, (row - top, column - left), amounts)
-    for scale, share in ((0.8, 0.55), (1.9, 0.75), (4.0, -0.4)):
-        window += (
-            share * 2.5 * scale * sigma * cv2.GaussianBlur(line, (0, 0), scale * sigma, borderType=cv2.BORDER_CONSTANT)
-        )
+def _carve(
+    heights: np.ndarray, shades: np.ndarray, crease: Crease, mirror: np.ndarray, fineness: float, roughness: np.ndarray
+) -> None:
+    """Add a crease to a layer's heights [mm] and occlusion, (row, column). `roughness` is a tile of noise."""
+    path = curve_through(crease.path, np.linspace(0, 1, 24)) * mirror - _CORNER
+    margin = 4.5 * max(crease.walls)
+    low = np.maximum((path.min(axis=0) - margin) * fineness, 0).astype(int)
+    high = np.minimum((path.max(axis=0) + margin) * fineness, heights.shape[::-1]).astype(int)
+    if (high <= low).any():
+        return
+    x, y = (((np.arange(low[k], high[k]) + 0.5) / fineness - path[0, k]).astype(np.float32) for k in (0, 1))
+
+    # In the frame of its chord the path is a graph, so that no search for its nearest point is needed.
+    length = float(np.linalg.norm(path[-1] - path[0]))
+    (cos, sin), hand = ((path[-1] - path[0]) / length).tolist(), int(mirror[0])
+    along, across = cos * x + sin * y[:, None], hand * (cos * y[:, None] - sin * x)
+    knots, offsets = ((path - path[0]) @ [[cos, -sin * hand], [sin, cos * hand]]).T
+    across -= cv2.blur(np.interp(along, knots, offsets).astype(np.float32), (3, 3))
+
+    def rough(long: float, wide: float) -> np.ndarray:
+        u, v = 4 * along / long + 7 * float(path[0, 0]), 4 * across / wide + 7 * float(path[0, 1])
+        return cv2.remap(roughness, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+
+    narrow = min(crease.walls)
+    across += 0.16 * min(narrow, 1.5) * rough(4 + narrow, 20)
+    taper = min(0.45 * length, 14)
+    ends = fade(-0.15 * taper, taper, np.minimum(along, length - along)).astype(np.float32)
+    strength = ends * (1 + 0.2 / max(1, narrow / 2) * rough(5 + 2 * narrow, 12))
+    blunt = float(np.hypot(0.45 / fineness, narrow * (0.04 + 0.8 * (1 - crease.sharpness) ** 2)))
+    distance = np.hypot(across, blunt) - blunt
+    away = distance / np.where(across > 0, *np.float32(crease.walls))
+    window = np.s_[low[1] : high[1], low[0] : high[0]]
+    edge = np.maximum(1 - (across / margin) ** 2, 0) ** 2
+    heights[window] -= crease.depth * strength * edge * np.exp(-away) * (1 - 0.15 * away)
+    if crease.grain:
+        heights[window] += 0.6 * crease.grain * ends * edge * rough(7, max(0.9, 2 / fineness))
+    if crease.depth > 0:
+        core = crease.sharpness * np.exp(-distance / (0.22 * narrow + 0.3 / fineness))
+        shades[window] += crease.depth / narrow * strength**2 * edge * (0.4 * core + 0.15 * np.exp(-1.2 * away))
 
 
-def usual_lines(landmarks: np.ndarray, random: np.random.Generator) -> Iterator[Line]:
-    """Those of the left side, for landmarks [mm] (478, 2)."""
-    brow, glabella, nasion = landmarks[334], landmarks[9], landmarks[168]
-    for rise, reach, depth in ((8, 50, 0.55), (15, 55, 0.9), (22.5, 52, 0.9), (30, 44, 0.65), (36, 30, 0.3)):
-        y = brow[1] + rise + random.normal(0, 0.7)
-        stations = ((-16, -0.8), (0.12 * reach, -1), (0.42 * reach, 0.8), (0.72 * reach, 0.6), (reach + 4, -4.5))
-        yield UPRIGHT, [np.array([x, y + bend]) for x, bend in stations], 1.15, depth
+def _tilts(heights: np.ndarray, scale: float, zero: float) -> list[np.ndarray]:
+    """Minus the gradient by columns and by rows, as bytes."""
+    return [_bytes(cv2.Sobel(heights, -1, dx, 1 - dx, ksize=1), -scale / 2, zero) for dx in (1, 0)]
 
-    def near(anchor: np.ndarray, *offsets: tuple[float, float]) -> list[np.ndarray]:
-        return [anchor + offset for offset in offsets]
 
-    yield LEVEL, near(glabella, (5.5, -13), (4, -5), (4.5, 3), (6.5, 11)), 1.2, 1.1
-    yield LEVEL, near(glabella, (12, -2), (12.5, 4), (15, 10)), 1.5, 0.4
-    yield UPRIGHT, near(nasion, (-5, 1.5), (2, 2), (9, 0.5)), 1.0, 0.7
-    yield UPRIGHT, near(nasion, (-4, -3), (2, -2.5), (8, -4.5)), 0.9, 0.55
-    for step in range(3):
-        yield UPRIGHT, near(nasion + [1.2 * step, -4.5 * step], (3, -13), (7, -9.5), (11.5, -7.5)), 0.8, 0.6
-
-    for start, slope, depth in ((2.5, 0.45, 0.5), (-0.8, -0.05, 0.9), (-4, -0.5, 0.8), (-7.5, -0.95, 0.5)):
-        yield (
-            UPRIGHT,
-            near(landmarks[263] + [0, start], (1.5 + start / 4, 0), (8, 6 * slope), (16, 14 * slope - 2)),
-            0.75,
-            depth,
-        )
-    for drop, depth in ((4.0, 0.6), (8.0, 0.55)):
-        yield UPRIGHT, near(landmarks[374] - [0, drop], (-15, 2.5), (-6, -0.3), (4, -0.3), (15, 3.5)), 0.8, depth
-
-    wing, corner = landmarks[358], landmarks[291]
-    fold = [wing + [-1.5, 6], wing + [3.5, -1.5], (wing + corner) / 2 + [6, 0.5], corner + [6, 1], corner + [4.5, -12]]
-    yield CHEEK, fold, 1.7, 0.8
-    yield CHEEK, [point + [1.2, 0.5] for point in fold], 4.5, 0.95  # the cheek overhangs it
-    yield LEVEL, near(corner, (2.5, 5), (4.2, 0), (3, -6)), 1.2, 0.4
-    for x in (3.5, 9, 14.5, 19):
-        yield (
-            LEVEL,
-            near(landmarks[0], (x, -1 - x * x / 110), (1.1 * x, 3 - x * x / 110), (1.2 * x, 7 - x * x / 110)),
-            0.7,
-            0.3,
-        )
-    yield UPRIGHT, near(landmarks[18], (-8, -1), (3, -0.5), (11, -2), (19, -7)), 1.8, 0.55
+def _bytes(values: np.ndarray, scale: float, zero: float) -> np.ndarray:
+    return cv2.addWeighted(values, scale, values, 0, zero, dtype=cv2.CV_8U)

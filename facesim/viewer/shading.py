@@ -6,16 +6,16 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 
 from facesim.anatomy.head import Head
 from facesim.rendering.actors import shaded_actor, texture
+from facesim.rendering.light import Light
 from facesim.rendering.materials import Surface, surfaces_of
 from facesim.rendering.scene import Scene
-from facesim.rendering.shadows import KEY
 
 _UNDERSIDE = 0.035  # [m]
 _CUT_ATTRIBUTES = {"wash": 4, "cut": 2}
 _HEADER = "//VTK::System::Dec\n"
 _LIGHT = f"""
 float lit(vec3 normal) {{
-    return 0.38 + 0.46 * max(dot(normal, vec3{tuple(KEY.round(3).tolist())}), 0.0) + 0.24 * abs(normal.z);
+    return 0.38 + 0.46 * max(dot(normal, vec3{tuple(Light().directions[0].round(3).tolist())}), 0.0) + 0.24 * abs(normal.z);
 }}
 """
 _VERTEX = """
@@ -61,7 +61,7 @@ in float kept;
 void main() {
     if (kept < 0.0) discard;
     natural();
-    vec3 colour = max(gl_FragData[0].rgb, texture(albedo, place).rgb * bared);
+    vec3 colour = max(gl_FragData[0].rgb, texture(albedo, place.xy).rgb * bared);
     colour = mix(colour, washed.rgb, washed.a);
     gl_FragData[0].rgb = mix(vec3(0.93, 0.72, 0.62), colour, smoothstep(0.0004, 0.0008, kept));
 }

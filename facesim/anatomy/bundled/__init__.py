@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from facesim.anatomy.bundled.makehuman import Person, recipe
+from facesim.anatomy.bundled.makehuman import Person, likely_skin_tone, recipe
 from facesim.anatomy.head import Head
 from facesim.archive import Arrays, cached
 from facesim.errors import FacesimError
@@ -18,7 +18,8 @@ def bundled_head(
     """The bundled head, whose shape is exactly mirror-symmetric. What is left out takes the default person's value.
 
     `age` is in years. `sex` is "female", "male", or a number from 0 (female) to 1 (male). `skin_tone` runs from
-    0 (lightest) to 1 (darkest). An `identity` other than 0 seeds a stranger's features, eye colour and hair colour.
+    0 (lightest) to 1 (darkest). An `identity` other than 0 seeds a stranger's ancestry, build, features and hair,
+    and their skin tone if that is left out.
     """
     return _head_of(person_of(age, sex, skin_tone, identity))
 
@@ -29,14 +30,14 @@ def person_of(age: float | None, sex: float | str | None, skin_tone: float | Non
             sex = float(SEXES.get(sex.strip().lower(), sex))
         except ValueError:
             raise FacesimError(f"unknown sex {sex!r}: give female, male, or a number from 0 to 1") from None
-    traits = dict(recipe()["default"])
+    if identity < 0:
+        raise FacesimError(f"identity {identity} is out of range: give 0 or more")
+    traits = dict(recipe()["default"]) | ({"skin_tone": likely_skin_tone(int(identity))} if identity else {})
     for name, value, (low, high) in (("age", age, AGES), ("sex", sex, (0, 1)), ("skin_tone", skin_tone, (0, 1))):
         if value is not None:
             if not low <= value <= high:
                 raise FacesimError(f"{name.replace('_', ' ')} {value:g} is out of range: give {low} to {high}")
             traits[name] = float(value)
-    if identity < 0:
-        raise FacesimError(f"identity {identity} is out of range: give 0 or more")
     return Person(**traits, identity=int(identity))
 
 

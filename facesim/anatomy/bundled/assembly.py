@@ -1,12 +1,14 @@
 """Putting the bundled head together, and dressing it in its textures."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from facesim.anatomy.bundled import atlas
 from facesim.anatomy.bundled.colouring import Colouring, as_texture, colouring_of, mix, noise
 from facesim.anatomy.bundled.complexion import paint_skin
 from facesim.anatomy.bundled.eyes import eye_texture, eyeball, lash_texture, lashes
-from facesim.anatomy.bundled.hair import hair_pieces, hair_texture
+from facesim.anatomy.bundled.hair import hair_pieces, hair_texture, hairstyle_of
 from facesim.anatomy.bundled.makehuman import Person
 from facesim.anatomy.bundled.mouth import mouth_pieces, wet_texture, wet_uv
 from facesim.anatomy.bundled.skin import Skin, landmarks_on, make_skin
@@ -22,7 +24,10 @@ _SHIRT = (58, 68, 84)
 
 def head_of(person: Person) -> Head:
     colouring = colouring_of(person)
-    return assemble(person, make_skin(person), colouring, paint_skin(person, colouring))
+    head = assemble(person, make_skin(person), colouring, paint_skin(person, colouring))
+    depth = 0.55 + 0.45 * fade(6, 25, person.age) + 0.3 * fade(30, 80, person.age)
+    wrinkles = {"wrinkle_seed": np.array([person.identity % 2**63]), "wrinkle_depth": np.array([depth], np.float32)}
+    return replace(head, appearance=head.appearance | wrinkles)
 
 
 def assemble(
@@ -31,14 +36,15 @@ def assemble(
     """A skin that wears `complexion` (row, column, 3), with eyes, teeth and hair made to fit it."""
     left = [eyeball(skin), *lashes(skin, person.sex)]
     pieces = [left[0], left[0].mirrored(), *mouth_pieces(skin), *left[1:], *(strip.mirrored() for strip in left[1:])]
-    pieces += hair_pieces(skin, person.sex) if hairy else []
+    style = hairstyle_of(person)
+    pieces += hair_pieces(skin, person.sex, style) if hairy else []
     counts = [len(skin.vertices), *(len(piece.vertices) for piece in pieces)]
     triangles = [piece.triangles + start for piece, start in zip(pieces, np.cumsum(counts), strict=False)]
 
     skin_uv, skin_material = _dress_skin()
     materials = [np.full(len(piece.triangles), _MATERIALS.index(piece.material)) for piece in pieces]
     textures = {
-        "hair": hair_texture(colouring.hair),
+        "hair": hair_texture(colouring.hair, style),
         "skin": as_texture(complexion),
         "eye": eye_texture(colouring),
         "wet": wet_texture(colouring),

@@ -10,11 +10,11 @@ from facesim.anatomy.bundled.makehuman import Person
 from facesim.anatomy.geometry import fade
 
 _TONES = (0.0, 0.3, 0.55, 0.8, 1.0)
-_SKINS = ((234, 196, 176), (217, 173, 147), (186, 136, 104), (133, 88, 63), (88, 58, 45))
-_LIPS = ((204, 128, 124), (190, 116, 108), (163, 98, 86), (120, 70, 62), (88, 52, 50))
+_SKINS = ((230, 194, 179), (211, 169, 148), (180, 134, 107), (128, 87, 65), (84, 57, 46))
+_LIPS = ((198, 130, 128), (184, 117, 113), (163, 98, 86), (120, 70, 62), (88, 52, 50))
 _HAIRS = ((164, 126, 82), (104, 68, 44), (66, 47, 36), (46, 34, 28), (27, 23, 22))
 _IRISES = ((98, 128, 150), (92, 106, 82), (96, 66, 42), (66, 42, 28), (52, 33, 24))
-_GREY = (166, 162, 156)
+_GREY, _RED, _BLOND = (166, 162, 156), (128, 72, 46), (178, 152, 114)
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,18 @@ class Colouring:
 
 def colouring_of(person: Person) -> Colouring:
     hair, iris = 0.35 + 0.65 * person.skin_tone + np.array([0.0, -0.04])
+    skin, fair, greying = ramp(person.skin_tone, _TONES, _SKINS), 0.0, 0.0
+    random = np.random.default_rng([person.identity, 1])
     if person.identity:
-        hair, iris = person.skin_tone + np.random.default_rng([person.identity, 1]).uniform(-0.1, 0.6, 2)
-    skin = ramp(person.skin_tone, _TONES, _SKINS)
+        hair, iris = person.skin_tone * 1.3 + random.uniform(-0.15, 0.5, 2)
+        skin *= 1 + random.uniform(-1, 1) * np.array([-0.012, 0.016, -0.03])  # from pink to olive
+        fair, greying = float(random.random() < 0.45 - 1.3 * person.skin_tone), random.normal(0, 8)
+    young_hair = mix(ramp(hair, _TONES, _HAIRS), _RED if random.random() < 0.35 else _BLOND, 0.85 * fair)
     paler = 0.25 * person.sex + 0.3 * fade(30, 90, person.age)
     return Colouring(
         skin=skin,
         lips=mix(ramp(person.skin_tone, _TONES, _LIPS), skin * 0.9, paler),
-        hair=mix(ramp(hair, _TONES, _HAIRS), _GREY, fade(38, 78, person.age)),
+        hair=mix(young_hair, _GREY, fade(38, 78, person.age + greying)),
         iris=ramp(iris, _TONES, _IRISES),
     )
 

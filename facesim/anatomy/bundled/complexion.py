@@ -6,7 +6,7 @@ import numpy as np
 from facesim.anatomy import contours
 from facesim.anatomy.bundled.atlas import SHAPE, spread, template, texel_of
 from facesim.anatomy.bundled.colouring import Colouring, mix, noise, stroke
-from facesim.anatomy.bundled.hair import painted_hair
+from facesim.anatomy.bundled.hair import hairstyle_of, painted_hair
 from facesim.anatomy.bundled.makehuman import Person
 from facesim.anatomy.bundled.skin import landmarks_on
 from facesim.anatomy.geometry import curve_through, fade
@@ -24,7 +24,9 @@ def paint_skin(person: Person, colouring: Colouring) -> np.ndarray:
     colours = mix(colours, _lip_colours(colouring, random), _lip_cover())
     brow = 0.72 * colouring.hair * min(1.0, 0.62 * float(colouring.skin.mean() / colouring.hair.mean()))
     colours = mix(colours, brow, _brow_cover(person, random))
-    return mix(colours, *painted_hair(colouring.hair))
+    if person.identity and random.random() < 0.4 and _beard(person).any():
+        colours = mix(colours, 0.85 * colouring.hair, _beard_cover(person, random))
+    return mix(colours, *painted_hair(colouring.hair, hairstyle_of(person)))
 
 
 def _patch(centre: tuple[float, ...], radii: tuple[float, ...]) -> np.ndarray:
@@ -38,6 +40,14 @@ def _beard(person: Person) -> np.ndarray:
     top = np.interp(x, [0, 0.02, 0.035, 0.06, 0.072], [-0.052, -0.054, -0.066, -0.05, -0.02])
     region = fade(0.004, -0.008, y - top) * fade(-0.145, -0.125, y) * fade(-0.075, -0.05, z)
     return region * fade(0.45, 1, person.sex) * fade(14, 24, person.age)
+
+
+def _beard_cover(person: Person, random: np.random.Generator) -> np.ndarray:
+    """A short beard, all over the jaw or only about the mouth, (row, column)."""
+    reach = 0.036 if random.random() < 0.35 else 0.2
+    thick = spread(_beard(person) * fade(reach, reach - 0.012, np.abs(template().vertices[:, 0])))
+    thick *= random.uniform(0.55, 1) * (1 - np.minimum(2 * cv2.GaussianBlur(_lip_cover(), (0, 0), 5), 1))
+    return thick**0.5 * fade(1.2, 2.8, 2.4 * thick + 0.7 * noise(random, SHAPE, (4.5, 1.5)))
 
 
 def _zones(person: Person) -> np.ndarray:
@@ -72,7 +82,7 @@ def blemishes(person: Person, random: np.random.Generator) -> np.ndarray:
     strength = spread(
         weathered * (0.3 + 0.7 * fade(-0.17, -0.125, template().vertices[:, 1]))
     )  # the neck's texels are long
-    blood = sum(size * noise(random, SHAPE, cell) for size, cell in ((0.07, 45), (0.065, 14), (0.06, 5)))
+    blood = sum(size * noise(random, SHAPE, cell) for size, cell in ((0.1, 60), (0.09, 16), (0.08, 5)))
     pigment = sum(size * noise(random, SHAPE, cell) for size, cell in ((0.035, 60), (0.04, 18), (0.055, 7), (0.08, 3)))
     pigment += 0.3 * np.maximum(noise(random, SHAPE, 1.7) - 0.7, 0) * (1 + 3.5 * spread(_beard(person)))  # pores
 
@@ -90,7 +100,7 @@ def _lip_cover() -> np.ndarray:
     plan, x = template().layout, template().vertices[:, 0]
     taper = (x / 0.026) ** 2
     border = np.where(plan.lip_side > 0, 5.15 - 2.6 * taper**1.3, 4.85 - 2.2 * taper)
-    softness = np.where(plan.lip_side > 0, 0.55, 0.5)
+    softness = np.where(plan.lip_side > 0, 0.7, 0.85)
     return fade(-1, 1, spread(np.clip((border - plan.lip_ring) / softness, -6, 6)))
 
 

@@ -12,23 +12,28 @@ from facesim.files import ASSETS, MESHES
 _FOLDER = ASSETS / "head"
 _AGES = {"baby": 1, "child": 11, "young": 25, "old": 90}
 _STRANGER_FEATURES = {  # how far each may stray either way
-    "head-fat": 0.4,
     "head-scale-horiz": 0.25,
     "head-scale-vert": 0.2,
-    "chin-width": 0.5,
+    "chin-width": 0.6,
     "chin-height": 0.35,
     "chin-prominent": 0.4,
-    "?-cheek-bones": 0.5,
+    "chin-bones": 0.6,
+    "?-cheek-bones": 0.6,
     "?-cheek-volume": 0.4,
-    "?-eye-scale": 0.3,
+    "?-eye-bag": 0.6,
+    "?-ear-scale": 0.4,
     "nose-scale-horiz": 0.4,
     "nose-scale-vert": 0.35,
+    "nose-scale-depth": 0.35,
     "nose-hump": 0.5,
     "nose-point-width": 0.5,
     "mouth-scale-horiz": 0.25,
-    "mouth-upperlip-volume": 0.4,
-    "mouth-lowerlip-volume": 0.4,
+    "mouth-upperlip-volume": 0.5,
+    "mouth-lowerlip-volume": 0.5,
+    "mouth-cupidsbow": 0.6,
 }
+_OUTLINES = ("head-oval", "head-round", "head-square", "head-rectangular", "head-triangular", "head-diamond")
+_TONE_OF_ANCESTRY = {"african": 0.88, "asian": 0.36, "caucasian": 0.12}
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,12 @@ class Person:
     skin_tone: float
     """0 is the lightest and 1 the darkest."""
     identity: int = 0
-    """0 is the average face; any other number seeds a stranger's features."""
+    """0 is the average face; any other number seeds a stranger's ancestry, build, features and hair."""
+
+    @property
+    def build(self) -> float:
+        """From -1 (lean) to 1 (heavy)."""
+        return np.random.default_rng([self.identity, 4]).triangular(-1, -0.2, 1) if self.identity else 0.0
 
 
 @dataclass(frozen=True)
@@ -84,13 +94,28 @@ def symmetric(vertices: np.ndarray, twins: np.ndarray) -> np.ndarray:
     return (vertices + vertices[twins] * [-1, 1, 1]) / 2
 
 
+def ancestry_of(identity: int) -> dict[str, float]:
+    """The shares of MakeHuman's three body shapes. Most strangers are mainly of one."""
+    usual = recipe()["ancestry"]
+    if not identity:
+        return usual
+    return dict(zip(usual, np.random.default_rng([identity, 3]).dirichlet([0.35] * len(usual)), strict=True))
+
+
+def likely_skin_tone(identity: int) -> float:
+    """A stranger's, by their ancestry."""
+    tone = sum(share * _TONE_OF_ANCESTRY[name] for name, share in ancestry_of(identity).items())
+    return float(np.clip(tone + np.random.default_rng([identity, 5]).normal(0, 0.08), 0, 1))
+
+
 def _target_weights(person: Person) -> dict[str, float]:
-    ancestry, weights = recipe()["ancestry"], dict(recipe()["features"])
+    ancestry, weights = ancestry_of(person.identity), dict(recipe()["features"])
     if person.identity:
         random = np.random.default_rng(person.identity)
-        ancestry = dict(zip(ancestry, random.dirichlet([1.2] * len(ancestry)), strict=True))
-        for feature, reach in _STRANGER_FEATURES.items():
-            amount = random.uniform(-reach, reach)
+        weights[str(random.choice(_OUTLINES))] = random.uniform(0, 0.5)
+        amounts = {feature: random.uniform(-reach, reach) for feature, reach in _STRANGER_FEATURES.items()}
+        amounts |= {"head-fat": 1.1 * person.build, "?-eye-scale": random.uniform(-0.6, 0.1)}
+        for feature, amount in amounts.items():
             name = f"{feature}-{'incr' if amount > 0 else 'decr'}"
             weights[name] = weights.get(name, 0) + abs(amount)
     for stage, knots in zip(_AGES, np.eye(len(_AGES)), strict=True):

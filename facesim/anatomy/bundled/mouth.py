@@ -44,9 +44,9 @@ def wet_uv(band: str, position: np.ndarray, across: np.ndarray | float = 0.5) ->
 def wet_texture(colouring: Colouring) -> np.ndarray:
     flesh = 0.75 * np.array([192, 104, 104]) + 0.25 * colouring.lips
     gradients = {
-        "tooth": [(214, 208, 194), (238, 228, 207), (234, 221, 195), (222, 204, 174), (150, 122, 98)],
+        "tooth": [(224, 219, 208), (240, 232, 214), (236, 224, 201), (222, 204, 174), (150, 122, 98)],
         "gum": [flesh * [1.08, 1.25, 1.22], flesh * 1.05, flesh * [0.9, 0.75, 0.8]],
-        "tongue": [flesh * 0.85, flesh * [1.02, 1.05, 1.05], flesh * [0.95, 1.05, 1.03], flesh * 0.6],
+        "tongue": [flesh * 0.8, flesh * [0.95, 1.02, 1.02], flesh * [0.8, 0.92, 0.9], flesh * 0.45],
         "lip": [
             colouring.lips * [0.98, 0.94, 0.95],
             flesh * [0.95, 0.85, 0.87],

@@ -115,6 +115,7 @@ def make_skin(person: Person) -> Skin:
     size = np.ptp(body[group_vertices("helper-l-eye"), 0]) / 0.0317
     skin = Skin(plan, vertices, body[group_vertices("joint-l-eye")].mean(axis=0), _EYE_RADIUS * size)
     vertices[:, 1] += 0.007 * size * plan.nostril
+    _thicken_neck(skin, person.build)
     _tailor(skin)
     _shorten_throat(skin)
     return settled(skin)
@@ -128,6 +129,12 @@ def settled(rough: Skin) -> Skin:
     origin = skin.eye_centre * [0, 1, 1]
     vertices = symmetric(skin.vertices - origin, skin.layout.twins)
     return Skin(skin.layout, vertices, skin.eye_centre - origin, skin.eye_radius)
+
+
+def _thicken_neck(skin: Skin, build: float) -> None:
+    x, y, z = skin.vertices.T
+    size = skin.eye_centre[0] / 0.0315
+    x *= 1 + 0.16 * build * fade(-0.085, -0.14, (y + 0.4 * z) / size) * fade(0, -0.04, z / size)
 
 
 def _tailor(skin: Skin) -> None:
