@@ -28,6 +28,7 @@ _HOMES = {
     "simulate": "physics.motion",
     "match": "physics.matching",
     "render": "rendering.output",
+    "Light": "rendering.light",
     "rig": "rigging.faces",
     "view": "viewer.opening",
     "blendshapes": "export.arkit",

@@ -76,12 +76,12 @@ def _as_shown(units: np.ndarray, gaze_pitch: float, droop: float, teeth: float) 
 
 def _with_random_skin(head: Head, random: np.random.Generator) -> Head:
     """Lit flatly or fully, with creases of its own: faint or deep, and with or without lines at rest."""
-    skin = "photo" if random.random() < 0.35 else "skin"
+    skin = "photo" if random.random() < 0.5 else "skin"
     finishes = head.appearance.get("finishes", np.array(["skin", "eye", "wet"]))
     finishes = np.where(np.isin(finishes, ("skin", "photo")), skin, finishes)
     wrinkles = {
         "wrinkle_seed": random.integers(1 << 30, size=1),
-        "wrinkle_depth": random.uniform(0.3, 1.45, 1),
+        "wrinkle_depth": random.uniform(0.4, 1.5, 1),
         "wrinkles_at_rest": random.uniform(0, 0.8, 1) * (random.random() < 0.35),
     }
     return replace(head, appearance=head.appearance | wrinkles | {"finishes": finishes})

@@ -4,9 +4,10 @@ import pytest
 from facesim import FacesimError
 from facesim.anatomy import contours
 from facesim.anatomy.bundled import bundled_head, person_of
-from facesim.anatomy.bundled.makehuman import mirror_pairs
+from facesim.anatomy.bundled.hair import hairstyle_of
+from facesim.anatomy.bundled.makehuman import ancestry_of, mirror_pairs
 from facesim.anatomy.bundled.quads import edge_loop, refine
-from facesim.anatomy.bundled.skin import landmark_twins, make_skin
+from facesim.anatomy.bundled.skin import landmark_twins, landmarks_on, make_skin
 from facesim.anatomy.head import Part
 from facesim.anatomy.raster import rasterise
 
@@ -68,6 +69,17 @@ def test_traits_change_the_person():
     assert pupils(6, "female") < pupils(25, "female") < pupils(25, "Male") != pupils(25, "male", 4)
     dark, usual, light = (bundled_head(*PEOPLE[k]).appearance["texture_1"][600:900].mean() for k in (1, 0, 2))
     assert dark < 0.5 * usual < 0.5 * light
+
+
+def test_strangers_vary_in_ancestry_build_and_hair():
+    people = [person_of(50, k % 2, None, k) for k in range(1, 41)]
+    assert {max((shares := ancestry_of(p.identity)), key=shares.get) for p in people} == set(ancestry_of(0))
+    assert np.ptp([p.skin_tone for p in people]) > 0.7 and person_of(50, 0, 0.3, 9).skin_tone == 0.3
+    styles = [hairstyle_of(p) for p in people]
+    assert len({(s.back, s.curly, s.fullness == 0) for s in styles}) >= 6
+    lean, heavy = (make_skin(pick(people[::2], key=lambda p: p.build)) for pick in (min, max))
+    lean_jaw, heavy_jaw = (landmarks_on(skin)[397, 0] / skin.eye_centre[0] for skin in (lean, heavy))
+    assert heavy_jaw > 1.05 * lean_jaw
 
 
 @pytest.mark.parametrize(

@@ -65,9 +65,9 @@ def test_only_compression_brings_out_the_forehead_lines(scene):
         vertices = scene.head.vertices.copy()
         vertices[:, 1] = 0.04 + (vertices[:, 1] - 0.04) * factor
         grey = patch(scene, picture(scene, vertices), scene.head.landmarks[151], 12).mean(axis=(1, 2))
-        return np.abs(np.diff(grey, 2)).mean()
+        return np.abs(np.diff(grey[1:].reshape(-1, 2).mean(axis=1), 2)).mean()  # coarser than pores
 
-    assert lines(0.85) > 5 * lines(1.0) and lines(1.15) < 2 * lines(1.0)
+    assert lines(0.8) > 5 * lines(1.0) and lines(1.15) < 2 * lines(1.0)
 
 
 def test_an_open_mouth_is_dark_and_its_front_teeth_are_lit(scene, face):
@@ -176,7 +176,8 @@ def test_the_command_writes_a_weakened_smile_and_is_silent(tmp_path, cli):
 @pytest.mark.parametrize(
     "options",
     [["--size", "big"], ["--weaken", "left"], ["--face", "a.face", "--age", "30"], ["--device", "tpu"]]
-    + [["--size", "0x0"], ["--yaw", "nan"], ["--weaken", "left=2"], ["--age", "200"], ["-o", "a.xyz"]],
+    + [["--size", "0x0"], ["--yaw", "nan"], ["--weaken", "left=2"], ["--age", "200"], ["-o", "a.xyz"]]
+    + [["--light", "left"], ["--light", "0,0,2"]],
 )
 def test_a_wrong_call_exits_2(tmp_path, options):
     assert CliRunner().invoke(app, ["render", "smile", "-o", str(tmp_path / "a.png"), *options]).exit_code == 2

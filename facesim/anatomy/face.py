@@ -163,6 +163,7 @@ def _check(head: Head, strength: np.ndarray) -> None:
     ]
     measures += [(head.eye_radii, (2,)), (head.to_source, (4, 4)), (strength, (len(facs.ACTUATORS),))]
     looks = {"uv": (corners, 3, 2), "material": (corners,), "colours": (count, 3), "wrinkles_at_rest": (1,)}
+    looks |= {"wrinkle_seed": (1,), "wrinkle_depth": (1,)}
     measures += [(head.appearance[name], shape) for name, shape in looks.items() if name in head.appearance]
     if not all(array.shape == shape and np.isfinite(array).all() for array, shape in measures):
         raise ValueError("wrong shapes, or not numbers")

@@ -31,6 +31,16 @@ def _size(text: str) -> tuple[int, int]:
     return int(sides[1]), int(sides[2])
 
 
+def _light(text: str | None) -> list[float]:
+    try:
+        numbers = [float(number) for number in text.split(",")] if text is not None else []
+    except ValueError:
+        numbers = []
+    if text is not None and len(numbers) not in (2, 3):
+        raise BadParameter("give an azimuth, an elevation and perhaps a softness: 40,20,0.2", param_hint="--light")
+    return numbers
+
+
 def _shares(texts: list[str]) -> dict[str, float]:
     try:
         pairs = [item.split("=") for text in texts for item in text.split(",")]
@@ -66,6 +76,10 @@ def render(
     yaw: Annotated[
         float, Option(metavar="DEG", help="Turn the bust to the subject's left.", rich_help_panel=_PICTURE)
     ] = 0,
+    light: Annotated[
+        str | None,
+        Option(metavar="AZ,EL[,SOFT]", help="Degrees to the right and up; softness 0 to 1.", rich_help_panel=_PICTURE),
+    ] = None,
     truth: Annotated[
         bool, Option("--truth", help="Also write the true activations and optical flow.", rich_help_panel=_PICTURE)
     ] = False,
@@ -88,20 +102,22 @@ def render(
     stiffness: Annotated[float, Option(help="A factor on the tissue's stiffness.", rich_help_panel=_WHAT_IF)] = 1,
 ) -> None:
     """Simulate an expression or a track, and write it as a picture, a video or a mesh."""
-    pixels, shares = _size(size), _shares(weaken or [])
+    pixels, shares, lamp = _size(size), _shares(weaken or []), _light(light)
     if face and (identity or any(trait is not None for trait in (age, sex, skin_tone))):
         raise BadParameter("--age, --sex, --skin-tone and --identity vary only the bundled head", param_hint="--face")
 
     from facesim.anatomy.face import load_face
     from facesim.physics.motion import simulate
     from facesim.rendering import output as rendering
+    from facesim.rendering.light import Light
 
     check_output(output, (what, face))
     rigged = load_face(face) if face else None
     with _judging_options():
         rendering.check_options(output, pixels, yaw, truth)
+        lighting = Light(*lamp)
         subject = rigged or load_face(age=age, sex=sex, skin_tone=skin_tone, identity=identity)
         subject = subject.stiffened(stiffness).weakened(shares)
     rendering.check_render(output, pixels, yaw, truth, inputs=(what, face))
     motion = simulate(what, subject, fps or rendering.USUAL_FPS, static, device.value, face_id)
-    rendering.render(motion, output, pixels, yaw, truth, fps)
+    rendering.render(motion, output, pixels, yaw, truth, fps, lighting)

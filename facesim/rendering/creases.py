@@ -27,6 +27,8 @@ class Gauge:
     """From the first station and from the last, in degrees from outward to upward. By default it lies across."""
     anchored: bool = False
     """Whether the far end stays with the skull, so that it measures how far the skin slides."""
+    place: np.ndarray | None = None
+    """Where it lies, if that is not on the crease, (2,)."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def _near(anchor: np.ndarray, *offsets: ArrayLike) -> np.ndarray:
 
 def _forehead(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
     """Few and thick or many and fine, and straight or arched over each brow."""
-    pitch, arch = random.uniform(5.5, 10), random.uniform(0, 3)
+    pitch, arch = random.uniform(6.5, 11), random.uniform(0, 3)
     lowest = at[334, 1] + random.uniform(6, 11)
     for y in np.arange(lowest, lowest + random.uniform(24, 34), pitch):
         height = (y - lowest) / 34
@@ -74,9 +76,11 @@ def _forehead(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
         inner = -7 if random.random() < 0.75 else random.uniform(4, 14)
         x = np.linspace(inner, reach, 6)
         bend = arch * (1 - 0.6 * height) * -np.cos(np.pi * np.minimum(abs(x) / 33, 1.3)) - 6 * (x / 60) ** 4
-        depth = 0.085 * pitch * random.uniform(0.7, 1.2) * (1 - 0.5 * height**2)
-        gauge = Gauge(9, random.uniform(0.02, 0.07), 0.27)
-        yield Crease(np.column_stack([x, y + bend]), 0, gauge, depth, (0.24 * pitch, 0.3 * pitch), 0.9, grain=0.05, stray=0.7)
+        depth = 0.115 * pitch * random.uniform(0.7, 1.2) * (1 - 0.5 * height**2)
+        gauge = Gauge(9, random.uniform(0.02, 0.06), 0.26)
+        yield Crease(
+            np.column_stack([x, y + bend]), 0, gauge, depth, (0.24 * pitch, 0.3 * pitch), 0.9, grain=0.04, stray=0.5
+        )
     yield Crease(_near(at[334], (-4, 6), (6, 4.5), (15, -1), (21, -8)), 2, Gauge(9, 0.08, 0.27), 0.3, (1.5, 1.5), 0.7)
 
 
@@ -85,8 +89,8 @@ def _glabella(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
     gauge, x, top = Gauge(16, 0.015, 0.13, (180, 180)), random.uniform(3.5, 7), random.uniform(7, 19)
     flare, single = random.uniform(-1, 4), random.random() < 0.3
     path = _near(at[9], (x + random.uniform(1, 4), -16), (x, -8), (x - 0.5, top / 2 - 3), (x + flare, top))
-    yield Crease(path, 1, gauge, 0.9 if single else 1.6, (2.6, 3.4), grain=0.04, stray=0.6)
-    middle = 0.55 if single else random.uniform(-0.3, 0.2)
+    yield Crease(path, 1, gauge, 1.2 if single else 1.8, (2.6, 3.4), grain=0.04, stray=0.6)
+    middle = 0.65 if single else random.uniform(-0.3, 0.2)
     if middle > 0:
         yield Crease(_near(at[9], (0, -11), (0.3, 0), (0, top + 2)), 1, gauge, middle, (2.4, 2.4), stray=0.1)
     for k in range(random.integers(0, 3)):
@@ -118,18 +122,18 @@ def _eye(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
         start = outer + [1.5, 0] + ray * random.uniform(1, 4) + [0, 3 * angle]
         path = _near(start, (0, 0), 0.5 * length * ray + [0.7, 0.5], length * ray - [0, 2])
         gauge = Gauge(22, random.uniform(0.015, 0.04), 0.16, (-100, -100))
-        yield Crease(path, 0, gauge, random.uniform(1.6, 2.8) / (count + 0.5), (1.1, 1.6), grain=0.08)
+        yield Crease(path, 0, gauge, random.uniform(1.8, 3.2) / (count + 0.5), (1.1, 1.6), grain=0.08)
 
     lower = at[list(contours.LOWER_LID["left"][::-1])][[1, 3, 5, 7]]
     roll = random.uniform(4, 6)
     path = np.vstack([lower - np.outer([0.55, 0.9, 1, 1], [0, roll]), outer + [6, 1 - roll]])
-    yield Crease(path, 1, Gauge(20, 0.01, 0.14, (90, 90), True), 1.0, (1.8, 3.2), 0.7, (0.08, 0.4))
+    yield Crease(path, 1, Gauge(20, 0.01, 0.14, (90, 90), True), 1.25, (2.0, 3.4), 0.75, (0.08, 0.4))
     for drop in roll + np.cumsum(random.uniform(2, 3.5, random.integers(1, 4))):
         path = lower - np.outer([0.6, 0.95, 1.05, 1], [0, drop]) + [random.uniform(-1, 5), 0]
         yield Crease(path, 0, Gauge(9, 0.04, 0.28, (-90, -90)), 0.26, (0.9, 1.2), 0.9, (0.05, 0.7), 0.08)
     sag = random.uniform(11, 16)
     path = np.array([inner + [-1, -3], inner + [7, -0.8 * sag], at[374] + [3, -sag], outer + [7, -sag - 1]])
-    yield Crease(path, 2, Gauge(25, 0.02, 0.2, (90, 90), True), 1.25, (3.2, 4.5), random.uniform(0.1, 0.5), (0.08, 0.7))
+    yield Crease(path, 2, Gauge(25, 0.02, 0.2, (90, 90), True), 1.6, (3.4, 5), random.uniform(0.15, 0.6), (0.08, 0.7))
 
     upper = at[list(contours.UPPER_LID["left"][::-1])][::2]
     path = upper + np.outer([0.5, 0.9, 1, 0.95, 0.5], [0, random.uniform(2.2, 4)]) + np.outer([-1, 0, 0, 1, 4], [1, 0])
@@ -155,7 +159,9 @@ def _cheek(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
         yield Crease(path, 2, Gauge(18, 0.04, 0.17), random.uniform(0.6, 1.5), (3.4, 3.8), 0.25, (0, 0.3))
 
     length, splay = random.uniform(15, 26), random.uniform(0.2, 0.5)
-    path = _near(corner, (-2, 2), (2.5, -2.5), (3 + 0.6 * splay * length, -0.55 * length), (3 + splay * length, -length))
+    path = _near(
+        corner, (-2, 2), (2.5, -2.5), (3 + 0.6 * splay * length, -0.55 * length), (3 + splay * length, -length)
+    )
     yield Crease(path, 0, Gauge(20, 0.02, 0.15, (-90, -90)), 1.6, (2.8, 4.5), 0.55, (0, 0.6))
 
 
@@ -185,12 +191,13 @@ def _chin(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
     for _ in range(random.integers(10, 19)):
         centre, turn = at[199] + random.uniform((0, -8), (0.85 * width, 9)), random.normal(0.6, 0.9)
         half = random.uniform(2.2, 5) * np.array([np.cos(turn), np.sin(turn)])
-        depth = random.uniform(0.12, 0.34)
+        depth = random.uniform(0.15, 0.42)
         yield Crease(_near(centre, -half, half), 2, rising, depth, (1.7, 1.7), 0.1, (0, 0.1), stray=2)
 
 
 def _neck(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
-    """The bands of platysma stand out as it shortens."""
+    """The bands of platysma stand out as it gathers the skin over the edge of the jaw."""
+    gauge = Gauge(18, 0.045, 0.11, (-90, -90), place=at[152] + [42, 10])
     for x in random.uniform(9, 15) + np.array([0, 1, 2]) * random.uniform(14, 19):
         path = _near(at[152] + [x, 0], (0, -14), (0.08 * x, -45), (0.25 * x, -85))
-        yield Crease(path, 0, Gauge(40, 0.02, 0.1, (90, 90), True), -random.uniform(1.5, 3), (4, 4), 0, (0, 0.3))
+        yield Crease(path, 0, gauge, -random.uniform(1.5, 3), (5, 5), 0, (0, 0.3), stray=2)

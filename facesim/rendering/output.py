@@ -16,6 +16,7 @@ from facesim.export.truth import open_truth, truth_paths
 from facesim.files import PathLike, check_output, checked_suffix
 from facesim.progress import progress
 from facesim.rendering.gl import require_gl
+from facesim.rendering.light import Light
 from facesim.rendering.timing import USUAL_FPS, resampled, with_in_betweens
 from facesim.rendering.video import VIDEO_SUFFIXES, open_video, write_png
 
@@ -34,12 +35,13 @@ def render(
     yaw: float = 0.0,
     truth: bool = False,
     fps: float | None = None,
+    light: Light | None = None,
 ) -> None:
     """Write a motion in the format that the path's ending names: .png, .gif, .mp4, .obj, .npz or .glb.
 
     A .png or .obj holds the apex. `yaw` [degrees] turns the bust towards the subject's left in pictures, and `truth`
     writes the true activations and optical flow beside them. Each row of the track is a frame, unless `fps` is given;
-    a video fills in between key frames.
+    a video fills in between key frames. `light` replaces the studio's.
     """
     check_render(path, size, yaw, truth)
     suffix = Path(path).suffix.lower()
@@ -55,10 +57,10 @@ def render(
     with recording as record:
         if suffix == ".png":
             lead_up = motion.lead_up_to_apex()
-            (image,) = frames(lead_up, size, yaw, len(lead_up) - 1, record)
+            (image,) = frames(lead_up, size, yaw, len(lead_up) - 1, record, light)
             write_png(path, image)
         else:
-            _write_video(path, frames(motion, size, yaw, record=record), motion.time - motion.time[0])
+            _write_video(path, frames(motion, size, yaw, record=record, light=light), motion.time - motion.time[0])
 
 
 def check_render(
@@ -91,6 +93,7 @@ def frames(
     yaw: float = 0.0,
     first: int = 0,
     record: Callable[..., None] | None = None,
+    light: Light | None = None,
 ) -> Iterator[np.ndarray]:
     """The frames from `first` on, as RGB (row, column, 3), uint8. `record` gets each pose and its pixels."""
     from facesim.rendering.scene import Scene
@@ -100,7 +103,7 @@ def frames(
     # BLAS's idle threads spin, on the cores that draw.
     with (
         threadpool_limits(1, "blas"),
-        Scene(motion.face.head, size, yaw, oversampling=oversampling) as scene,
+        Scene(motion.face.head, size, yaw, oversampling=oversampling, light=light) as scene,
         ThreadPoolExecutor(1) as solving,
     ):
         following = next(shown, None)  # Taichi starts and compiles in this thread

@@ -21,8 +21,8 @@ FINEST = 5.0
 _CORNER, _EXTENT = np.array([-100.0, -215.0]), np.array([200.0, 295.0])  # of the map, on a head of usual size [mm]
 _STATION_SPACING = 9.0  # [mm]
 _SMOOTHED_BY = 0.4  # a stretch of this share of a gauge's full strain takes a crease at rest away
-# Landmark, radii [mm] and strength of where the skin is oily or moist: forehead, nose, cheekbones, lower lip and chin.
-_SHINY = ((151, 32, 20, 0.35), (5, 9, 24, 0.7), (347, 16, 13, 0.3), (118, 16, 13, 0.3), (16, 17, 4, 1), (199, 13, 9, 0.2))
+# Where the skin is oily or moist, by landmark: radii [mm] and strength. Forehead, nose, cheekbones and lower lip.
+_SHINY = {151: (32, 20, 0.35), 5: (9, 24, 0.7), 347: (16, 13, 0.3), 118: (16, 13, 0.3), 16: (17, 4, 1)}
 
 
 class Wrinkles:
@@ -31,13 +31,12 @@ class Wrinkles:
     def __init__(self, head: Head, exposed: np.ndarray) -> None:
         """`exposed` (vertex,) is the skin that can be seen at rest, as against the lining of the mouth."""
         looks = head.appearance
-        self._seed = int(looks.get("wrinkle_seed", [zlib.crc32(head.landmarks.astype("<f4").tobytes())])[0])
+        self._seed = abs(int(looks.get("wrinkle_seed", [zlib.crc32(head.landmarks.astype("<f4").tobytes())])[0]))
         self._depth = float(looks.get("wrinkle_depth", [1])[0])
         self._landmarks, places = _unrolled(head, head.landmarks), _unrolled(head, head.vertices)
         self.uv = ((places - _CORNER) / _EXTENT).clip(0, 1)
         """Each vertex's place on the maps, (vertex, 2)."""
-        left = self._landmarks
-        right = _unrolled(head, head.landmarks[landmark_twins()] * [-1, 1, 1])
+        left, right = self._landmarks, self._landmarks[landmark_twins()] * [-1, 1]
         self._creases = [
             (crease, np.array([sign, 1]))
             for side, (landmarks, sign) in enumerate(((left, 1), (right, -1)))
@@ -75,21 +74,22 @@ class Wrinkles:
         roughness = noise(random, (256, 256), 4)
         for crease, mirror in self._creases:
             _carve(heights[crease.layer], shades[crease.layer], crease, mirror, fineness, roughness)
-        pores = noise(random, shape, max(0.55 * fineness, 1.5)) * np.float32(0.5 * max(0.55, 1.5 / fineness) / 2)
-        extras = [*_tilts(pores, 128 * fineness, 128), self._gloss(shape)]
+        # Pores that are finer than a pixel would shimmer, so a coarse map gets wider and shallower ones.
+        pores = cv2.GaussianBlur(random.standard_normal(shape, np.float32), (0, 0), 1.1)
+        extras = [*_tilts(pores, 14 * fineness**2), self._gloss(shape)]
         scale = self._depth * 127 / STEEPEST
         return [
-            cv2.merge([*_tilts(height, scale * fineness, 128), _bytes(shade, 255 * self._depth, 0), extra])
+            cv2.merge([*_tilts(height, scale * fineness), _bytes(shade, 255 * self._depth, 0), extra])
             for height, shade, extra in zip(heights, shades, extras, strict=True)
         ]
 
     def _gloss(self, shape: list[int]) -> np.ndarray:
-        y, x = np.indices(_EXTENT[::-1].astype(int)) + _CORNER[::-1, None, None] + 0.5
+        x, y = np.meshgrid(*(np.arange(low + 0.5, low + size) for low, size in zip(_CORNER, _EXTENT, strict=True)))
         gloss = 0.3 + sum(
             strength * np.exp(-(((x - self._landmarks[k, 0]) / wide) ** 2) - ((y - self._landmarks[k, 1]) / high) ** 2)
-            for k, wide, high, strength in _SHINY
+            for k, (wide, high, strength) in _SHINY.items()
         )
-        return cv2.resize(_bytes(gloss, 200, 0), shape[::-1])
+        return cv2.resize(_bytes(np.asarray(gloss), 200, 0), shape[::-1])
 
     def _lengths(self, vertices: np.ndarray) -> np.ndarray:
         near, far = vertices[self._ends.T]
@@ -123,7 +123,8 @@ def _stations(crease: Crease, mirror: np.ndarray) -> np.ndarray:
     stations = np.zeros(count, _STATION)
     stations["place"] = places * mirror
     chords = np.interp(along, (0, 1), np.broadcast_to(gauge.span, 2))[:, None] * directions
-    stations["ends"] = (places[:, None] + chords[:, None] * [[-behind], [1 - behind]]) * mirror
+    gauged = places if gauge.place is None else gauge.place[None]
+    stations["ends"] = (gauged[:, None] + chords[:, None] * [[-behind], [1 - behind]]) * mirror
     stations["layer"], stations["at_rest"] = crease.layer, crease.at_rest
     stations["anchored"], stations["onset"], stations["full"] = gauge.anchored, gauge.onset, gauge.full
     return stations
@@ -173,7 +174,7 @@ def _carve(
     strength = ends * (1 + 0.2 / max(1, narrow / 2) * rough(5 + 2 * narrow, 12))
     blunt = float(np.hypot(0.45 / fineness, narrow * (0.04 + 0.8 * (1 - crease.sharpness) ** 2)))
     distance = np.hypot(across, blunt) - blunt
-    away = distance / np.where(across > 0, *np.float32(crease.walls))
+    away = distance / np.where(across > 0, *np.array(crease.walls, np.float32))
     window = np.s_[low[1] : high[1], low[0] : high[0]]
     edge = np.maximum(1 - (across / margin) ** 2, 0) ** 2
     heights[window] -= crease.depth * strength * edge * np.exp(-away) * (1 - 0.15 * away)
@@ -184,9 +185,9 @@ def _carve(
         shades[window] += crease.depth / narrow * strength**2 * edge * (0.4 * core + 0.15 * np.exp(-1.2 * away))
 
 
-def _tilts(heights: np.ndarray, scale: float, zero: float) -> list[np.ndarray]:
+def _tilts(heights: np.ndarray, scale: float) -> list[np.ndarray]:
     """Minus the gradient by columns and by rows, as bytes."""
-    return [_bytes(cv2.Sobel(heights, -1, dx, 1 - dx, ksize=1), -scale / 2, zero) for dx in (1, 0)]
+    return [_bytes(cv2.Sobel(heights, -1, dx, 1 - dx, ksize=1), -scale / 2, 128) for dx in (1, 0)]
 
 
 def _bytes(values: np.ndarray, scale: float, zero: float) -> np.ndarray:

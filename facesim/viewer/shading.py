@@ -13,9 +13,10 @@ from facesim.rendering.scene import Scene
 _UNDERSIDE = 0.035  # [m]
 _CUT_ATTRIBUTES = {"wash": 4, "cut": 2}
 _HEADER = "//VTK::System::Dec\n"
+_KEY = tuple(Light().directions[0].round(3).tolist())
 _LIGHT = f"""
 float lit(vec3 normal) {{
-    return 0.38 + 0.46 * max(dot(normal, vec3{tuple(Light().directions[0].round(3).tolist())}), 0.0) + 0.24 * abs(normal.z);
+    return 0.38 + 0.46 * max(dot(normal, vec3{_KEY}), 0.0) + 0.24 * abs(normal.z);
 }}
 """
 _VERTEX = """
