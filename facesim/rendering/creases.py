@@ -148,11 +148,11 @@ def _cheek(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
         [wing + [-3, 9], wing + [2.5, 0], (wing + corner) / 2 + [bow + out / 2, 0], corner + [out, 0]]
         + [corner + [out - 0.1 * end, -end]]
     )
-    gauge, rest = Gauge((18, 40), 0.03, 0.32, (80, 30), True), (random.uniform(0.12, 0.25), 0.65)
+    gauge, rest = Gauge((18, 40), 0.03, 0.42, (80, 30), True), (random.uniform(0.22, 0.36), 0.7)
     yield Crease(path, 1, gauge, 2.4, (random.uniform(3.4, 4.6), 7), random.uniform(0.7, 1), rest)
 
-    back = Gauge(20, 0.03, 0.32, (5, 5), True)
-    yield Crease(_near(corner, (0, 6), (2.6, 0.5), (1.2, -6)), 2, back, 1.3, (2.0, 2.6), 0.7, (0.08, 0.3))
+    back = Gauge(20, 0.03, 0.4, (5, 5), True)
+    yield Crease(_near(corner, (0, 6), (2.6, 0.5), (1.2, -6)), 2, back, 1.2, (2.0, 2.6), 0.7, (0.08, 0.3))
     if random.random() < 0.55:  # a dimple, or a long second fold
         half, x = random.uniform(6, 17), out + random.uniform(7, 12)
         path = _near(corner + [x, random.uniform(-5, 2)], (-0.1 * half, half), (1, 0), (-0.2 * half, -half))

@@ -99,9 +99,8 @@ class Shadows:
         front[covered == 0] = 0
         moments = cv2.merge([covered, front, front * front]).reshape(side, side, 3)
         moments = cv2.GaussianBlur(moments, (0, 0), 0.9 + 1.4 * self._light.softness)
-        rows = -(-len(u) // 1024)  # OpenCV's maps are at most 32,767 wide
-        places = (np.resize(coordinate, (rows, 1024)) for coordinate in (u, v))
-        cover, first, second = cv2.remap(moments, *places, cv2.INTER_LINEAR).reshape(-1, 3)[: len(u)].T
+        columns, rows = (np.resize(values, (len(u) // 1024 + 1, 1024)) for values in (u, v))  # as OpenCV needs them
+        cover, first, second = cv2.remap(moments, columns, rows, cv2.INTER_LINEAR).reshape(-1, 3)[: len(u)].T
         mean = first / cover
         variance = np.maximum(second / cover - mean * mean, 0.1)
         behind = np.maximum(mean - nearness - 0.5, 0)
@@ -126,7 +125,7 @@ class _Hollows:
         lengths = np.linalg.norm(points[links.row] - points[links.col], axis=1)
         self._mean = _row_means(links)
         reach = np.bincount(links.row, lengths**2, len(points)) / np.bincount(links.row, minlength=len(points))
-        self._scale = (0.014 * size / (reach + (0.0022 * size) ** 2)).astype(np.float32)
+        self._scale = (0.009 * size / (reach + (0.0022 * size) ** 2)).astype(np.float32)
         self._at_rest = self._curvature(points, normals.astype(np.float32))
 
     def openness(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
