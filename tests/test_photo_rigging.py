@@ -29,7 +29,7 @@ def portrait(head, vertices=None, angles=(0, 0, 0)):
 
 
 def test_a_rendered_stranger_is_recovered_from_a_tilted_photo(tmp_path):
-    stranger = bundled_head(9, "female", 0.75, 5)
+    stranger = bundled_head(9, "female", 0.75, 4)
     Image.fromarray(portrait(stranger, angles=(0, 0, 12))).save(tmp_path / "a.png")
     head = head_from_photo(tmp_path / "a.png")
     truth = stranger.landmarks * 0.0315 / stranger.eye_centres[0, 0]

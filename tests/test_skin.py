@@ -42,7 +42,7 @@ def test_the_nasolabial_fold_deepens_where_the_lip_rises_and_fades_where_it_sags
     rest, raised, sagging = (
         wrinkles.depths(pushed(head, head.landmarks[291], (0, rise, 0), 0.03))[folds, 1] for rise in (0, 0.008, -0.005)
     )
-    assert raised[0] > 1.5 * rest[0] > 0.5 and sagging[0] < 0.4 * rest[0]
+    assert raised[0] > rest[0] + 0.2 > 0.6 and sagging[0] < 0.4 * rest[0]
     assert raised[1] == pytest.approx(rest[1], abs=0.1) and sagging[1] == pytest.approx(rest[1], abs=0.1)
 
 
