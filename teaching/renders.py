@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import facesim
-from facesim.anatomy.head import Head
+from facesim.anatomy.head import TEETH, Head
 from facesim.rendering.light import Light
 from facesim.rendering.scene import Scene
 from teaching.heads import Measured, Reshaping, Simulated, strangers
@@ -33,12 +33,15 @@ def render_person(number: int, photo: Path | None, shapes: Path) -> dict[str, np
     size = (0.093 / np.ptp(face.head.landmarks[[33, 263], 0])) ** 0.9
     builds = strangers(face.head.landmarks * size, random)
     models = (simulated, measured) * 4 if photo else (simulated, simulated, simulated, measured)
-    sittings = [_sitting(model, Reshaping.towards(model.head, next(builds)), random) for model in models]
+    flat = 0.55 if photo else 0.2  # a photo has its own shading
+    sittings = [_sitting(model, Reshaping.towards(model.head, next(builds)), flat, random) for model in models]
     return dict(zip(("images", "units", "gap"), map(np.array, zip(*sittings, strict=True)), strict=True))
 
 
-def _sitting(model: Simulated | Measured, reshaped: Reshaping, random: np.random.Generator) -> list[np.ndarray]:
-    head = _with_random_skin(reshaped.head, random)
+def _sitting(
+    model: Simulated | Measured, reshaped: Reshaping, flat: float, random: np.random.Generator
+) -> list[np.ndarray]:
+    head = _with_random_skin(reshaped.head, flat, random)
     light = Light(*random.normal((0, 26), (28, 18)).clip(-70, 65), softness=random.uniform(0.2, 1))
     lips = model.head.nearest_skin(model.head.landmarks[[13, 14]] + [[0, 0.0015, 0], [0, -0.0015, 0]])
     droop, teeth = max(random.normal(0, 0.15), 0), max(random.uniform(-0.4, 1.2), 0)
@@ -74,14 +77,16 @@ def _as_shown(units: np.ndarray, gaze_pitch: float, droop: float, teeth: float) 
     return shown
 
 
-def _with_random_skin(head: Head, random: np.random.Generator) -> Head:
-    """Lit flatly or fully, with creases of its own: faint or deep, and with or without lines at rest."""
-    skin = "photo" if random.random() < 0.5 else "skin"
+def _with_random_skin(head: Head, flat: float, random: np.random.Generator) -> Head:
+    """With its own creases, which may show at rest, and its own shade of teeth. `flat` is the chance of flat light."""
+    skin = "photo" if random.random() < flat else "skin"
     finishes = head.appearance.get("finishes", np.array(["skin", "eye", "wet"]))
     finishes = np.where(np.isin(finishes, ("skin", "photo")), skin, finishes)
     wrinkles = {
         "wrinkle_seed": random.integers(1 << 30, size=1),
-        "wrinkle_depth": random.uniform(0.4, 1.5, 1),
+        "wrinkle_depth": random.uniform(0.35, 1.35, 1),
         "wrinkles_at_rest": random.uniform(0, 0.8, 1) * (random.random() < 0.35),
     }
-    return replace(head, appearance=head.appearance | wrinkles | {"finishes": finishes})
+    stain = np.where(np.isin(head.parts, TEETH)[:, None], random.uniform(0.8, 1) ** np.array([0.8, 1, 1.35]), 1)
+    colours = (head.appearance["colours"] * stain).astype(np.uint8)
+    return replace(head, appearance=head.appearance | wrinkles | {"finishes": finishes, "colours": colours})

@@ -27,8 +27,8 @@ class Gauge:
     """From the first station and from the last, in degrees from outward to upward. By default it lies across."""
     anchored: bool = False
     """Whether the far end stays with the skull, so that it measures how far the skin slides."""
-    place: np.ndarray | None = None
-    """Where it lies, if that is not on the crease, (2,)."""
+    path: np.ndarray | None = None
+    """Points that the stations lie along, if they are not on the crease, (point, 2)."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _forehead(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
         x = np.linspace(inner, reach, 6)
         bend = arch * (1 - 0.6 * height) * -np.cos(np.pi * np.minimum(abs(x) / 33, 1.3)) - 6 * (x / 60) ** 4
         depth = 0.115 * pitch * random.uniform(0.7, 1.2) * (1 - 0.5 * height**2)
-        gauge = Gauge(9, random.uniform(0.02, 0.06), 0.26)
+        gauge = Gauge(9, random.uniform(0.02, 0.06), 0.32)
         yield Crease(
             np.column_stack([x, y + bend]), 0, gauge, depth, (0.24 * pitch, 0.3 * pitch), 0.9, grain=0.04, stray=0.5
         )
@@ -109,7 +109,7 @@ def _nose(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
     for k, drop in enumerate(np.cumsum(random.uniform(3.5, 6.5, random.integers(2, 5)))):
         run, rise = random.uniform(8, 13), slant + 0.25 * k  # they fan out from the eye's inner corner
         path = _near(at[6] + [1 + 0.25 * drop, -1 - drop], (0, 0), (0.55 * run, 0.4 * run * rise), (run, run * rise))
-        gauge, depth = Gauge(18, 0.06, 0.22, (-70, -70)), random.uniform(0.35, 0.7)
+        gauge, depth = Gauge(18, 0.085, 0.22, (-70, -70)), random.uniform(0.35, 0.7)
         yield Crease(path, 2, gauge, depth, (1.7, 2.1), 0.7, (0, 0.1), 0.04, stray=0.8)
 
 
@@ -121,7 +121,7 @@ def _eye(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
         ray, length = np.array([np.cos(angle), np.sin(angle)]), random.uniform(15, 28)
         start = outer + [1.5, 0] + ray * random.uniform(1, 4) + [0, 3 * angle]
         path = _near(start, (0, 0), 0.5 * length * ray + [0.7, 0.5], length * ray - [0, 2])
-        gauge = Gauge(22, random.uniform(0.015, 0.04), 0.16, (-100, -100))
+        gauge = Gauge(22, random.uniform(0.04, 0.09), 0.18, (-100, -100))
         yield Crease(path, 0, gauge, random.uniform(1.8, 3.2) / (count + 0.5), (1.1, 1.6), grain=0.08)
 
     lower = at[list(contours.LOWER_LID["left"][::-1])][[1, 3, 5, 7]]
@@ -143,26 +143,25 @@ def _eye(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
 def _cheek(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
     """The nasolabial fold, which the cheek overhangs, and the folds and pits about the corner of the mouth."""
     wing, corner = at[358], at[291]
-    out, bow, end = random.uniform(4.5, 8.5), random.uniform(2, 5.5), random.uniform(8, 22)
+    out, bow, end = random.uniform(4.5, 8.5), random.uniform(0, 4), random.uniform(12, 28)
     path = np.array(
         [wing + [-3, 9], wing + [2.5, 0], (wing + corner) / 2 + [bow + out / 2, 0], corner + [out, 0]]
         + [corner + [out - 0.1 * end, -end]]
     )
-    gauge, rest = Gauge((18, 40), 0.03, 0.42, (80, 30), True), (random.uniform(0.22, 0.36), 0.7)
-    yield Crease(path, 1, gauge, 2.4, (random.uniform(3.4, 4.6), 7), random.uniform(0.7, 1), rest)
+    on_lip = np.array([wing + [-3, -10], (wing + corner) / 2 - [3, 5], corner + [3, 0], corner + [4, -end]])
+    gauge, rest = Gauge((16, 44), 0.02, 0.45, (80, 30), True, on_lip), (random.uniform(0.22, 0.36), 0.7)
+    yield Crease(path, 1, gauge, 2.4, (random.uniform(3.6, 5.5), 7), random.uniform(0.5, 0.95), rest)
 
-    back = Gauge(20, 0.03, 0.4, (5, 5), True)
-    yield Crease(_near(corner, (0, 6), (2.6, 0.5), (1.2, -6)), 2, back, 1.2, (2.0, 2.6), 0.7, (0.08, 0.3))
+    back = Gauge(20, 0.05, 0.26, (-10, -10), True)
+    yield Crease(_near(corner, (0, 7), (3, 0.5), (1.5, -7)), 2, back, 1.3, (2.4, 3), 0.7, (0.08, 0.3))
     if random.random() < 0.55:  # a dimple, or a long second fold
         half, x = random.uniform(6, 17), out + random.uniform(7, 12)
         path = _near(corner + [x, random.uniform(-5, 2)], (-0.1 * half, half), (1, 0), (-0.2 * half, -half))
         yield Crease(path, 2, Gauge(18, 0.04, 0.17), random.uniform(0.6, 1.5), (3.4, 3.8), 0.25, (0, 0.3))
 
-    length, splay = random.uniform(15, 26), random.uniform(0.2, 0.5)
-    path = _near(
-        corner, (-2, 2), (2.5, -2.5), (3 + 0.6 * splay * length, -0.55 * length), (3 + splay * length, -length)
-    )
-    yield Crease(path, 0, Gauge(20, 0.02, 0.15, (-90, -90)), 1.6, (2.8, 4.5), 0.55, (0, 0.6))
+    length, splay = random.uniform(18, 28), random.uniform(0.15, 0.4)
+    path = _near(corner, (-3, 3), (2, -2.5), (3 + 0.6 * splay * length, -0.55 * length), (3 + splay * length, -length))
+    yield Crease(path, 0, Gauge(20, 0.02, 0.15, (-90, -90)), 1.7, (3.6, 5.5), 0.55, (0, 0.6))
 
 
 def _lips(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
@@ -172,32 +171,34 @@ def _lips(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
         (contours.LOWER_LIP_INNER, contours.LOWER_LIP_OUTER, -1),
     ):
         count = random.integers(6, 10)
-        for along in 0.5 + 0.4 * (np.arange(count) + random.uniform(0.2, 0.8, count)) / count:
+        for along in 0.5 + 0.35 * (np.arange(count) + random.uniform(0.2, 0.8, count)) / count:
             seam, border = (curve_through(at[list(line)], along) for line in (inner, outer))
-            fan, gauge = np.array([2 * along - 1, up]), Gauge(11, 0.015, 0.26)
+            fan, gauge = np.array([2 * along - 1, up]), Gauge(11, 0.015, 0.22)
             depth = random.uniform(0.12, 0.34)
             border[0] = seam[0] + 0.4 * fan[0] * abs(border[1] - seam[1])
             yield Crease(np.array([seam + [0, 0.3 * up], border + fan]), 0, gauge, depth, (0.8, 0.8), 1, (0.15, 0.3))
             if random.random() < 0.55:
                 path = np.array([border - 2 * fan, border + random.uniform(6, 12) * fan])
-                yield Crease(path, 0, Gauge(11, 0.04, 0.3), 0.32, (1.4, 1.4), 0.4, (0, 0.45))
+                yield Crease(path, 0, Gauge(11, 0.025, 0.25), 0.4, (1.4, 1.4), 0.4, (0, 0.45))
 
 
 def _chin(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
     """The groove under the lip arches over the boss, and mentalis pits the skin where its fibres end."""
-    width, rising = random.uniform(17, 24), Gauge(20, 0.12, 0.36, (90, 90), True)
+    width, rising = random.uniform(17, 24), Gauge(20, 0.17, 0.4, (90, 90), True)
     path = _near(at[18] - [0, random.uniform(0, 3)], (-6, -0.5), (0.2 * width, -0.3), (0.65 * width, -3), (width, -10))
-    yield Crease(path, 1, Gauge(16, 0.02, 0.14, (-90, -90)), 1.4, (3.0, 4.5), 0.4, (0.05, 0.4))
-    for _ in range(random.integers(10, 19)):
+    yield Crease(path, 1, Gauge(16, 0.02, 0.14, (-90, -90)), 1.7, (3.0, 4.5), 0.45, (0.05, 0.4))
+    boss = _near(at[199], (-7, 2), (0.4 * width, 1.5), (width, -2))
+    yield Crease(boss, 2, rising, -random.uniform(1, 2.2), (5.5, 5.5), 0, (0, 0))
+    for _ in range(random.integers(12, 22)):
         centre, turn = at[199] + random.uniform((0, -8), (0.85 * width, 9)), random.normal(0.6, 0.9)
         half = random.uniform(2.2, 5) * np.array([np.cos(turn), np.sin(turn)])
-        depth = random.uniform(0.15, 0.42)
+        depth = random.uniform(0.12, 0.35)
         yield Crease(_near(centre, -half, half), 2, rising, depth, (1.7, 1.7), 0.1, (0, 0.1), stray=2)
 
 
 def _neck(at: np.ndarray, random: np.random.Generator) -> Iterator[Crease]:
     """The bands of platysma stand out as it gathers the skin over the edge of the jaw."""
-    gauge = Gauge(18, 0.045, 0.11, (-90, -90), place=at[152] + [42, 10])
+    gauge = Gauge(18, 0.058, 0.105, (-90, -90), path=_near(at[152], (42, 10), (42, 10)))
     for x in random.uniform(9, 15) + np.array([0, 1, 2]) * random.uniform(14, 19):
         path = _near(at[152] + [x, 0], (0, -14), (0.08 * x, -45), (0.25 * x, -85))
-        yield Crease(path, 0, gauge, -random.uniform(1.5, 3), (5, 5), 0, (0, 0.3), stray=2)
+        yield Crease(path, 0, gauge, -random.uniform(2.5, 4), (5, 5), 0, (0, 0.3), stray=2)

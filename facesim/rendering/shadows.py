@@ -54,7 +54,8 @@ class Shadows:
         self.exposed[self._mouth] = False
         self._skin = np.flatnonzero(self.exposed & (z > -0.085 * size) & (y > -0.21 * size) & (y < 0.08 * size))
         self._rest = head.vertices[self._skin].astype(np.float32)
-        self._hollows = _Hollows(mean[self._skin][:, self._skin], self._rest, normals[self._skin], size)
+        self._mean = _row_means(mean[self._skin][:, self._skin])
+        self._hollows = _Hollows(self._mean, self._rest, normals[self._skin], size)
 
     def light(
         self, vertices: np.ndarray, normals: np.ndarray, compression: np.ndarray, rotation: np.ndarray
@@ -75,7 +76,8 @@ class Shadows:
         moved = self._outside.take(self._skin, axis=0)
         unfolded = np.clip(-1.5 * compression[self._skin, 1] - 0.3, 0, 0.8)  # as the lid is when it shuts
         moved += unfolded[:, None] * np.maximum(0.8 - moved, 0)
-        moved[:, 0] = np.clip(moved[:, 0] + 0.8 * (self._lit_by_key(points) - self._lit_at_rest), 0, 1)
+        cast = self._mean @ (self._mean @ (self._lit_by_key(points) - self._lit_at_rest))  # or its cells would flicker
+        moved[:, 0] = np.clip(moved[:, 0] + 0.8 * cast, 0, 1)
         moved *= self._hollows.openness(points, normals)[:, None]
         light = self._outside.copy()
         light[self._skin] = moved
@@ -107,23 +109,24 @@ class Shadows:
         return variance / (variance + 2 * behind * behind)
 
     def _in_mouth(self, vertices: np.ndarray) -> np.ndarray:
-        """Light reaches deeper the wider the lips part, and the upper lip shades what is just behind it."""
+        """Light reaches deeper the wider the lips part, and the upper lip and the corners shade what is behind them."""
         x, y, z = vertices.take(self._mouth, axis=0).T
         upper, lower = self._lips.heights(vertices, x)
         gap = max(float((upper - lower).max(initial=0)), 0.0)
         front = np.where(self._in_jaw, *self._lips.fronts(vertices)[::-1])  # an open jaw takes its lip back with it
         depth = np.maximum(front - z, 0) / (0.0185 * self._size)
-        shade = 0.45 + 0.55 * fade(-0.002, 0.004, upper - y)
+        right, left = self._lips.corners(vertices)
+        shade = 0.45 + 0.55 * fade(-0.002, 0.005, upper - y)
+        shade *= 0.25 + 0.75 * fade(0, 0.3 * (left - right), np.minimum(x - right, left - x))
         return fade(-0.0005, 0.004, gap) * shade * (0.03 + 0.97 / (1 + depth**2 * (0.2 + depth)))
 
 
 class _Hollows:
     """Skin that curves inward more than it did at rest sees less of the sky, and skin that bulges sees more."""
 
-    def __init__(self, links: sparse.csr_matrix, points: np.ndarray, normals: np.ndarray, size: float) -> None:
-        links = links.tocoo()
+    def __init__(self, mean: sparse.csr_matrix, points: np.ndarray, normals: np.ndarray, size: float) -> None:
+        self._mean, links = mean, mean.tocoo()
         lengths = np.linalg.norm(points[links.row] - points[links.col], axis=1)
-        self._mean = _row_means(links)
         reach = np.bincount(links.row, lengths**2, len(points)) / np.bincount(links.row, minlength=len(points))
         self._scale = (0.009 * size / (reach + (0.0022 * size) ** 2)).astype(np.float32)
         self._at_rest = self._curvature(points, normals.astype(np.float32))
@@ -153,6 +156,11 @@ class _Opening:
     def heights(self, vertices: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
         """Of the upper and the lower margin, at each x."""
         return [np.interp(x, *(vertices[nearest] + offsets)[:, :2].T) for nearest, offsets in self._margins]
+
+    def corners(self, vertices: np.ndarray) -> np.ndarray:
+        """x of the right and the left one."""
+        nearest, offsets = self._margins[0]
+        return (vertices[nearest] + offsets)[[0, -1], 0]
 
     def fronts(self, vertices: np.ndarray) -> list[float]:
         """How far forward the upper and the lower margin reach."""

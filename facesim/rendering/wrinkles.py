@@ -123,7 +123,7 @@ def _stations(crease: Crease, mirror: np.ndarray) -> np.ndarray:
     stations = np.zeros(count, _STATION)
     stations["place"] = places * mirror
     chords = np.interp(along, (0, 1), np.broadcast_to(gauge.span, 2))[:, None] * directions
-    gauged = places if gauge.place is None else gauge.place[None]
+    gauged = places if gauge.path is None else curve_through(gauge.path, along)
     stations["ends"] = (gauged[:, None] + chords[:, None] * [[-behind], [1 - behind]]) * mirror
     stations["layer"], stations["at_rest"] = crease.layer, crease.at_rest
     stations["anchored"], stations["onset"], stations["full"] = gauge.anchored, gauge.onset, gauge.full
@@ -169,7 +169,7 @@ def _carve(
 
     narrow = min(crease.walls)
     across += 0.16 * min(narrow, 1.5) * rough(4 + narrow, 20)
-    taper = min(0.45 * length, 14)
+    taper = min(0.38 * length, 14)
     ends = fade(-0.15 * taper, taper, np.minimum(along, length - along)).astype(np.float32)
     strength = ends * (1 + 0.2 / max(1, narrow / 2) * rough(5 + 2 * narrow, 12))
     blunt = float(np.hypot(0.45 / fineness, narrow * (0.04 + 0.8 * (1 - crease.sharpness) ** 2)))
@@ -182,7 +182,7 @@ def _carve(
         heights[window] += 0.6 * crease.grain * ends * edge * rough(7, max(0.9, 2 / fineness))
     if crease.depth > 0:
         core = crease.sharpness * np.exp(-distance / (0.22 * narrow + 0.3 / fineness))
-        shades[window] += crease.depth / narrow * strength**2 * edge * (0.4 * core + 0.15 * np.exp(-1.2 * away))
+        shades[window] += crease.depth / narrow * strength**2 * edge * (0.4 * core + 0.12 * np.exp(-1.5 * away))
 
 
 def _tilts(heights: np.ndarray, scale: float) -> list[np.ndarray]:
