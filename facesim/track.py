@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Self, TextIO, overload
 
 import numpy as np
 
-import facesim
 from facesim import facs
 from facesim.errors import FacesimError, FacesimWarning, unknown_name
 from facesim.files import Kind, PathLike, first_rows, whole_file
@@ -79,7 +79,7 @@ class Track:
     @staticmethod
     def from_dataframe(frame: "pandas.DataFrame") -> "Track":
         """A track of a DataFrame with the columns of a track's file: `time`, and any muscles or action units."""
-        return facesim.read_track(frame)
+        return resolve_name("facesim:read_track")(frame)  # an import would put every module into the caches' keys
 
     def __len__(self) -> int:
         return len(self.time)
