@@ -17,7 +17,12 @@ _Detector = tuple[str, int, tuple[tuple[int, int], ...]]
 SMALLEST_VIEW = 900
 """The side [px] of the largest view in which a face 48 px wide is still found."""
 SURE = 14.0
-"""The presence that a new face must have. Lower it for a picture that is known to hold a face."""
+"""The presence that a new face must have, unless the detector is convinced. Lower it for a picture that is known to
+hold a face."""
+_CONVINCED = 0.74, 0.84  # scores between which that falls to 0: the mesh doubts a turned face, and the detector does not
+_HOPELESS = -5.0  # a presence that a better box does not mend
+_ROOM = 1.5  # around a face, which the detectors need
+_UPRIGHT = 0.04  # added to the score of a face that is the right way up
 _QUARTER = np.pi / 2
 
 
@@ -41,12 +46,16 @@ def search_views(size: tuple[int, int]) -> list[Box]:
 
 
 def faces_in(
-    frame: Frame, views: Iterable[Box], known: Iterable[Box] = (), least_presence: float = SURE
+    frame: Frame, views: Iterable[Box], known: Iterable[Box] = (), least_presence: float = SURE, least_side: float = 0
 ) -> list[np.ndarray]:
-    """The landmarks (478, 3) of the faces in some views, largest first, but for those in `known` boxes."""
+    """The landmarks (478, 3) of the faces in some views, largest first, but for those in `known` boxes.
+
+    One whose box seems to be under `least_side` [px] is passed over.
+    """
     taken, faces = list(known), []
-    for view in views:
-        candidates = [box for _, box in _detect(frame, view, _FAR)]
+
+    def confirm(found: list[tuple[float, Box]]) -> None:
+        candidates = [box for _, box in found if box.side >= least_side]
         if len(candidates) > MAX_FACES:
             candidates.sort(key=lambda box: -box.side)
         for candidate in candidates:
@@ -56,6 +65,11 @@ def faces_in(
             if landmarks is not None and not any(Box.around(landmarks).overlaps(box) for box in taken):
                 taken.append(Box.around(landmarks))
                 faces.append(landmarks)
+
+    for view in views:
+        confirm(_detect(frame, view, _FAR))
+        if not taken and max(frame.size) <= view.side < _ROOM * min(frame.size):  # a face may fill such a picture
+            confirm(_detect(frame, Box(view.centre, _ROOM * min(frame.size), view.angle), _NEAR))
     return sorted(faces, key=lambda landmarks: -Box.around(landmarks).side)
 
 
@@ -63,15 +77,16 @@ def _confirm(frame: Frame, candidate: Box, least_presence: float) -> np.ndarray 
     """Ask the other detector, from close by, whether this is a face and which way up: the mesh fits any way."""
     best_score, best = 0.6, None
     for turns in (0, 2, 1, 3):
-        close_up = Box(candidate.centre, 1.5 * candidate.side, candidate.angle + turns * _QUARTER)
+        close_up = Box(candidate.centre, _ROOM * candidate.side, candidate.angle + turns * _QUARTER)
         for score, box in _detect(frame, close_up, _NEAR):
-            score += 0.04 * (turns == 0)
+            score += _UPRIGHT * (turns == 0)
             if score > best_score and box.overlaps(candidate) and np.cos(box.angle - close_up.angle) > 0.7:
                 best_score, best = score, box
         if best_score > 0.9:
             break
-    landmarks = None if best is None else landmarks_in(frame, best)
-    return None if landmarks is None else landmarks_in(frame, Box.around(landmarks), least_presence)
+    doubt = float(np.interp(best_score - _UPRIGHT, _CONVINCED, (1, 0)))
+    landmarks = None if best is None else landmarks_in(frame, best, _HOPELESS)
+    return None if landmarks is None else landmarks_in(frame, Box.around(landmarks), doubt * least_presence)
 
 
 def _detect(frame: Frame, view: Box, detector: _Detector) -> list[tuple[float, Box]]:

@@ -64,6 +64,7 @@ class Mesh:
     box: Box
     layers: tuple[np.ndarray, ...]
     """Two of its hidden layers over the box, (48, 48, 32) and (24, 24, 64)."""
+    presence: float
 
 
 def landmarks_in(frame: Frame, box: Box, least_presence: float = 0.0) -> np.ndarray | None:
@@ -82,7 +83,7 @@ def mesh_in(frame: Frame, box: Box, least_presence: float = 0.0) -> Mesh | None:
         return None
     points = _refine(mesh.reshape(468, 3), features[0])
     places, depths = transform(box.to_picture(_PIXELS), points[:, :2] - 0.5), points[:, 2] * box.side / _PIXELS
-    return Mesh(np.column_stack([places, depths]), box, tuple(layer[0] for layer in layers))
+    return Mesh(np.column_stack([places, depths]), box, tuple(layer[0] for layer in layers), presence.item())
 
 
 @cache
