@@ -37,7 +37,7 @@ def calibrate(
     """
     samples = [sample for sample in samples if not sample.reading.hidden.any()] or samples
     scale = float(np.median([sample.alignment.scale for sample in samples]))
-    cameras = [Camera.of(sample.frame.size, fov, scale) for sample in samples]
+    cameras = [Camera.of(sample.frame.size, fov, scale, sample.tile) for sample in samples]
     readings, duration = [sample.reading for sample in samples], np.ptp([sample.frame.time for sample in samples])
     turns = np.array([1 - sample.alignment.rotation[2, 2] for sample in samples])
     shares = restfulness(readings, turns)

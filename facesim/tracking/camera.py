@@ -10,6 +10,8 @@ from typing import Self
 
 import numpy as np
 
+from facesim.vision.tiles import Tile
+
 USUAL_FOV = 55.0
 """[degrees], across the picture's longer side."""
 _USUALLY_BEYOND = 0.5  # [m]; a face that looks nearer was more probably zoomed in on, or cropped
@@ -50,17 +52,19 @@ class Camera:
     """Width and height [px]."""
     focal: float
     """[px]."""
+    tile: Tile | None = None
+    """The part of the picture that this camera filmed, if not all."""
 
     @classmethod
-    def with_fov(cls, size: tuple[int, int], fov: float) -> Self:
-        return cls(size, max(size) / 2 / math.tan(math.radians(fov) / 2))
+    def with_fov(cls, size: tuple[int, int], fov: float, tile: Tile | None = None) -> Self:
+        return cls(size, max(tile[2:] if tile else size) / 2 / math.tan(math.radians(fov) / 2), tile)
 
     @classmethod
-    def of(cls, size: tuple[int, int], fov: float | None, scale: float) -> Self:
+    def of(cls, size: tuple[int, int], fov: float | None, scale: float, tile: Tile | None = None) -> Self:
         """With that field of view, or else a guess, for a face that is seen at `scale` [px/m]."""
         if fov:
-            return cls.with_fov(size, fov)
-        return cls(size, max(cls.with_fov(size, USUAL_FOV).focal, scale * _USUALLY_BEYOND))
+            return cls.with_fov(size, fov, tile)
+        return cls(size, max(cls.with_fov(size, USUAL_FOV, tile).focal, scale * _USUALLY_BEYOND), tile)
 
     @cached_property
     def _gains(self) -> np.ndarray:
@@ -69,11 +73,16 @@ class Camera:
     @cached_property
     def centre(self) -> np.ndarray:
         """[px], (2, 1)."""
-        return np.array([[self.size[0] / 2 - 0.5], [self.size[1] / 2 - 0.5]], np.float32)
+        corner = np.array(self.tile[:2] if self.tile else (0, 0), np.float32)
+        return corner[:, None] + self._half
+
+    @cached_property
+    def _half(self) -> np.ndarray:
+        return np.array(self.tile[2:] if self.tile else self.size, np.float32)[:, None] / 2 - 0.5
 
     def contains(self, pixels: np.ndarray) -> np.ndarray:
-        """Which pixels (2, point) lie inside the picture, (point,)."""
-        return (abs(pixels - self.centre) < self.centre).all(axis=0)
+        """Which pixels (2, point) lie inside the picture or the tile, (point,)."""
+        return (abs(pixels - self.centre) < self._half).all(axis=0)
 
     def scale(self, pose: np.ndarray) -> float:
         """[px/m] at the head."""

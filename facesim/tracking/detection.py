@@ -4,19 +4,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-import cv2
 import numpy as np
 
 from facesim.tracking.alignment import Alignment, align
-from facesim.tracking.descriptor import descriptor_of
+from facesim.tracking.descriptor import Looks, colour_distance, descriptor_of, looks_of
 from facesim.tracking.excerpt import BOX_PIXELS, Excerpt
 from facesim.tracking.mesh import mesh_pair
 from facesim.tracking.reader.features import features_of
 from facesim.tracking.reader.network import Reading, read
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
+from facesim.vision.tiles import Tile
 
 _CUT = 0.72  # the correlation of one face's descriptors in two neighbouring keyframes is higher
+_NO_CUT, _OTHER_COLOURS = 0.82, 22  # two people's is lower, and their colours are further apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +29,21 @@ class Detection:
     alignment: Alignment
     excerpt: Excerpt
     reading: Reading
+    tile: Tile | None = None
+    """Of a call, that holds the face. It is known only of those that are kept to calibrate by."""
 
-    def cropped(self) -> Self:
+    def cropped(self, tile: Tile | None = None) -> Self:
         """The same, with only the face kept of its frame."""
-        return replace(self, frame=self.frame.excerpt(self.box.to_picture(BOX_PIXELS), BOX_PIXELS))
+        cropped = replace(self, frame=self.frame.excerpt(self.box.to_picture(BOX_PIXELS), BOX_PIXELS), tile=tile)
+        vars(cropped)["looks"] = self.looks  # they need the whole frame
+        return cropped
 
     def is_cut_from(self, earlier: "Detection") -> bool:
         """Whether the face has changed all at once, as at a cut to someone else. A cover does not count."""
-        covered = self.reading.hidden.any() or earlier.reading.hidden.any()
-        return not covered and bool(np.einsum("hrc,hrc->h", self.descriptor, earlier.descriptor).max() < _CUT)
+        halves = np.einsum("hrc,hrc->h", self.descriptor, earlier.descriptor)
+        if halves.mean() > _NO_CUT or self.reading.hidden.any() or earlier.reading.hidden.any():
+            return False
+        return bool(halves.max() < _CUT or colour_distance([self.looks], [earlier.looks]).item() > _OTHER_COLOURS)
 
     @cached_property
     def whole(self) -> bool:
@@ -45,15 +52,17 @@ class Detection:
         return bool(inside.mean() > 0.9)
 
     @cached_property
-    def descriptor(self) -> np.ndarray:
-        return descriptor_of(self.excerpt.through(self.alignment.nodes))
+    def width(self) -> float:
+        """Of the face, as if from the front [px]."""
+        return self.alignment.scale * float(np.ptp(self.alignment.shape[:, 0]))
 
     @cached_property
-    def sharpness(self) -> float:
-        """The middle of the face's fine detail, as a share of its broad detail."""
-        image = self.excerpt.through(self.alignment.nodes)[16:-16, 16:-16]
-        near, far = (cv2.GaussianBlur(image, (0, 0), spread) for spread in (1, 3))
-        return cv2.norm(image, near) / (cv2.norm(near, far) + 1e-6)
+    def looks(self) -> Looks:
+        return looks_of(self.descriptor, self.frame, self.box)
+
+    @cached_property
+    def descriptor(self) -> np.ndarray:
+        return descriptor_of(self.excerpt.through(self.alignment.nodes))
 
 
 def detect(frame: Frame, box: Box, least_presence: float) -> Detection | None:

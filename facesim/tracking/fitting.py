@@ -30,7 +30,7 @@ from facesim.tracking.results import FrameFit, TrackBuilder
 from facesim.tracking.streams import Outlet, open_outlets
 from facesim.vision.ahead import read_ahead
 from facesim.vision.footage import Footage, Source, open_footage
-from facesim.vision.limits import MAX_FACES
+from facesim.vision.limits import MAX_FACES, MIN_FACE_WIDTH
 
 MEASURES: dict[str, tuple[Measurement, ...]] = {
     "both": (flow, landmarks, appearance, gaze),
@@ -71,12 +71,12 @@ def fit(
     footage = open_footage(source, fps=fps)
     fits = fit_frames(footage, neutral, mirrored, ipd, fov, face_id, measure, fast, pictures=on_frame is not None)
     with open_outlets(stream, face_id, paced=not footage.live) as outlets:
-        recording = Recording(footage.name, face_id, outlets, on_frame)
+        recording = Recording(footage, face_id, outlets, on_frame)
         with suppress(*[KeyboardInterrupt] * footage.live), closing(fits):
             for frame_fit in progress(fits, f"Fitting {footage.name}", footage.count):
                 recording.add(frame_fit)
     if not recording.has_faces:
-        raise no_face(footage.name, face_id)
+        raise no_face(footage.name, face_id, recording.left_out)
     return recording.track()
 
 
@@ -117,23 +117,34 @@ class Recording:
     """Where each frame's fit goes: to the streams, into the track, and to `on_frame`."""
 
     def __init__(
-        self, name: str, face_id: int | None, outlets: list[Outlet], on_frame: Callable[[FrameFit], object] | None
+        self,
+        footage: Footage,
+        face_id: int | None,
+        outlets: list[Outlet],
+        on_frame: Callable[[FrameFit], object] | None,
     ) -> None:
-        self._name, self._outlets, self._on_frame = name, outlets, on_frame
-        self._builder, self._crowded = TrackBuilder([face_id or 0]), False
-        self.has_faces = False
+        self._footage, self._outlets, self._on_frame = footage, outlets, on_frame
+        self._builder = TrackBuilder([face_id or 0])
+        self._warned: set[str] = set()
+        self.has_faces = self.left_out = False
 
     def add(self, fit: FrameFit) -> None:
         for outlet in self._outlets:
             outlet.send(fit, fit.frame.arrived)
         self._builder.add(fit)
         self.has_faces |= bool(fit.faces)
-        if len(fit.faces) >= MAX_FACES and not self._crowded:
-            self._crowded = True
-            message = f"{self._name}: only the {MAX_FACES} largest faces are measured; crop it to reach any others"
-            warnings.warn(message, FacesimWarning, stacklevel=3)
+        self.left_out = fit.left_out
+        if len(fit.faces) >= MAX_FACES:
+            self._warn_once(f"only the {MAX_FACES} largest faces are measured; crop it to reach any others")
+        if fit.left_out and (self.has_faces or self._footage.live):  # a file with no others ends in an error
+            self._warn_once(f"a face under {MIN_FACE_WIDTH} pixels wide is too small to measure, and is left out")
         if self._on_frame:
             self._on_frame(fit)
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            warnings.warn(f"{self._footage.name}: {message}", FacesimWarning, stacklevel=4)
 
     def track(self) -> Track:
         return self._builder.track()
@@ -189,7 +200,7 @@ def prepare(footage: Footage, neutral: Neutral | None, mirrored: bool, settings:
     identities.survey(read_ahead(footage.skim(MOST_SAMPLES)))
     if known and identities.known:
         for identity, person in matched(known, identities.known).items():
-            identity.person = person
+            identity.person, identity.named = person, True
         known = []
     for identity in identities.known:
         identity.calibrated = identity.person is not None or len(identity.samples) >= min(4, footage.count or 4)
@@ -205,4 +216,8 @@ def _learn_between(identities: Identities, footage: Footage, seconds: tuple[floa
             f"{footage.name}: no face is seen from {seconds[0]:g} to {seconds[1]:g} s; choose another neutral range"
         )
     for identity in identities.known:
-        identity.person, identity.calibrated = calibrate(identity.samples, fov, at_rest=True), True
+        identity.person, identity.calibrated, identity.named = (
+            calibrate(identity.samples, fov, at_rest=True),
+            True,
+            True,
+        )

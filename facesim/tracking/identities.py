@@ -1,72 +1,154 @@
-"""Who is who: faces are found, numbered, and known again when they return."""
+"""Who is who. A face is taken for whoever was just there, and failing that, for whoever it looks like."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import permutations
 
 import numpy as np
 
-from facesim.tracking.descriptor import descriptor_of, resemblance
-from facesim.tracking.detection import Detection, detect
+from facesim.tracking.descriptor import Looks, colour_distance, descriptor_of, likeness, resemblance
+from facesim.tracking.detection import Detection
 from facesim.tracking.person import Person
-from facesim.vision.ahead import helper
-from facesim.vision.detection import SURE, faces_in, search_views
+from facesim.tracking.search import Missing, Search
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
+from facesim.vision.tiles import Tile, tile_around
 
 MOST_SAMPLES = 36
-_SAME = 0.72  # the least resemblance between two detections of one person
-_ALIKE = 0.7  # the same, where one is a resting face from other footage
-_SCOUTING_PAUSE = 0.75  # [s], while nobody is missing
-_SCOUT_FRAMES = 12  # that a scout may take, while nobody is missing; waiting for it sooner stalls the fit
+_SAME = 0.72  # the least likeness between two sights of one person
+_ALIKE = 0.7  # the least resemblance, where one is a resting face from other footage
 _REMEMBERED = 64  # people; the one who has been away longest is forgotten
+_JUST_NOW = 0.6  # [s]
+# Distances between colours [levels]: what a moment, a turn of the head and a mask can do to one person's.
+_LITTLE, _SOME, _MUCH = 14, 28, 40
+_UNSEEN, _ALLOWED_IN_TIME = (0, 0.1, 0.3, 2, 3, 6), (_LITTLE, _SOME, 200, 200, _MUCH, _LITTLE + 3)
+"""By the time [s] for which someone is unseen. A change from one frame to the next is a cut. Nobody else takes their
+place within a second or two, whatever covers it, but in the end someone may."""
+_TURN = 12, 30  # [degrees]
+_PACE = 2.5  # [boxes/s], a walk
+
+
+@dataclass(eq=False)
+class Trail:
+    """The last sight of someone who has vanished."""
+
+    looks: Looks
+    facing: np.ndarray
+    """Where their nose pointed, (3,)."""
+    whole: bool
+    """False if they were leaving the picture, where others may enter it."""
+    since: float
+    """The first frame without them [s]."""
+    cut: bool = False
+    """Whether the scene has changed since."""
 
 
 @dataclass(eq=False)
 class Identity:
-    samples: list[Detection]
-    """Spread through the footage, to calibrate them by."""
     box: Box
     """Where they were last seen."""
     time: float
     """And when [s]."""
+    samples: list[Detection] = field(default_factory=list)
+    """Spread through the footage, to calibrate them by."""
+    recent: deque[Looks] = field(default_factory=lambda: deque(maxlen=8))
+    """From later on, since light and pose change."""
+    beside: set["Identity"] = field(default_factory=set)
+    """Those whom they were seen with, and so are not."""
+    trail: Trail | None = None
+    tile: Tile | None = None
+    """Of a call, that holds them."""
+    tiled_at: Box | None = None
+    """Where they were when that was looked for."""
     person: Person | None = None
     calibrated: bool = False
     """Whether there is no more to learn about them."""
+    named: bool = False
+    """Whether their person is the neutral face that the user gave."""
+    followed: bool = False
+    """Whether they have ever been. Others are known from the survey alone."""
     number: int | None = None
-    recent: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=8))
-    """Descriptors from later on, since light and pose change."""
+    same_as: "Identity | None" = None
+    """Whom they turned out to be."""
 
     @property
-    def descriptors(self) -> list[np.ndarray]:
-        return [*(detection.descriptor for detection in self.samples), *self.recent]
+    def looks(self) -> list[Looks]:
+        return [*(detection.looks for detection in self.samples), *self.recent]
+
+    @property
+    def final(self) -> "Identity":
+        return self.same_as.final if self.same_as else self
 
     def similarity(self, detection: Detection) -> float:
-        """Their resemblance to a detection, with a little added for being where it is, and for having been followed.
+        """Their likeness to a detection, with a little added for having been followed and for being where it is.
 
-        A blurred face resembles nobody, so it is taken for whoever was there a moment ago.
+        A covered face is like nobody, so more is added if they were there a moment ago.
         """
-        there = self.box.overlaps(detection.box)
-        bonus = 0.04 * there + 0.03 * (self.number is not None)
-        if there and abs(detection.frame.time - self.time) < 0.5:
-            usual = float(np.median([known.sharpness for known in self.samples[-8:]]))
-            bonus += min(max(0.9 - detection.sharpness / (usual + 1e-6), 0) * 1.5, 0.25)
-        return resemblance(self.descriptors, [detection.descriptor]) + bonus
+        bonus = 0.03 * self.followed
+        if self.box.overlaps(detection.box) and self._colour_distance(detection) < _MUCH:
+            bonus += 0.04
+            covered = detection.reading.hidden.any() or self.samples[-1].reading.hidden.any()
+            bonus += 0.2 * (covered and abs(detection.frame.time - self.time) < _JUST_NOW)
+        return likeness(self.looks, [detection.looks]) + bonus
+
+    def continuity(self, detection: Detection) -> float:
+        """0 unless a detection carries on from where they vanished, in place, size and colours; then up to 1."""
+        trail, box = self.trail, detection.box
+        if not trail or not 1 / 1.6 < box.side / self.box.side < 1.6:
+            return 0
+        unseen = 0 if trail.cut else detection.frame.time - trail.since
+        apart = float(np.hypot(*(box.centre - self.box.centre))) / max(box.side, self.box.side)
+        if apart > 0.5 + _PACE * min(unseen, _JUST_NOW):
+            return 0
+        turn = np.degrees(np.arccos(min(trail.facing @ detection.alignment.rotation[:, 2], 1)))
+        allowed = max(np.interp(unseen, _UNSEEN, _ALLOWED_IN_TIME), np.interp(turn, _TURN, (_LITTLE, _SOME)))
+        allowed = min(allowed, _SOME if apart > 0.6 else np.inf if trail.whole else _MUCH)
+        return 1 / (1 + apart) if self._colour_distance(detection) < allowed else 0
+
+    def arrive(self, detection: Detection) -> None:
+        """They have been found. If they are somewhere new, a call's tiles may have been laid out anew."""
+        box, before = detection.box, self.tiled_at
+        self.box, self.time, self.trail = box, detection.frame.time, None
+        if not (before and np.hypot(*(box.centre - before.centre)) + 2 * abs(box.side - before.side) < 0.6 * box.side):
+            self.tile, self.tiled_at = tile_around(detection.frame, box), box
+
+    def vanish(self, last: Detection, time: float) -> None:
+        self.trail = Trail(last.looks, last.alignment.rotation[:, 2], last.whole, time)
+
+    def _colour_distance(self, detection: Detection) -> float:
+        looks = [*self.looks, self.trail.looks] if self.trail else self.looks
+        return float(colour_distance(looks, [detection.looks]).min())
 
 
 class Identities:
     def __init__(self) -> None:
         self.known: list[Identity] = []
-        self._searches = count()
-        self._scouted_at = 0.0
-        self._scouting: tuple[int, list[Box], Future[list[np.ndarray]]] | None = None
+        self.search = Search()
+
+    def survey(self, frames: Iterable[Frame]) -> None:
+        """Collect detections of everyone in frames that are spread through the footage."""
+        for faces in self.search.skimmed(frames):
+            for face, identity in zip(faces, self.recognise(faces), strict=True):
+                if identity.samples[-1].reading is not face.reading:
+                    identity.samples.append(face.cropped(identity.tile))
+        self._merge_doubles()
+        for identity in self.known:
+            identity.box, identity.time = identity.samples[0].box, identity.samples[0].frame.time
+
+    def find(self, frame: Frame, present: list[Identity], urgent: bool) -> list[tuple[Identity, Detection]]:
+        """Whoever is in the frame besides the people present."""
+        absent = [one for one in self.known if one not in present]
+        missing = [Missing(one.box, one.time, one.followed) for one in absent]
+        faces = self.search.others(frame, [one.box for one in present], missing, urgent)
+        faces = [face for face in faces if _can_be_told(face, absent)]
+        return list(zip(self.recognise(faces, present), faces, strict=True)) if faces else []
 
     def recognise(self, detections: list[Detection], present: Iterable[Identity] = ()) -> list[Identity]:
         """Who each detection from one frame is, given who else is in it. A stranger becomes known."""
-        absent = [identity for identity in self.known if identity not in list(present)]
-        scores = np.array([[identity.similarity(detection) for identity in absent] for detection in detections])
+        present = list(present)
+        absent = [identity for identity in self.known if identity not in present]
+        scores = np.array([_scores(detection, absent) for detection in detections])
         matches: dict[int, Identity] = {}
         while scores.size and scores.max() > _SAME:
             row, column = divmod(int(scores.argmax()), len(absent))
@@ -74,30 +156,48 @@ class Identities:
             scores[row], scores[:, column] = -1, -1
         for row, detection in enumerate(detections):
             if row not in matches:
-                matches[row] = Identity([detection.cropped()], detection.box, detection.frame.time)
+                matches[row] = Identity(detection.box, detection.frame.time)
                 self.known.append(matches[row])
-            matches[row].box, matches[row].time = detection.box, detection.frame.time
-        if len(self.known) > _REMEMBERED:
-            self.known = sorted(self.known, key=lambda identity: identity.time)[-_REMEMBERED:]
+            (identity := matches[row]).arrive(detection)
+            identity.samples = identity.samples or [detection.cropped(identity.tile)]
+        for one, other in permutations([*present, *matches.values()], 2):
+            one.beside.add(other)
+        while len(self.known) > _REMEMBERED:
+            self._forget(min(self.known, key=lambda identity: identity.time))
         return [matches[row] for row in range(len(detections))]
 
-    def survey(self, frames: Iterable[Frame]) -> None:
-        """Collect detections of everyone in frames that are spread through the footage."""
-        boxes: list[Box] = []
-        for turn, frame in enumerate(frames):
-            faces = _faces_near(frame, boxes)
-            if len(faces) < max(len(boxes), 1) or turn % 6 == 0:
-                views = search_views(frame.size)
-                taken = [face.box for face in faces]
-                faces += _new_faces(frame, views[:1] + views[4:] * (turn % 18 == 0), taken)
-                faces = faces or _new_faces(frame, views[1:])
-            for face, identity in zip(faces, self.recognise(faces), strict=True):
-                if identity.samples[-1].reading is not face.reading:
-                    identity.samples.append(face.cropped())
-            boxes = [face.box for face in faces]
-        self._merge_doubles()
-        for identity in self.known:
-            identity.box, identity.time = identity.samples[0].box, identity.samples[0].frame.time
+    def watch_scene(self, frame: Frame, earlier: Frame) -> None:
+        """Note a cut, or a fade to nothing, while someone is unseen."""
+        trails = [identity.trail for identity in self.known if identity.trail and not identity.trail.cut]
+        if trails and (frame.is_cut_from(earlier) or frame.is_blank):
+            for trail in trails:
+                trail.cut = True
+
+    def double_of(self, identity: Identity, looks: Looks) -> Identity | None:
+        """Someone who was taken for another person, but was never seen beside this one and has their present looks.
+
+        Two who both have a number already are left as they are.
+        """
+        others = [
+            other
+            for other in self.known
+            if other is not identity and other not in identity.beside and None in (other.number, identity.number)
+        ]
+        scores = [likeness(other.looks, [looks]) for other in others]
+        return others[int(np.argmax(scores))] if others and max(scores) > _SAME + 0.06 else None
+
+    def merge(self, kept: Identity, double: Identity) -> None:
+        """Make two one, who is calibrated as the better known of them was."""
+        best = max(kept, double, key=lambda one: (one.named, len(one.samples)))
+        kept.person, kept.calibrated, kept.named = best.person, best.calibrated, best.named
+        kept.samples = sorted(kept.samples + double.samples, key=lambda seen: seen.frame.time)[: 2 * MOST_SAMPLES]
+        kept.recent.extend(double.recent)
+        kept.number = double.number if kept.number is None else kept.number
+        kept.beside |= double.beside
+        for other in double.beside:
+            other.beside.add(kept)
+        double.same_as = kept
+        self._forget(double)
 
     def _merge_doubles(self) -> None:
         """Someone who was first taken for a stranger, and never seen beside their double, is that double.
@@ -105,62 +205,24 @@ class Identities:
         One who was only ever seen in part is forgotten.
         """
         kept: list[Identity] = []
-        for identity in sorted(self.known, key=lambda one: (one.person is None, -len(one.samples))):
-            times = {detection.frame.time for detection in identity.samples}
-            for other in kept:
-                apart = times.isdisjoint(detection.frame.time for detection in other.samples)
-                if apart and not any(detection.whole for detection in identity.samples):
+        for identity in sorted(self.known, key=lambda one: (not one.named, -len(one.samples))):
+            for other in (other for other in kept if other not in identity.beside):
+                if not any(detection.whole for detection in identity.samples):
+                    self._forget(identity)
                     break
-                fleeting = len(times) <= max(1, len(other.samples) // 10)
-                if apart and resemblance(other.descriptors, identity.descriptors) > _SAME - 0.14 * fleeting:
-                    other.samples = sorted(other.samples + identity.samples, key=lambda seen: seen.frame.time)
+                fleeting = len(identity.samples) <= max(1, len(other.samples) // 10)
+                fleeting &= bool(colour_distance(other.looks, identity.looks).min() < _MUCH)
+                if likeness(other.looks, identity.looks) > _SAME - 0.14 * fleeting:
+                    self.merge(other, identity)
                     break
             else:
                 kept.append(identity)
         self.known = kept
 
-    def search(self, frame: Frame, present: list[Identity], urgent: bool) -> list[Detection]:
-        """Faces in the frame besides those of the people present. Most frames are not searched at all."""
-        missing = sorted((one for one in self.known if one not in present), key=lambda one: abs(one.time - frame.time))
-        boxes = [identity.box for identity in present]
-        # The landmark model holds on to a half-covered or blurred face that the detector would pass over.
-        just_lost = [
-            identity.box for identity in missing if identity.number is not None and frame.time - identity.time < 0.3
-        ]
-        faces = _faces_near(frame, just_lost, boxes)
-        boxes += [face.box for face in faces]
-        if urgent or not present:
-            views = list(self._views(frame, missing, 16 if urgent else 2))
-        else:
-            views = self._scout(frame, missing, boxes)
-        return [face for face in faces + _new_faces(frame, views, boxes) if _can_be_told(face, missing)]
-
-    def _scout(self, frame: Frame, missing: list[Identity], boxes: list[Box]) -> list[Box]:
-        """Views that showed someone else a few frames ago. They were looked at meanwhile, in another thread."""
-        if self._scouting:
-            index, views, faces = self._scouting
-            if frame.index < index + (2 if missing else _SCOUT_FRAMES):
-                return []
-            self._scouting = None
-            if faces.result():
-                return views
-        if missing or frame.time - self._scouted_at > _SCOUTING_PAUSE:
-            views, self._scouted_at = list(self._views(frame, missing, 1)), frame.time
-            self._scouting = frame.index, views, helper("scout", urgent=False).submit(faces_in, frame, views, boxes)
-        return []
-
-    def _views(self, frame: Frame, missing: list[Identity], effort: int) -> Iterator[Box]:
-        """The whole picture, the places where the missing were seen, and one of the other views in turn."""
-        whole, *others = search_views(frame.size)
-        turn = next(self._searches)
-        yield whole
-        for identity in missing[:effort]:
-            if (
-                identity.box.side < 0.2 * whole.side or np.cos(identity.box.angle) < 0.8
-            ):  # the whole would not show them
-                yield Box(identity.box.centre, min(4 * identity.box.side, whole.side), identity.box.angle)
-        if effort > 1 or turn % 3 == 0:
-            yield others[(turn if effort > 1 else turn // 3) % len(others)]
+    def _forget(self, identity: Identity) -> None:
+        self.known.remove(identity)
+        for other in identity.beside:
+            other.beside.discard(identity)
 
 
 def matched(people: Sequence[Person], identities: Sequence[Identity]) -> dict[Identity, Person]:
@@ -168,38 +230,34 @@ def matched(people: Sequence[Person], identities: Sequence[Identity]) -> dict[Id
 
     The best match always holds. Any other must be a fair likeness, since that person may be absent.
     """
-    likeness = np.array([[_likeness(person, identity) for identity in identities] for person in people])
-    scores = likeness + 0.05 * np.log([len(identity.samples) for identity in identities])
+    alike = np.array([[_likeness(person, identity) for identity in identities] for person in people])
+    scores = alike + 0.05 * np.log([len(identity.samples) for identity in identities])
     matches: dict[Identity, Person] = {}
     while scores.size and np.isfinite(scores.max()):
         row, column = divmod(int(scores.argmax()), len(identities))
-        if not matches or likeness[row, column] > _ALIKE:
+        if not matches or alike[row, column] > _ALIKE:
             matches[identities[column]] = people[row]
         scores[row], scores[:, column] = -np.inf, -np.inf
     return matches
 
 
 def _likeness(person: Person, identity: Identity) -> float:
-    return 0 if person.image is None else resemblance(identity.descriptors, [descriptor_of(person.image)])
+    if person.image is None:
+        return 0
+    return float(resemblance([one.descriptor for one in identity.looks], [descriptor_of(person.image)]).max())
+
+
+def _scores(detection: Detection, candidates: list[Identity]) -> list[float]:
+    """Place outweighs looks, unless those are of someone who is known to be another person."""
+    alike = {one: one.similarity(detection) for one in candidates}
+
+    def placed(one: Identity) -> float:
+        rivalled = any(alike.get(other, 0) > max(_SAME, alike[one]) for other in one.beside)
+        return 0 if rivalled else one.continuity(detection)
+
+    return [alike[one] + 3 * placed(one) for one in candidates]
 
 
 def _can_be_told(detection: Detection, missing: list[Identity]) -> bool:
     """Half a face at the picture's edge may be a stranger's or a missing person's, so more of it is waited for."""
-    return detection.whole or not missing or any(identity.similarity(detection) > _SAME for identity in missing)
-
-
-def _faces_near(frame: Frame, boxes: list[Box], known: Iterable[Box] = ()) -> list[Detection]:
-    faces, taken = [], list(known)
-    for box in boxes:
-        face = detect(frame, box, SURE)
-        if face and np.hypot(*(face.box.centre - box.centre)) > 0.03 * box.side:
-            face = detect(frame, face.box, SURE)
-        if face and not any(face.box.overlaps(other) for other in taken):
-            taken.append(face.box)
-            faces.append(face)
-    return faces
-
-
-def _new_faces(frame: Frame, views: Iterable[Box], known: Iterable[Box] = ()) -> list[Detection]:
-    found = (detect(frame, Box.around(landmarks), 0) for landmarks in faces_in(frame, views, known))
-    return [face for face in found if face]
+    return detection.whole or not missing or max(_scores(detection, missing)) > _SAME

@@ -37,11 +37,12 @@ class Tracker:
         stream: str | Iterable[str] | None = None,
     ) -> None:
         settings = settings_of(ipd, fov, face_id, measure, fast, causal=True, pictures=True)
+        footage = Footage(_NAME, lambda: iter(()), live=True)
         with without_library_threads():
-            self._faces = prepare(Footage(_NAME, lambda: iter(()), live=True), neutral, mirrored, settings)
+            self._faces = prepare(footage, neutral, mirrored, settings)
         self._stack = ExitStack()
         outlets = self._stack.enter_context(open_outlets(stream, face_id, paced=False))
-        self._recording, self._mirrored = Recording(_NAME, face_id, outlets, on_frame), mirrored
+        self._recording, self._mirrored = Recording(footage, face_id, outlets, on_frame), mirrored
         self._count, self._first, self._last, self._closed = 0, 0.0, -math.inf, False
 
     def push(self, rgb: np.ndarray, time: float | None = None) -> list[FaceFit]:

@@ -7,9 +7,8 @@ import numpy as np
 from facesim.tracking.template import template
 from facesim.vision.ahead import helper
 from facesim.vision.frame import Frame
-from facesim.vision.landmarks import LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS, Box, Mesh, mesh_in
+from facesim.vision.landmarks import Box, Mesh, mesh_in
 
-_TURNED = np.sin(np.radians([25, 40]))
 _TURNED_DOUBT = 7.0
 
 
@@ -31,13 +30,11 @@ class MeshPair:
 
 
 def mesh_pair(frame: Frame, box: Box, least_presence: float) -> MeshPair | None:
-    """None if the pictures show no face. Less presence is asked of a turned one, which the network is never sure of."""
+    """None if the pictures show no face. Less presence is asked of a turned one."""
     reflection = Box(np.array([frame.size[0] - 1 - box.centre[0], box.centre[1]]), box.side, -box.angle)
     other = helper("landmarks").submit(mesh_in, frame.mirrored(), reflection, least_presence - _TURNED_DOUBT)
     direct, mirrored = mesh_in(frame, box, least_presence - _TURNED_DOUBT), other.result()
     if not (direct and mirrored):
         return None
-    across = direct.landmarks[LEFT_EYE_CORNERS[0]] - direct.landmarks[RIGHT_EYE_CORNERS[0]]
-    doubt = np.interp(abs(across[2]) / np.linalg.norm(across), _TURNED, (0, _TURNED_DOUBT))
-    present = min(direct.presence, mirrored.presence) >= least_presence - doubt
+    present = min(direct.presence, mirrored.presence) >= least_presence - _TURNED_DOUBT * direct.turned
     return MeshPair(direct, mirrored, frame.size[0]) if present else None

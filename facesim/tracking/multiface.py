@@ -4,7 +4,7 @@ import math
 import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from facesim.errors import FacesimWarning
@@ -17,10 +17,11 @@ from facesim.tracking.identities import Identities, Identity, matched
 from facesim.tracking.keyframes import EVERY_FRAME, Policy
 from facesim.tracking.measurements.protocol import Measurement
 from facesim.tracking.person import Person
-from facesim.tracking.results import FrameFit, Provenance, face_fit
+from facesim.tracking.results import FaceFit, FrameFit, Provenance, face_fit
 from facesim.tracking.tracker import FaceState, Unmeasured
 from facesim.vision.ahead import helper
 from facesim.vision.frame import Frame
+from facesim.vision.limits import MIN_FACE_WIDTH
 
 _LAG, _BLOCK = 12, 30  # frames
 _WAITING_PIXELS = 150_000_000  # in the frames that wait for the smoother
@@ -28,6 +29,8 @@ _LONGEST_BRIDGE = 0.26  # [s] between the frames on either side of a cover
 _RECALIBRATE_AT = (4, 12, 36)  # samples
 _SAMPLE_PAUSE = 0.4  # [s]
 _REST_SAMPLES = 18
+_PROBATION = 6.0  # [s] for which a new face may go without a number
+_KEPT_DOWN_TO = 0.85 * MIN_FACE_WIDTH  # lest a face of that width come and go
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,10 @@ class _Pending:
     """A frame whose faces are not all final yet."""
 
     fit: FrameFit
-    faces: int = 0
+    expected: list[Identity] = field(default_factory=list)
+    """In the order in which they were found."""
+    faces: dict[Identity, FaceFit] = field(default_factory=dict)
+    """They have no numbers yet."""
 
 
 @dataclass(eq=False)
@@ -74,7 +80,7 @@ class MultiFaceTracker:
         self._followed: dict[Identity, _Followed] = {}
         self._pending: deque[_Pending] = deque()
         self._numbers = count()
-        self._started = False
+        self._last: Frame | None = None
         self._resting = settings.resting
         self._at_rest: dict[Identity, list[Detection]] = {}
 
@@ -87,33 +93,43 @@ class MultiFaceTracker:
         before = self._in_view()
         present: list[Identity] = []
         for identity in before:
-            state = tracker.step(self._followed[identity].state, frame, EVERY_FRAME if last else self._settings.policy)
-            if state and not any(state.detection.box.overlaps(other.box) for other in present):
+            earlier = self._followed[identity].state
+            state = tracker.step(earlier, frame, EVERY_FRAME if last else self._settings.policy)
+            if state and self._stands(state.detection, present):
                 present.append(identity)
                 self._record(identity, state, pending)
-        urgent, self._started = not self._started or len(present) < len(before), True
-        if found := self._identities.search(frame, present, urgent):
-            for detection, identity in zip(found, self._identities.recognise(found, present), strict=True):
-                present.append(identity)
-                self._record(identity, self._found(identity, detection), pending)
+            else:
+                identity.vanish(earlier.detection, frame.time)
+        self._identities.watch_scene(frame, self._last or frame)
+        urgent, self._last = not self._last or len(present) < len(before), frame
+        for identity, detection in self._identities.find(frame, present, urgent):
+            present.append(identity)
+            self._record(identity, self._found(identity, detection), pending)
         for identity in [one for one in self._followed if one not in present]:
             self._missed(identity, frame, pending)
-        return self._final()
+        for identity in present:
+            self._study(identity)
+        pending.fit.left_out = self._identities.search.left_out
+        return self._final(frame.size)
 
     def finish(self) -> Iterator[FrameFit]:
         for identity in list(self._followed):
             self._drop(identity)
-        return self._final()
+        return self._final(None)
+
+    def _stands(self, detection: Detection, others: list[Identity]) -> bool:
+        """Whether a face that was followed has neither slid onto another nor dwindled."""
+        return not any(detection.box.overlaps(other.box) for other in others) and self._identities.search.keeps(
+            detection, _KEPT_DOWN_TO
+        )
 
     def _in_view(self) -> list[Identity]:
-        return sorted(
-            (one for one, face in self._followed.items() if not face.covered), key=lambda one: one.number or 0
-        )
+        return [one for one, face in self._followed.items() if not face.covered]
 
     def _found(self, identity: Identity, detection: Detection) -> FaceState:
         """The state of someone who was not in view."""
         followed = self._followed.get(identity)
-        if followed and followed.state.detection.frame.size == detection.frame.size:
+        if followed and _films(followed.state.keyframe.view.camera, identity, detection):
             return tracker.resume(followed.state, detection)
         return self._start(identity, detection)
 
@@ -124,13 +140,13 @@ class MultiFaceTracker:
         if identity.person is None:
             known = matched(self._known, [identity]).get(identity)
             identity.person = calibrate(identity.samples, fov, known=known)
-            identity.calibrated |= known is not None
-            self._known = [person for person in self._known if person is not known]
-        if identity.number is None:
-            identity.number = next(self._numbers)
+            if known:
+                identity.calibrated = identity.named = True
+                self._known.remove(known)
+        identity.followed = True
         camera = identity.person.camera
-        if fov or camera is None or camera.size != size:
-            camera = Camera.of(size, fov, detection.alignment.scale)
+        if fov or camera is None or not _films(camera, identity, detection):
+            camera = Camera.of(size, fov, detection.alignment.scale, identity.tile)
         state = tracker.start(identity.person, camera, self._settings.measurements, detection)
         self._followed[identity] = _Followed(
             state, self._smoother(size), detection.frame.time, Provenance.of(state.keyframe)
@@ -146,13 +162,31 @@ class MultiFaceTracker:
     def _record(self, identity: Identity, state: FaceState, pending: _Pending) -> None:
         identity.box, identity.time = state.detection.box, pending.fit.time
         self._advance(identity, state, pending)
-        due = identity.time - self._followed[identity].sampled_at > _SAMPLE_PAUSE * (5 if identity.calibrated else 1)
-        if due and not state.waiting and not state.keyframe.view.hidden.any():
-            self._sample(identity, state.detection)
+
+    def _study(self, identity: Identity) -> None:
+        """Now and then, learn from a face that has just been measured."""
+        followed = self._followed[identity]
+        detection = followed.state.detection
+        if followed.state.waiting:
+            return
         if self._resting and identity.time >= self._resting[0]:
             samples, (start, end) = self._at_rest.setdefault(identity, []), self._resting
-            if not samples or state.detection.frame.time - samples[-1].frame.time > (end - start) / _REST_SAMPLES:
-                samples.append(state.detection.cropped())
+            if not samples or identity.time - samples[-1].frame.time > (end - start) / _REST_SAMPLES:
+                samples.append(detection.cropped(identity.tile))
+        settled = identity.calibrated and identity.number is not None
+        due = identity.time - followed.sampled_at > _SAMPLE_PAUSE * (5 if settled else 1)
+        if due and not followed.state.keyframe.view.hidden.any():
+            followed.sampled_at = identity.time
+            self._join(identity, detection)
+            self._sample(identity, detection)
+
+    def _join(self, identity: Identity, detection: Detection) -> None:
+        """Someone who came back turned or covered, and was taken for a stranger, may show now who they are."""
+        double = self._identities.double_of(identity, detection.looks)
+        if double and double not in self._followed:
+            self._identities.merge(identity, double)
+            if identity.person is not self._followed[identity].provenance.person:
+                self._start(identity, detection)
 
     def _adopt_rest(self, start: float, end: float) -> None:
         """The time at rest is over, and everyone who was seen in it is learnt from it."""
@@ -160,7 +194,9 @@ class MultiFaceTracker:
             message = f"no face was seen from {start:g} to {end:g} s, so the neutral face is estimated instead"
             warnings.warn(message, FacesimWarning, stacklevel=2)
         for identity, samples in self._at_rest.items():
-            identity.person, identity.calibrated = calibrate(samples, self._settings.fov, at_rest=True), True
+            identity = identity.final
+            identity.person = calibrate(samples, self._settings.fov, at_rest=True)
+            identity.calibrated = identity.named = True
             if identity in self._followed:
                 self._start(identity, self._followed[identity].state.detection)
         self._resting, self._at_rest = None, {}
@@ -169,10 +205,11 @@ class MultiFaceTracker:
         """Take on a face's next state, and pass its new estimates to the smoother."""
         followed = self._followed[identity]
         followed.state = state
-        if self._settings.face_id not in (None, identity.number):
+        if None not in (identity.number, self._settings.face_id) and identity.number != self._settings.face_id:
+            self._release(identity)
             return
         if pending:
-            pending.faces += 1
+            pending.expected.append(identity)
             followed.frames.append(pending)
         earlier = followed.provenance
         latest = followed.provenance = Provenance.of(state.keyframe) if state.estimates else earlier
@@ -185,11 +222,10 @@ class MultiFaceTracker:
 
     def _sample(self, identity: Identity, detection: Detection) -> None:
         """Remember how someone looks now. One who was not surveyed is calibrated anew as samples gather."""
-        self._followed[identity].sampled_at = detection.frame.time
         if identity.calibrated:
-            identity.recent.append(detection.descriptor)
+            identity.recent.append(detection.looks)
             return
-        identity.samples.append(detection.cropped())
+        identity.samples.append(detection.cropped(identity.tile))
         identity.calibrated = len(identity.samples) >= _RECALIBRATE_AT[-1]
         if len(identity.samples) in _RECALIBRATE_AT:
             identity.person = None
@@ -209,18 +245,45 @@ class MultiFaceTracker:
 
     def _drop(self, identity: Identity) -> None:
         self._advance(identity, tracker.finish(self._followed[identity].state), None)
-        followed = self._followed.pop(identity)
+        self._release(identity)
+        del self._followed[identity]
+
+    def _release(self, identity: Identity) -> None:
+        """Let no frame wait for this face any longer."""
+        followed = self._followed[identity]
         self._deliver(identity, followed.smoother.flush())
-        for pending in followed.frames:
-            pending.faces -= 1
+        while followed.frames:
+            followed.frames.popleft().expected.remove(identity)
 
     def _deliver(self, identity: Identity, final: list[tuple[tuple[_Pending, Provenance], Gaussian]]) -> None:
-        assert identity.number is not None
         for (pending, provenance), belief in final:
-            pending.fit.faces.append(face_fit(identity.number, belief, provenance, self._settings.millimetres))
+            pending.faces[identity] = face_fit(-1, belief, provenance, self._settings.millimetres)
 
-    def _final(self) -> Iterator[FrameFit]:
-        while self._pending and len(self._pending[0].fit.faces) == self._pending[0].faces:
-            fit = self._pending.popleft().fit
-            fit.faces.sort(key=lambda face: face.number)
-            yield fit
+    def _final(self, size: tuple[int, int] | None) -> Iterator[FrameFit]:
+        """The frames that are complete, of a `size` unless the footage has ended. Faces get their numbers here."""
+        while self._pending and len((first := self._pending[0]).faces) == len(first.expected):
+            if size and self._awaits_stranger(first, size):
+                return
+            self._pending.popleft()
+            faces: dict[int, FaceFit] = {}
+            for identity in first.expected:
+                if (person := identity.final).number is None:
+                    person.number = next(self._numbers)
+                faces.setdefault(person.number, replace(first.faces[identity], number=person.number))
+            first.fit.faces = [faces[number] for number in sorted(faces) if self._settings.face_id in (None, number)]
+            yield first.fit
+
+    def _awaits_stranger(self, pending: _Pending, size: tuple[int, int]) -> bool:
+        """A file's frames wait a while with a new face that may yet turn out to be someone who has a number."""
+        strangers = [identity.final for identity in pending.expected if identity.final.number is None]
+        if self._settings.causal or not strangers or len(self._pending) * size[0] * size[1] > 2 * _WAITING_PIXELS:
+            return False
+        return self._pending[-1].fit.time - pending.fit.time < _PROBATION and any(
+            other.number is not None and other not in one.beside
+            for one in strangers
+            for other in self._identities.known
+        )
+
+
+def _films(camera: Camera, identity: Identity, detection: Detection) -> bool:
+    return (camera.size, camera.tile) == (detection.frame.size, identity.tile)

@@ -20,6 +20,7 @@ from facesim.tracking.person import Person
 from facesim.vision.arrays import is_picture
 from facesim.vision.footage import VIDEO_SUFFIXES, Footage, Source, files_in, footage_of, open_footage, spread
 from facesim.vision.frame import Frame
+from facesim.vision.limits import MIN_FACE_WIDTH
 
 Neutral = Source | Iterable[Source] | Person | Mapping[Any, "Neutral"]
 """A mapping holds one for each of several people."""
@@ -28,9 +29,13 @@ _MOST_CLIPS = 24
 _TIME_RANGE = re.compile(r"\s*(\d*[.,]?\d*)\s*:\s*(\d*[.,]?\d*)\s*")
 
 
-def no_face(name: str, face_id: int | None = None) -> FacesimError:
+def no_face(name: str, face_id: int | None = None, too_small: bool = False) -> FacesimError:
     if face_id:
         return FacesimError(f"{name}: there is no face {face_id}; faces count from 0")
+    if too_small:
+        return FacesimError(
+            f"{name}: no face is large enough to measure; it must be {MIN_FACE_WIDTH} pixels wide or more"
+        )
     return FacesimError(f"{name}: no face was found; it must be at least 48 pixels wide and turned towards the camera")
 
 
@@ -124,7 +129,7 @@ def _faces_that_stay(frames: Iterable[Frame], name: str) -> list[list[Detection]
     identities = Identities()
     identities.survey(frames)
     if not identities.known:
-        raise no_face(name)
+        raise no_face(name, too_small=identities.search.left_out)
     most = max(len(identity.samples) for identity in identities.known)
     faces = [identity.samples for identity in identities.known if len(identity.samples) >= STAYING * most]
     return sorted(faces, key=lambda samples: np.median([sample.box.centre[0] for sample in samples]))

@@ -165,6 +165,8 @@ class FrameFit:
     frame: Frame
     faces: list[FaceFit] = field(default_factory=list)
     """Those that were seen, by number. A lost face is not among them."""
+    left_out: bool = False
+    """Whether a face that is too small to measure has been seen by now."""
 
 
 class TrackBuilder:

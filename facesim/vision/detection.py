@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from facesim.vision.frame import Frame, transform
-from facesim.vision.landmarks import Box, landmarks_in, network_input
+from facesim.vision.landmarks import Box, landmarks_in, mesh_in, network_input
 from facesim.vision.limits import MAX_FACES
 from facesim.vision.network import anchors, probability, run_network
 
@@ -17,9 +17,8 @@ _Detector = tuple[str, int, tuple[tuple[int, int], ...]]
 SMALLEST_VIEW = 900
 """The side [px] of the largest view in which a face 48 px wide is still found."""
 SURE = 14.0
-"""The presence that a new face must have, unless the detector is convinced. Lower it for a picture that is known to
-hold a face."""
-_CONVINCED = 0.74, 0.84  # scores between which that falls to 0: the mesh doubts a turned face, and the detector does not
+"""The presence that a new face must have. Lower it for a picture that is known to hold a face."""
+_CONVINCED = 0.74, 0.84  # the detector's scores, between which a turned face is excused from that
 _HOPELESS = -5.0  # a presence that a better box does not mend
 _ROOM = 1.5  # around a face, which the detectors need
 _UPRIGHT = 0.04  # added to the score of a face that is the right way up
@@ -84,9 +83,11 @@ def _confirm(frame: Frame, candidate: Box, least_presence: float) -> np.ndarray 
                 best_score, best = score, box
         if best_score > 0.9:
             break
-    doubt = float(np.interp(best_score - _UPRIGHT, _CONVINCED, (1, 0)))
     landmarks = None if best is None else landmarks_in(frame, best, _HOPELESS)
-    return None if landmarks is None else landmarks_in(frame, Box.around(landmarks), doubt * least_presence)
+    if landmarks is None or not (mesh := mesh_in(frame, Box.around(landmarks))):
+        return None
+    excused = mesh.turned * np.interp(best_score - _UPRIGHT, _CONVINCED, (0, 1))
+    return mesh.landmarks if mesh.presence >= (1 - excused) * least_presence else None
 
 
 def _detect(frame: Frame, view: Box, detector: _Detector) -> list[tuple[float, Box]]:

@@ -78,10 +78,15 @@ class Frame:
 
     def is_cut_from(self, earlier: "Frame") -> bool:
         """Whether most of the picture has changed."""
-        ours, theirs = (
-            cv2.resize(frame.planes[0], (32, 32), interpolation=cv2.INTER_NEAREST) for frame in (self, earlier)
-        )
-        return bool(np.median(cv2.absdiff(ours, theirs)) > _CUT)
+        return bool(np.median(cv2.absdiff(self._thumbnail, earlier._thumbnail)) > _CUT)
+
+    @property
+    def is_blank(self) -> bool:
+        return bool(np.ptp(self._thumbnail) < _CUT)
+
+    @cached_property
+    def _thumbnail(self) -> np.ndarray:
+        return cv2.resize(self.planes[0], (32, 32), interpolation=cv2.INTER_NEAREST)
 
     def grey_crop(self, to_picture: np.ndarray, pixels: int) -> np.ndarray:
         """Luma (pixels, pixels), uint8, under a map (3, 3) from the crop to the picture."""

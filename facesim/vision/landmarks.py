@@ -1,6 +1,7 @@
 """The 478 landmarks of a face (Google's attention mesh). Landmark 33 is the outer corner of the subject's right eye."""
 
 import json
+import math
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -65,6 +66,12 @@ class Mesh:
     layers: tuple[np.ndarray, ...]
     """Two of its hidden layers over the box, (48, 48, 32) and (24, 24, 64)."""
     presence: float
+
+    @property
+    def turned(self) -> float:
+        """From 0 within 25 degrees of the front to 1 beyond 35. The network is never sure of a turned face."""
+        across = self.landmarks[LEFT_EYE_CORNERS[0]] - self.landmarks[RIGHT_EYE_CORNERS[0]]
+        return min(max((abs(across[2]) / math.hypot(*across) - 0.42) / 0.15, 0), 1)
 
 
 def landmarks_in(frame: Frame, box: Box, least_presence: float = 0.0) -> np.ndarray | None:

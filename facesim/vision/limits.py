@@ -1,4 +1,4 @@
-"""The largest input that is accepted."""
+"""The largest and smallest input that is accepted."""
 
 from facesim.errors import FacesimError
 
@@ -8,6 +8,8 @@ MAX_FRAMES = 1_000_000
 MAX_HOURS = 12
 MAX_FACES = 16
 """At once. The largest are kept."""
+MIN_FACE_WIDTH = 32
+"""[px]. Under it, the units of the brows and the lids are mostly noise."""
 
 
 def check_size(name: str, width: int, height: int) -> None:
