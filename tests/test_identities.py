@@ -46,13 +46,9 @@ def disguised(picture, points):
     return np.where(head, tinted, picture).clip(0, 255).astype(np.uint8)
 
 
-def behind_a_hand(picture, points):
-    return cv2.ellipse(picture.copy(), (points.mean(axis=0).tolist(), (190, 230), 0), (170, 125, 100), -1)
-
-
 def test_place_comes_before_looks_but_not_across_a_cut(rest, points):
-    other, hand = disguised(rest, points), behind_a_hand(rest, points)
-    assert numbers(map(in_room, [rest] * 2 + [hand] * 4 + [other] * 2)) == [0] * 4
+    other, board = disguised(rest, points), cv2.rectangle(rest.copy(), (40, 0), (280, 320), (40, 90, 60), -1)
+    assert numbers(map(in_room, [rest] * 2 + [board] * 4 + [other] * 2)) == [0] * 4
     assert numbers(map(in_room, [rest] * 2 + [other] * 2 + [rest])) == [0, 0, 1, 1, 0]
     assert numbers([in_room(rest)] * 2 + [0 * in_room(rest)] * 4 + [in_room(other)] * 2) == [0, 0, 1, 1]
 
@@ -70,12 +66,12 @@ def test_a_stranger_who_turns_out_to_be_known_is_joined_to_them(rest, points, mo
 
 
 def test_a_face_that_is_too_small_is_left_out(rest, points):
-    side = round(320 * 24 / np.ptp(points[:, 0]))
+    side = round(320 * 28 / np.ptp(points[:, 0]))
     small = cv2.resize(rest, (side, side), interpolation=cv2.INTER_AREA)
     with pytest.raises(FacesimError, match="no face is large enough to measure; it must be 32 pixels"):
         facesim.fit(np.pad(small, ((40, 40), (40, 40), (0, 0)), "edge"))
-    both = np.pad(rest, ((0, 0), (0, 60), (0, 0)), "edge")
-    both[:side, -side:] = small
+    both = np.pad(rest, ((0, 0), (0, side), (0, 0)), "edge")
+    both[-side:, -side:] = small
     with pytest.warns(FacesimWarning, match="under 32 pixels wide is too small") as warned:
         assert numbers([both] * 2) == [0, 0]
     assert len(warned) == 1

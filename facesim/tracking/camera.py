@@ -73,16 +73,16 @@ class Camera:
     @cached_property
     def centre(self) -> np.ndarray:
         """[px], (2, 1)."""
-        corner = np.array(self.tile[:2] if self.tile else (0, 0), np.float32)
-        return corner[:, None] + self._half
+        left, top, width, height = self.tile or (0, 0, *self.size)
+        return np.array([[left + width / 2 - 0.5], [top + height / 2 - 0.5]], np.float32)
 
     @cached_property
-    def _half(self) -> np.ndarray:
-        return np.array(self.tile[2:] if self.tile else self.size, np.float32)[:, None] / 2 - 0.5
+    def _middle(self) -> np.ndarray:
+        return np.array(self.size, np.float32)[:, None] / 2 - 0.5
 
     def contains(self, pixels: np.ndarray) -> np.ndarray:
-        """Which pixels (2, point) lie inside the picture or the tile, (point,)."""
-        return (abs(pixels - self.centre) < self._half).all(axis=0)
+        """Which pixels (2, point) lie inside the picture, (point,)."""
+        return (abs(pixels - self._middle) < self._middle).all(axis=0)
 
     def scale(self, pose: np.ndarray) -> float:
         """[px/m] at the head."""

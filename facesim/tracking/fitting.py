@@ -129,10 +129,10 @@ class Recording:
         self.has_faces = self.left_out = False
 
     def add(self, fit: FrameFit) -> None:
-        for outlet in self._outlets:
-            outlet.send(fit, fit.frame.arrived)
         self._builder.add(fit)
         self.has_faces |= bool(fit.faces)
+        for outlet in self._outlets:
+            outlet.send(fit, fit.frame.arrived)
         self.left_out = fit.left_out
         if len(fit.faces) >= MAX_FACES:
             self._warn_once(f"only the {MAX_FACES} largest faces are measured; crop it to reach any others")

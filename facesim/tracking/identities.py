@@ -110,7 +110,8 @@ class Identity:
         """They have been found. If they are somewhere new, a call's tiles may have been laid out anew."""
         box, before = detection.box, self.tiled_at
         self.box, self.time, self.trail = box, detection.frame.time, None
-        if not (before and np.hypot(*(box.centre - before.centre)) + 2 * abs(box.side - before.side) < 0.6 * box.side):
+        moved = np.hypot(*(box.centre - before.centre)) + 2 * abs(box.side - before.side) if before else np.inf
+        if moved > 0.6 * box.side or (self.tile and not self.tile.holds(box.centre)):
             self.tile, self.tiled_at = tile_around(detection.frame, box), box
 
     def vanish(self, last: Detection, time: float) -> None:

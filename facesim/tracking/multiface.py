@@ -95,7 +95,7 @@ class MultiFaceTracker:
         for identity in before:
             earlier = self._followed[identity].state
             state = tracker.step(earlier, frame, EVERY_FRAME if last else self._settings.policy)
-            if state and self._stands(state.detection, present):
+            if state and self._stands(identity, state.detection, present):
                 present.append(identity)
                 self._record(identity, state, pending)
             else:
@@ -106,7 +106,7 @@ class MultiFaceTracker:
             present.append(identity)
             self._record(identity, self._found(identity, detection), pending)
         for identity in [one for one in self._followed if one not in present]:
-            self._missed(identity, frame, pending)
+            self._missed(identity, frame, pending, present)
         for identity in present:
             self._study(identity)
         pending.fit.left_out = self._identities.search.left_out
@@ -117,11 +117,12 @@ class MultiFaceTracker:
             self._drop(identity)
         return self._final(None)
 
-    def _stands(self, detection: Detection, others: list[Identity]) -> bool:
-        """Whether a face that was followed has neither slid onto another nor dwindled."""
-        return not any(detection.box.overlaps(other.box) for other in others) and self._identities.search.keeps(
-            detection, _KEPT_DOWN_TO
-        )
+    def _stands(self, identity: Identity, detection: Detection, others: list[Identity]) -> bool:
+        """Whether a face that was followed has not slid onto another, left its tile or dwindled."""
+        if any(detection.box.overlaps(other.box) for other in others):
+            return False
+        in_tile = identity.tile is None or identity.tile.holds(detection.box.centre)
+        return in_tile and self._identities.search.keeps(detection, _KEPT_DOWN_TO)
 
     def _in_view(self) -> list[Identity]:
         return [one for one, face in self._followed.items() if not face.covered]
@@ -231,13 +232,17 @@ class MultiFaceTracker:
             identity.person = None
             self._start(identity, detection)
 
-    def _missed(self, identity: Identity, frame: Frame, pending: _Pending) -> None:
-        """A face that vanishes while the scene stays is covered for now. A camera cannot wait to see."""
+    def _missed(self, identity: Identity, frame: Frame, pending: _Pending, present: list[Identity]) -> None:
+        """A face that vanishes from a scene that stays, and leaves no other in its place, is covered for now.
+
+        A camera cannot wait to see.
+        """
         state = self._followed[identity].state
         if (
             self._settings.causal
             or frame.time - identity.time >= _LONGEST_BRIDGE
             or frame.is_cut_from(state.detection.frame)
+            or any(identity.box.overlaps(other.box) for other in present)
         ):
             self._drop(identity)
         else:

@@ -169,6 +169,12 @@ class FrameFit:
     """Whether a face that is too small to measure has been seen by now."""
 
 
+def _packed(face: FaceFit) -> bytes:
+    pose = [face.measured], face.angles, face.gaze, face.position
+    values = *pose, face.activations, face.sd, face.unit_sd, [face.residual, face.person.given], face.distances
+    return np.concatenate(values, dtype=np.float32).tobytes()
+
+
 class TrackBuilder:
     """Collects fits in little memory. The faces that are `expected` have rows even if they are never seen."""
 
@@ -185,14 +191,13 @@ class TrackBuilder:
         return sorted(self._seen)
 
     def add(self, fit: FrameFit) -> None:
-        for face in fit.faces:
-            pose = [face.measured], face.angles, face.gaze, face.position
-            values = *pose, face.activations, face.sd, face.unit_sd, [face.residual, face.person.given], face.distances
-            rows, partial, packed = self._seen.setdefault(face.number, ([], [], bytearray()))
-            rows.append(len(self._frames))
-            partial.append(face.status == "partial")
-            packed += np.concatenate(values, dtype=np.float32).tobytes()
-        self._frames.append((fit.index, fit.time))
+        new = [(face.number, face.status == "partial", _packed(face)) for face in fit.faces]
+        self._frames.append((fit.index, fit.time))  # after the slow part, in which Ctrl-C may come
+        for number, is_partial, values in new:
+            rows, partial, packed = self._seen.setdefault(number, ([], [], bytearray()))
+            rows += [len(self._frames) - 1]
+            partial += [is_partial]
+            packed += values
 
     def take(self) -> Track:
         """The track since the last that was taken."""

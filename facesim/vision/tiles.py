@@ -29,6 +29,9 @@ class Tile(NamedTuple):
     width: int
     height: int
 
+    def holds(self, point: np.ndarray) -> bool:
+        return bool(0 <= point[0] - self.left < self.width and 0 <= point[1] - self.top < self.height)
+
 
 def tile_around(frame: Frame, box: Box) -> Tile | None:
     """The smallest rectangle of seams and picture edges around a face. None if that is just the picture, less bars."""
@@ -48,14 +51,19 @@ def tile_around(frame: Frame, box: Box) -> Tile | None:
     ]
     if not tiles:
         return None
-    tile = min(tiles, key=lambda one: one.width * one.height)
-    if tile.width > _WIDEST * tile.height:  # a row of tiles, whose walls are too alike to show the seams
-        width = tile.width // round(tile.width / tile.height * 9 / 16)
-        before = min(int(box.centre[0] - tile.left) // width, tile.width // width - 1)
-        tile = tile._replace(left=tile.left + before * width, width=width)
+    tile = min((_one_of_row(tile, box.centre[0]) for tile in tiles), key=lambda one: one.width * one.height)
     shares = np.divide(tile[2:], frame.size)
     central = abs(np.add(tile[:2], np.subtract(tile[2:], frame.size) / 2)).max() < 0.05 * max(frame.size)
     return None if shares.max() > 0.9 and (central or shares.min() > _MOST_OF_IT) else tile
+
+
+def _one_of_row(tile: Tile, x: float) -> Tile:
+    """A strip that is wider than any camera's is a row of tiles, whose walls are too alike to show the seams."""
+    if tile.width <= _WIDEST * tile.height:
+        return tile
+    count = round(tile.width / tile.height * 9 / 16)
+    width = tile.width // count
+    return tile._replace(left=tile.left + min(int(x - tile.left) // width, count - 1) * width, width=width)
 
 
 class _Seams:
