@@ -102,7 +102,7 @@ class Identity:
         if apart > 0.5 + _PACE * min(unseen, _JUST_NOW):
             return 0
         turn = np.degrees(np.arccos(min(trail.facing @ detection.alignment.rotation[:, 2], 1)))
-        allowed = max(np.interp(unseen, _UNSEEN, _ALLOWED_IN_TIME), np.interp(turn, _TURN, (_LITTLE, _SOME)))
+        allowed = float(max(np.interp(unseen, _UNSEEN, _ALLOWED_IN_TIME), np.interp(turn, _TURN, (_LITTLE, _SOME))))
         allowed = min(allowed, _SOME if apart > 0.6 else np.inf if trail.whole else _MUCH)
         return 1 / (1 + apart) if self._colour_distance(detection) < allowed else 0
 
