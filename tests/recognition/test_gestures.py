@@ -6,6 +6,7 @@ import pytest
 from made_tracks import between, syllables, track_of
 
 import facesim
+from facesim import facs
 from facesim.recognition import gesturing
 from facesim.recognition.gesturing.retina import ORIENTATIONS, Retina, oriented_energy
 from facesim.recognition.sources import Reading
@@ -48,6 +49,34 @@ def test_what_is_no_gesture():
     assert names(track_of(9, **lids((2, 2.3), sides=["left"]))) == []
     assert names(track_of(3, (0, "surprise"))) == []
     assert names(track_of(0.04)) == []
+
+
+@pytest.mark.parametrize(("hertz", "degrees"), [(0.7, 30), (0.5, 25), (0.7, 12)])
+def test_a_slow_wide_swing_counts(hertz, degrees):
+    assert names(track_of(9, head_yaw=swaying(1, 3, hertz, degrees))) == ["shake"]
+    assert names(track_of(9, head_pitch=swaying(1, 3, hertz, degrees))) == ["nod"]
+
+
+def unit(name, start, end, level):
+    return {
+        facs.ACTUATORS[k]: between(start, end, level * facs.RECIPES[name][k]) for k in facs.RECIPES[name].nonzero()[0]
+    }
+
+
+def test_lids_that_are_down_in_a_busy_face_are_no_sleep():
+    down = lids((2, 6))
+    assert names(track_of(9, **down, **unit("AU04", 2.5, 6, 0.5))) == []
+    assert names(track_of(9, **down, head_pitch=swaying(2.5, 4, 1.5, 6))) == ["nod"]
+    assert names(track_of(9, **down, head_yaw=lambda time: np.interp(time, [2, 4], [0, 30]))) == []
+    assert names(track_of(9, **down, head_pitch=lambda time: np.interp(time, [2, 5], [0, -25]))) == ["drowsy"]
+
+
+def test_a_gape_of_surprise_or_laughter_is_no_yawn():
+    wide, slight = {"jaw_open": between(2, 5, 0.8)}, {"jaw_open": between(2, 5, 0.5)}
+    assert names(track_of(9, **wide, **unit("AU05", 2, 5, 0.5))) == []
+    assert names(track_of(9, **wide, **unit("AU12", 2, 5, 0.9), **lids((3, 4)))) == []
+    assert names(track_of(9, **slight)) == names(track_of(9, jaw_open=between(2, 3.2))) == []
+    assert names(track_of(9, **slight, **unit("AU01", 2, 5, 0.6), **lids((3, 4)))) == ["yawn"]
 
 
 def test_eyes_that_close_in_a_yawn_do_not_blink_or_sleep():

@@ -10,9 +10,11 @@ import numpy as np
 
 from facesim.recognition.signals import runs
 
-_LONGEST_SWING, _LONGEST_STOP = 0.65, 0.25  # [s]
+_SWING_SIZES, _LONGEST_SWINGS = (8.0, 25.0), (0.65, 1.15)  # [degrees], [s]; a wider swing may take longer
+_LONGEST_STOP = 0.25  # [s]
 _SINGLE_NOD, _TURN = 8.0, 20.0  # [degrees]
 _LONGEST_BLINK, _SLEEP = 0.6, 1.4  # [s] with the lids down
+_MOSTLY_SLACK = 0.35  # the share of a closure in which the face may be astir, as when the lids squeeze shut
 _SHORTEST_YAWN = 1.0  # [s] with the mouth wide open
 _FOOT = 0.2  # an event lasts while its signal is above this share of what sets it off
 
@@ -53,21 +55,34 @@ class Signals:
     """Above 1 where the mouth is open as wide as in a yawn, (frame,)."""
     swings: list[Swing]
     """In order, for each direction."""
+    astir: np.ndarray | None = None
+    """Above 1 where the face or the head is too busy for shut eyes to mean sleep, (frame,)."""
 
 
 def gestures_in(signals: Signals) -> list[Gesture]:
     """The gestures, and the signs of drowsiness: a long `closure` of the eyes, a longer `sleep`, a head's `turn`."""
     time = signals.time
     found = [Gesture("yawn", start, end) for start, end, lasts in _peaks(time, signals.gape) if lasts >= _SHORTEST_YAWN]
+    head = [
+        gesture
+        for vertical in (True, False)
+        for gesture in _head_gestures([swing for swing in signals.swings if swing.vertical == vertical])
+    ]
     # Eyes close in a yawn as a part of it, and a long closure is no blink.
-    for start, end, lasts in _apart(_peaks(time, signals.closure), found):
-        if lasts > _LONGEST_BLINK:
-            found.append(Gesture("sleep" if lasts >= _SLEEP else "closure", start, end))
-    blinks = _apart(_peaks(time, signals.blink), found)
+    closures = [peak for peak in _apart(_peaks(time, signals.closure), found) if peak[2] > _LONGEST_BLINK]
+    blinks = _apart(_peaks(time, signals.blink), found + [Gesture("closure", *peak[:2]) for peak in closures])
     found += [Gesture("blink", start, end) for start, end, lasts in blinks if lasts <= _LONGEST_BLINK]
-    for vertical in (True, False):
-        found += _head_gestures([swing for swing in signals.swings if swing.vertical == vertical])
-    return found
+    awake = np.zeros(len(time), bool) if signals.astir is None else signals.astir > 1
+    for _, start, end in (gesture for gesture in head if gesture.gesture != "turn"):
+        awake[_between(time, start, end)] = True
+    for start, end, lasts in closures:
+        if awake[_between(time, start, end)].mean() < _MOSTLY_SLACK:
+            found.append(Gesture("sleep" if lasts >= _SLEEP else "closure", start, end))
+    return found + head
+
+
+def _between(time: np.ndarray, start: float, end: float) -> slice:
+    return slice(np.searchsorted(time, start), np.searchsorted(time, end, "right"))
 
 
 def _apart(peaks: Iterable[_Peak], others: list[Gesture]) -> list[_Peak]:
@@ -93,10 +108,12 @@ def _peaks(time: np.ndarray, signal: np.ndarray) -> Iterator[_Peak]:
 def _head_gestures(swings: list[Swing]) -> Iterator[Gesture]:
     """Three quick swings in a row are periodic motion. So are two large ones, if they are down and up."""
     chains: list[list[Swing]] = []
-    for swing in swings:
-        if swing.end - swing.start > _LONGEST_SWING:
+    for k, swing in enumerate(swings):
+        beside = max((other.size for other in swings[k - 1 : k] + swings[k + 1 : k + 2]), default=0)
+        width = min(swing.size, 2.5 * beside)  # one wide turn among slight swings is no slow shake
+        if swing.end - swing.start > np.interp(width, _SWING_SIZES, _LONGEST_SWINGS):
             yield from [Gesture("turn", swing.start, swing.end)] * (swing.size > _TURN)
-        elif chains and swing.start - chains[-1][-1].end <= _LONGEST_STOP:
+        elif chains and swing.start - chains[-1][-1].end <= max(_LONGEST_STOP, 0.4 * (swing.end - swing.start)):
             chains[-1].append(swing)
         else:
             chains.append([swing])

@@ -15,6 +15,9 @@ WATCHER = None
 _LEAST_SWING = 3.0  # [degrees]
 _BRISK = 60.0  # [degrees/s]
 _DROP, _HALF_CLOSED, _WIDE_OPEN = 0.22, 0.55, 0.45
+_AT_WORK, _STARING, _LAUGHING, _WIDEST = 0.3, 0.2, 0.6, 0.6
+_PLAIN_YAWN, _NARROWED_FOR = 1.35, 0.5  # [s]
+_LOOKING_ABOUT = 10.0  # [degrees/s]
 _LIDS = [facs.INDEX[f"orbicularis_oculi_palpebral_{side}"] for side in facs.SIDES]
 
 
@@ -29,9 +32,32 @@ def signals(clip: Clip) -> Signals:
         clip.time,
         (closure - lowered) / _DROP,
         closure / _HALF_CLOSED,
-        clip.track["jaw_open"] / _WIDE_OPEN,
+        _yawning(clip, closure),
         [swing for axis in (0, 1) for swing in _swings(clip.time, angles, axis)],
+        _astir(clip, angles[:, 0]),
     )
+
+
+def _astir(clip: Clip, yaw: np.ndarray) -> np.ndarray:
+    """A sleeper neither frowns, squeezes the eyes nor smiles, and the head may droop but does not look about."""
+    effort = np.max([clip.track[unit] for unit in ("AU04", "AU06", "AU07", "AU12")], axis=0)
+    turning = np.abs(np.gradient(smoothed(yaw, clip.frames_in(0.3)))) / clip.interval
+    return np.maximum(effort / _AT_WORK, turning / _LOOKING_ABOUT)
+
+
+def _yawning(clip: Clip, closure: np.ndarray) -> np.ndarray:
+    """The gape, less those of surprise and laughter. A yawn narrows the eyes, or else is long and very wide."""
+    track = clip.track
+    gape, narrowed = track["jaw_open"] / _WIDE_OPEN, np.maximum(closure, track["AU07"]) > _AT_WORK
+    staring, smiling = np.maximum(track["AU05"], (track["AU01"] + track["AU02"]) / 2), track["AU12"]
+    for run in runs(gape > 0.7):
+        long_and_wide = (gape[run] > 1).sum() * clip.interval >= _PLAIN_YAWN and gape[run].max() > _WIDEST / _WIDE_OPEN
+        yawns = narrowed[run].sum() * clip.interval > _NARROWED_FOR or (
+            long_and_wide and staring[run].mean() < _STARING
+        )
+        if not yawns or np.median(smiling[run]) > _LAUGHING:
+            gape[run] = 0
+    return gape
 
 
 def _turning_points(angle: list[float]) -> list[int]:
