@@ -60,6 +60,15 @@ def test_speed_direction_clothes_and_backdrop_do_not_give_the_answer(method):
     assert facesim.gait(footage_of(crossing(**STRIDER, **decoy), 25), gallery, method).label == "strider"
 
 
+@pytest.mark.parametrize("spoilt", ["dim", "pale trousers"])
+def test_a_faint_walker_is_found_whole(spoilt):
+    images, ground = np.array(crossing(**STRIDER))[..., 0], backdrop(0)
+    legs = np.where(np.arange(120) > 62, 0.12, 1)[:, None]
+    images = 0.1 * images if spoilt == "dim" else ground + legs * (images - ground.astype(float))
+    (walk,) = find_walks(footage_of(images.round().astype(np.uint8), 25))
+    assert walk.step == pytest.approx(0.48, abs=0.03)
+
+
 def test_the_command_matches_a_gallery_and_draws(tmp_path, cli):
     saved(tmp_path / "a.mp4", crossing(**STRIDER))
     saved(tmp_path / "b.mp4", crossing(**SHUFFLER))

@@ -114,9 +114,12 @@ def find_walks(source: PathLike | Footage) -> list[Walk]:
         images.append(cv2.resize(image, images[0].shape[::-1]) if images else image)
     clip = np.array(times), np.array(images)
     check_camera_fixed(footage.name, *clip, "film from a tripod")
-    walks = [walk for crossing in (find_passes(*clip) if len(times) >= 10 else []) if (walk := walk_of(crossing))]
+    walks: list[Walk] = []
+    for walk in filter(None, map(walk_of, find_passes(*clip) if len(times) >= 10 else ())):
+        if not any(other.crossing.times[0] < walk.crossing.times.mean() < other.crossing.times[-1] for other in walks):
+            walks.append(walk)
     if not walks:
         raise FacesimError(
             f"{footage.name}: no walker is found; film one whole person crossing side-on for three steps"
         )
-    return walks
+    return sorted(walks, key=lambda walk: walk.crossing.times[0])

@@ -1,5 +1,6 @@
 """From a pass to a signature: the ankles' braid, snakes up the body, a stick figure, and time warped to one step."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -13,7 +14,7 @@ LEG_ROWS = HEAD + np.round(HEIGHT * np.array([0.89, 0.83, 0.77, 0.71, 0.65, 0.59
 TRUNK_ROWS = HEAD + np.round(HEIGHT * np.array([0.52, 0.44, 0.36, 0.28, 0.2, 0.13, 0.06])).astype(int)
 """From the hip up."""
 STEPS = np.arange(0.24, 0.64, 0.005) * HEIGHT  # the lengths of one step that are tried [window px]
-LEAST_BRAID = 0.25
+LEAST_BRAID, CLEAR_BRAID = 0.25, 0.55
 _MIDDLE = (COLUMNS - 1) / 2
 
 
@@ -45,11 +46,21 @@ class Walk:
         return np.tensordot(np.linalg.pinv(np.column_stack([np.ones(len(self.phase)), *waves])), values, 1)
 
 
-def walk_of(crossing: Pass) -> Walk | None:
-    """None unless the ankles weave a braid for two steps or more."""
-    strength, step, phase, ankles = _braid(crossing)
-    if strength < LEAST_BRAID or np.ptp(phase) < 3.2 * np.pi:
+def walk_of(readings: Iterable[Pass]) -> Walk | None:
+    """From the first reading of a pass whose ankles weave a clear braid, or else the best.
+
+    None unless they weave one for two steps or more.
+    """
+    best, least = None, LEAST_BRAID
+    for crossing in readings:
+        strength, step, phase, ankles = _braid(crossing)
+        if strength >= least and np.ptp(phase) >= 3.2 * np.pi:
+            best, least = (crossing, phase, step, ankles), strength + 0.03
+            if strength >= CLEAR_BRAID:
+                break
+    if not best:
         return None
+    crossing, phase, step, ankles = best
     return Walk(crossing, phase, step / HEIGHT, _contours(crossing, ankles))
 
 

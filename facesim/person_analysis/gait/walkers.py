@@ -13,6 +13,8 @@ HEAD, HEIGHT = 4, 64
 SPEEDS = np.geomspace(0.06, 1.2, 60)  # picture widths a second
 LONGEST_PASS = 10.0  # s
 SHARP = 0.035  # change of log brightness across a pixel, at 120 rows
+GAINS = 1, 1.8, 3.2, 5.5  # by which edges are strengthened in turn, until pale legs show
+_USUAL_CHANGE, _USUAL_NOISE, _MOST_STRETCH = 0.5, 0.025, 6  # of log brightness, by a walker and by noise
 
 
 @dataclass(frozen=True)
@@ -33,32 +35,48 @@ class Pass:
         return np.cumsum(np.diff(middle, prepend=middle[0]) / self.to_picture[:, 0, 0])
 
 
-def find_passes(times: np.ndarray, images: np.ndarray) -> list[Pass]:
-    """Whatever crosses grey images (frame, row, column), uint8, at a steady pace, in order of time."""
-    passes: list[Pass] = []
-    left, top, width, height = cv2.boundingRect((images[::5].mean(0) > 20).view(np.uint8))  # less any black bars
+def find_passes(times: np.ndarray, images: np.ndarray) -> Iterator[Iterator[Pass]]:
+    """Whatever crosses grey images (frame, row, column), uint8, at a steady pace, the clearest first.
+
+    Each is given again and again, with ever fainter edges in its outline, for as long as it is asked for.
+    """
+    brightness = images[::5].mean(0)
+    left, top, width, height = cv2.boundingRect((brightness > min(20, 0.3 * brightness.max())).view(np.uint8))  # bars
     if min(width, height) < 32:
-        return passes
+        return
     images = images[:, top : top + height, left : left + width]
-    for middle, speed in _stripes(times, *_stripe_points(times, images)):
-        half = min(0.5 / abs(speed), LONGEST_PASS / 2)
-        around = np.abs(times - middle) < half + 0.6
-        masks = _moving_shapes(images[around])
-        found = _follow(times[around], masks, (0.5 + speed * (times[around] - middle)) * images.shape[2])
-        if found and not any(other.times[0] < found.times.mean() < other.times[-1] for other in passes):
-            found.to_picture[..., 2] += left, top
-            passes.append(found)
-    return sorted(passes, key=lambda one: one.times[0])
+    logs = _log_table(images)
+
+    def readings(around: np.ndarray, stripe: np.ndarray) -> Iterator[Pass]:
+        changes = _changes(logs[images[around]])
+        for gain in GAINS:
+            if found := _follow(times[around], _moving_shapes(gain * changes), stripe):
+                found.to_picture[..., 2] += left, top
+                yield found
+
+    for middle, speed in _stripes(times, *_stripe_points(times, images, logs)):
+        around = np.abs(times - middle) < min(0.5 / abs(speed), LONGEST_PASS / 2) + 0.6
+        yield readings(around, (0.5 + speed * (times[around] - middle)) * width)
 
 
-def _stripe_points(times: np.ndarray, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _log_table(images: np.ndarray) -> np.ndarray:
+    """Each level's log brightness (256,), stretched where a dim or flat picture makes the walker faint."""
+    some = images[:: len(images) // 40 + 1]
+    logs = np.log(np.arange(256, dtype=np.float32) + np.float32(np.clip(0.1 * some.mean(), 1, 12)))
+    changes = np.array([cv2.blur(change, (3, 3)) for change in logs[some] - np.median(logs[some], axis=0)])
+    walker = np.percentile(np.percentile(np.abs(changes), 99.5, axis=(1, 2)), 90)
+    noise = np.median(np.abs(changes[:, ::3, ::3]))
+    return logs * np.float32(max(min(_USUAL_CHANGE / (walker + 1e-6), _USUAL_NOISE / (noise + 1e-6), _MOST_STRETCH), 1))
+
+
+def _stripe_points(times: np.ndarray, images: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where most changes in each frame [widths], and how clearly (0 to 1), (frame,). Head and trunk dominate."""
     slices = []
     for start in np.unique(times // 2) * 2:
         nearby = images[np.abs(times - start - 1) <= 3]
-        background = _log(np.median(nearby[:: len(nearby) // 15 + 1], axis=0))
+        background = np.median(logs[nearby[:: len(nearby) // 15 + 1]], axis=0)
         for image in images[(times >= start) & (times < start + 2)]:
-            upright_edges = np.abs(cv2.Sobel(cv2.GaussianBlur(_log(image) - background, (0, 0), 1), -1, 1, 0)) / 8
+            upright_edges = np.abs(cv2.Sobel(cv2.GaussianBlur(logs[image] - background, (0, 0), 1), -1, 1, 0)) / 8
             slices.append(np.clip(upright_edges - 0.015, 0, 0.03).mean(0) / 0.03)
     xt = cv2.GaussianBlur(np.array(slices), (0, 1), images.shape[1] / 16)
     return (xt.argmax(1) + 0.5) / xt.shape[1], np.clip((xt.max(1) - np.median(xt, axis=1)) / 0.03, 0, 1)
@@ -82,10 +100,6 @@ def _stripes(times: np.ndarray, places: np.ndarray, clarity: np.ndarray) -> Iter
         if np.ptp(places[on_it]) > 0.2 and abs(speed) > SPEEDS[0] / 2:
             votes[np.abs(speed * times + start + 0.5 - places) < 0.2] = 0  # its swinging limbs and its shadow
             yield -start / speed, speed
-
-
-def _log(image: np.ndarray) -> np.ndarray:
-    return np.log(image.astype(np.float32) + 12)
 
 
 def _steadied(logs: np.ndarray, background: np.ndarray) -> np.ndarray:
@@ -113,13 +127,16 @@ def _steadied(logs: np.ndarray, background: np.ndarray) -> np.ndarray:
     return steady
 
 
-def _moving_shapes(images: np.ndarray) -> np.ndarray:
-    """Masks (frame, row, column) of what differs from the background and has a sharp rim, as shadows have not."""
-    logs = _log(images)
+def _changes(logs: np.ndarray) -> np.ndarray:
+    """How each frame's log brightness (frame, row, column) differs from the background's."""
     logs -= np.median((logs - np.median(logs[::3], axis=0))[:, ::4, ::4], axis=(1, 2), keepdims=True)  # exposure
     logs = _steadied(logs, np.median(logs[::3], axis=0))
-    changes = logs - np.median(logs[::2], axis=0)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (len(logs[0]) // 20 | 1,) * 2)
+    return logs - np.median(logs[::2], axis=0)
+
+
+def _moving_shapes(changes: np.ndarray) -> np.ndarray:
+    """Masks (frame, row, column) of what differs from the background and has a sharp rim, as shadows have not."""
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (changes.shape[1] // 20 | 1,) * 2)
     masks = []
     for change in changes:
         change = cv2.GaussianBlur(change, (0, 0), 0.7)
