@@ -53,6 +53,11 @@ def true_path(path: Path) -> Path:
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 
+def shown_name(path: Path) -> str:
+    """For a table or a page, which cannot hold bytes that are not text."""
+    return os.fsencode(path.as_posix()).decode(errors="replace")
+
+
 def first_rows(path: Path) -> tuple[set[str], str]:
     """The words of a table's first line in small letters, and its second line. They are enough to tell its kind."""
     with path.open("rb") as file:

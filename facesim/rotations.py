@@ -25,3 +25,10 @@ def head_angles(rotation: np.ndarray) -> np.ndarray:
     pitch = np.arcsin(np.clip(rotation[..., 1, 2], -1, 1))
     roll = np.arctan2(rotation[..., 1, 0], rotation[..., 1, 1])
     return np.degrees(np.stack([yaw, pitch, roll], axis=-1))
+
+
+def turn_from_camera(angles: np.ndarray, position: np.ndarray) -> np.ndarray:
+    """How far [degrees] a head with these angles (..., 3) looks past a camera, from right, up and in front (..., 3)."""
+    nose = head_rotation(angles[..., 0], angles[..., 1])[..., 2]
+    to_camera = position * [-1, -1, 1] / np.linalg.norm(position, axis=-1, keepdims=True)
+    return np.degrees(np.arccos(np.clip((nose * to_camera).sum(axis=-1), -1, 1)))

@@ -1,7 +1,7 @@
 """The Track: named, timed activations. Synthesis reads it, analysis writes it, recognition labels it."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -31,6 +31,8 @@ CHECKSUM = "muscle_checksum"
 """The column by which a reader knows that a file's muscles are untouched, so that an edited action unit counts."""
 SAME_TIME = 1e-4
 """Times this close [s] are one, since files round them."""
+SURE = 0.1
+"""The standard deviation of a muscle that is seen well."""
 STAYING = 0.4
 """A face that is seen in this share as many frames as the one seen most is one of the company, and no passer-by."""
 _FLAGS = ("measured", "neutral_given")
@@ -180,13 +182,24 @@ class Track:
         return self.columns.get("face", np.zeros(len(self), int))
 
     @property
+    def is_still(self) -> bool:
+        """Whether one face's muscles and head never move."""
+        ranges = (self.activations[self.seen], _STILL_LEVEL), (self.head_angles[self.seen], _STILL_ANGLE)
+        return not any(len(values) and (np.ptp(values, axis=0) > still).any() for values, still in ranges)
+
+    def in_view(self, muscles: Sequence[str]) -> np.ndarray:
+        """Whether each is seen, (row, muscle). In a partly hidden face, only its error bar can vouch for that."""
+        whole = self["status"] != "partial" if "status" in self else self.seen
+        errors = np.column_stack([self.columns.get(f"{name}_sd", np.ones(len(self))) for name in muscles])
+        return self.seen[:, None] & (whole[:, None] | (errors < SURE))
+
+    @property
     def main_face(self) -> int:
         """The living face that is seen longest. One that never moves, as on a poster, is taken only if all are so."""
 
         def rank(number: int) -> tuple[bool, int]:
             own = self.rows(self.seen & (self.faces == number))
-            ranges = (own.activations, _STILL_LEVEL), (own.head_angles, _STILL_ANGLE)
-            return bool(len(own)) and any((np.ptp(values, axis=0) > still).any() for values, still in ranges), len(own)
+            return not own.is_still, len(own)
 
         numbers = np.unique(self.faces).tolist()
         return max(numbers, key=rank) if len(numbers) > 1 else numbers[0]

@@ -28,6 +28,8 @@ LAYERS = [
     "export",
     "rendering",
     "rigging",
+    "clinic",
+    "study",
     "batch reporting viewer person_analysis beyond",
     "demonstration",
     "cli __main__ __init__",

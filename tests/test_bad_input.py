@@ -24,6 +24,7 @@ CALLS = {
     "report": "bad.csv -o out.html",
     "rig": "bad.obj -o out.face",
     "table": "bad.csv -o out.csv",
+    "synchrony": "bad.csv -o out.csv",
     "train": "bad.csv -o out.model",
     "view": "bad.csv --web",
     "voice": "bad.mp4",

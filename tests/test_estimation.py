@@ -10,8 +10,8 @@ from tracking_renders import without_dynamics
 
 import facesim
 from facesim import facs
+from facesim.clinic.examination import examine_tracks
 from facesim.rendering.scene import Scene
-from facesim.reporting.symmetry import compare_sides
 from facesim.tracking import fitting
 from facesim.tracking.measurements.appearance import appearance
 from facesim.tracking.uncertainty import confusability
@@ -94,8 +94,8 @@ def test_a_one_sided_smile_is_not_a_crooked_face():
 
 def test_a_smile_at_six_tenths_on_one_side_is_called_weaker():
     frames = [smile_frames()[0]] * 3 + drawn([{"AU12_left": 0.48, "AU12_right": 0.8}]) * 3
-    corner = compare_sides(fit(frames))["mouth_corner"]
-    assert corner.weaker == "left" and corner.ratio == pytest.approx(0.6, abs=0.1)
+    corner = examine_tracks([fit(frames)])["mouth_corner"]
+    assert corner.side == "left" and corner.ratio == pytest.approx(0.6, abs=0.1)
 
 
 def test_a_childs_build_is_not_an_action():

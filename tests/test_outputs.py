@@ -112,7 +112,7 @@ def test_two_tracks_of_one_name_get_a_page_each():
     for folder, expression in (("a", "smile"), ("b", "anger")):
         as_track(expression, 5).save(f"{folder}/take.csv")
     pages = [CliRunner().invoke(app, ["report", f"{folder}/take.csv"]).stdout.strip() for folder in "ab"]
-    assert pages == ["take.html", "take-2.html"] and "<dd>smile" in Path("take.html").read_text(encoding="utf-8")
+    assert pages == ["take.html", "take-2.html"] and "s: smile" in Path("take.html").read_text(encoding="utf-8")
 
 
 def test_the_files_beside_a_render_are_chosen_names_too():

@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
+from made_tracks import examined, talking, together, track_of
 from PIL import Image
 from short_clips import write_clip
 from typer.testing import CliRunner
@@ -14,16 +15,16 @@ import facesim
 from facesim import FacesimError, Track, facs
 from facesim.anatomy.bundled import bundled_head
 from facesim.cli import app
+from facesim.clinic.examination import examine_tracks
 from facesim.demonstration import FILES
 from facesim.errors import FacesimWarning
 from facesim.expressions import as_track
 from facesim.formats.livelink import write_livelink
 from facesim.formats.openface import write_openface
 from facesim.physics.reduction import bundled_model
+from facesim.reporting import wording
 from facesim.reporting.charts import Timeline
 from facesim.reporting.energy import motion_energy
-from facesim.reporting.page import verdict
-from facesim.reporting.symmetry import compare_sides
 
 
 def measured(expression, sd=0.02, **constants):
@@ -46,24 +47,14 @@ class Page(HTMLParser):
         self.text += f" {data}"
 
 
-def test_a_weak_side_is_measured_and_its_excursion_is_the_simulations(face):
-    levels = {"AU12_left": 0.24, "AU12_right": 0.8}
-    sides = compare_sides(measured(levels, rest_mouth_corner_mm=-2.5))
-    corner = sides["mouth_corner"]
-    assert (corner.weaker, corner.rest, corner.ratio) == ("left", -2.5, pytest.approx(0.3))
-    assert sides["brow"].ratio is sides["brow"].weaker is sides["brow"].rest is None
-    moved = facesim.Simulator(face).settle(levels).vertices - face.head.vertices
-    vertex = np.linalg.norm(face.head.vertices - face.head.landmarks[61], axis=1).argmin()
-    assert corner.right.excursion == pytest.approx(1000 * np.linalg.norm(moved[vertex]), rel=0.15)
-    assert corner.left.excursion < corner.right.excursion / 2
-
-
-def test_a_difference_within_its_error_is_not_called_and_sides_may_take_turns():
-    assert compare_sides(measured({"AU12_left": 0.5, "AU12_right": 0.7}, sd=0.2))["mouth_corner"].weaker is None
-    assert compare_sides(measured({"AU12_left": 0.5, "AU12_right": 1}, sd=0.25))["mouth_corner"].weaker == "left"
+def test_without_millimetres_the_muscles_are_compared_and_sides_may_take_turns():
+    found = examine_tracks([measured({"AU12_left": 0.24, "AU12_right": 0.8}, rest_mouth_corner_mm=-2.5)])
+    corner = found["mouth_corner"]
+    assert (corner.side, corner.ratio, corner.left) == ("left", pytest.approx(0.3), None)
+    assert found["rest_mouth_corner"].difference == -2.5 and found["brow"].ratio is found["brow"].side is None
+    assert examine_tracks([measured({"AU12_left": 0.5, "AU12_right": 0.7}, sd=0.2)])["mouth_corner"].side is None
     winks = np.array([facs.activations_of({f"AU45_{side}": 1}) for side in facs.SIDES])
-    lids = compare_sides(Track.from_activations(np.arange(2), winks))["lid"]
-    assert (lids.ratio, lids.left.time, lids.right.time) == (1, 0, 1) and 6 < lids.left.excursion < 14
+    assert examine_tracks([Track.from_activations(np.arange(2), winks)])["lid"].ratio == 1
 
 
 def partly_hidden(track, hidden, muscle_sd=0.35):
@@ -88,15 +79,15 @@ SMILE = measured("smile")
         (
             partly_hidden(SMILE, SMILE["AU12"] > 0.2),
             "",
-            "partly hidden. Film it uncovered, and ask the person to smile",
+            "partly hidden. Film it uncovered",
         ),
         (partly_hidden(measured("neutral"), SMILE["AU12"] > 0.2), "", "partly hidden. Film it uncovered"),
         (partly_hidden(SMILE, SMILE["AU12"] > 0.2, muscle_sd=0.03), "neither", "Neither side"),
     ],
 )
 def test_a_verdict_is_a_plain_sentence_and_is_given_only_if_the_track_supports_it(tmp_path, track, weaker, words):
-    pair = compare_sides(track)["mouth_corner"]
-    assert words in verdict("mouth_corner", pair)
+    pair = (found := examine_tracks([track]))["mouth_corner"]
+    assert words in " ".join(wording.findings(found) + wording.advice(found))
     track.save(tmp_path / "a.csv")
     row = facesim.table(tmp_path / "a.csv").iloc[0].fillna("")
     assert (row.mouth_corner_weaker, row.brow_weaker, row.lid_weaker) == (weaker, "", "")
@@ -125,8 +116,8 @@ def test_what_a_format_does_not_measure_is_empty(tmp_path):
     assert frames[["AU12_left", "AU22", "zygomaticus_major_left"]].isna().all(axis=None) and frames.AU12.max() > 0.5
 
     page = Page(facesim.report(tmp_path / "openface.csv", tmp_path / "a.html"))
-    assert page.text.count("Cannot be told: this file does not measure left and right apart") == 3
-    assert "Zygomaticus major AU12 lip corner puller peak 0.55" in page.text and "Incisivus" not in page.text
+    assert "and smile cannot be told: this file does not measure left and right apart" in page.text
+    assert "Zygomaticus major AU12 lip corner puller peak 0.55" in page.text and "incisivus" not in page.text.lower()
 
 
 def test_the_table_takes_subfolders_and_tsv_and_each_file_once(tmp_path):
@@ -157,7 +148,7 @@ def test_the_page_stands_alone_keeps_names_as_text_and_is_no_diagnosis(tmp_path)
     measured("smile", head_yaw=3.0, residual=0.2, rest_brow_mm=1.5).save(tmp_path / name)
     facesim.report(tmp_path / name, tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
-    for words in (name, "not a diagnosis", "Recognised smile", "1.5 mm left higher", "Motion energy", "100.0% tracked"):
+    for words in (name, "not a diagnosis", "s: smile", "right 1.5 mm lower", "Motion energy", "100.0% tracked"):
         assert words in page.text
     assert not any(tag == "script" for tag, _ in page.tags)
     links = [attributes[key] for _, attributes in page.tags for key in ("src", "href") if key in attributes]
@@ -209,3 +200,51 @@ def test_the_script_that_fits_a_clip(tmp_path, monkeypatch, run_demo, capsys):
     run_demo("fit_clip.py", write_clip(tmp_path / "mine.mp4"))
     assert "recognised: smile" in capsys.readouterr().out
     assert {path.name for path in tmp_path.iterdir()} == {"mine.mp4", "mine_track.csv", "mine_report.html"}
+
+
+def test_a_page_opens_with_its_findings_and_folds_nothing_away(tmp_path):
+    page = Page(facesim.report(examined(left=0.4, synkinesis=3, droop=5).to_dataframe(), tmp_path / "a.html"))
+    opening = page.text[: page.text.index("This is not a diagnosis")]
+    for words in ("The left side is weaker", "stays open by 6.0 mm", "left brow is 5.0 mm lower", "As in synkinesis"):
+        assert words in opening
+    page = Page(facesim.report(track_of(42, *((3 * k, "smile") for k in range(14)), fps=8), tmp_path / "b.html"))
+    assert page.text.count(", apex") == 14 and not any(tag == "details" for tag, _ in page.tags)
+    assert min(map(float, re.findall(r"font(?:-size)?: ([\d.]+)px", page.text))) * 0.75 >= 9 and "zoom" not in page.text
+
+
+def test_visits_give_a_course_in_which_overshoot_is_no_relapse(tmp_path):
+    paths = [tmp_path / f"2025-0{month}-01.csv" for month in (1, 2, 7)]
+    for path, track in zip(paths, (examined(0.3, droop=5), examined(0.7, droop=2), examined(1.25, 3)), strict=True):
+        track.save(path)
+    arguments = ["report", *paths, "-o", tmp_path / "a.html", "--measures", tmp_path / "m.csv"]
+    assert CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False).exit_code == 0
+    page = Page(tmp_path / "a.html")
+    for words in ("left side was weaker at visit 1", "the left side has risen from 30", "by their dates"):
+        assert words in page.text
+    assert "fallen" not in page.text and "left brow was 5.0 mm lower" in page.text
+    assert pd.read_csv(tmp_path / "m.csv").query("measure == 'brow'").asymmetry.tolist() == [-0.7, -0.3, 0.2]
+
+
+def test_the_page_covers_everyone_and_says_who_is_where(tmp_path):
+    pair = together(track_of(4, (1, "smile")), talking(track_of(4, (1, "anger")), 0, 2), across=(200, -100))
+    text = Page(facesim.report(pair, tmp_path / "a.html")).text
+    assert "left to its right: face 1 and face 0" in text and "face 1 speaks for" in text
+    assert text.count("Left and right: symmetry") == 2 and "Face 0, on the picture's right" in text
+
+
+def test_a_studys_page_says_which_clips_to_distrust_and_why(tmp_path):
+    smile = track_of(3, (0, "smile"))
+    smile.save(tmp_path / "in" / "good.csv")
+    Track({**smile.columns, "head_yaw": np.full(len(smile), 50.0)}).save(tmp_path / "in" / "aside.csv")
+    lost = np.where(smile.time[:, None] < 1.5, smile.activations, np.nan)
+    Track.from_activations(smile.time, lost).save(tmp_path / "in" / "gone.csv")
+    text = Page(facesim.report(tmp_path / "in", tmp_path / "a.html")).text
+    assert "Of 3 clips, 2 should be distrusted" in text and "lost in 50% of the frames" in text
+    assert text.index("aside") < text.index("The other clips") < text.index("good")
+    assert facesim.table(tmp_path / "in", signals="AU12").distrust.fillna("").tolist() == ["turned", "lost", ""]
+
+
+def test_the_demo_of_a_recovery(tmp_path, run_demo):
+    run_demo("recovery.py", tmp_path, "--fps", 4, "--size", 288)
+    smiles = pd.read_csv(tmp_path / "visits.csv").query("measure == 'mouth_corner'")
+    assert (smiles.asymmetry.diff()[1:] > 0.1).all() and "left side was weaker" in Page(tmp_path / "visits.html").text

@@ -38,7 +38,7 @@ def test_each_use_of_one_face_takes_the_living_one_and_says_so(poster):
     with pytest.warns(FacesimWarning, match=SAID):
         assert [found.gesture for found in facesim.gestures(poster)] == ["blink"]
     with pytest.warns(FacesimWarning, match=SAID):
-        assert "number 1" in facesim.report(poster, poster.with_suffix(".html")).read_text(encoding="utf-8")
+        assert facesim.examine(poster).set_index("measure").side["mouth_corner"] == "neither"
     with pytest.warns(FacesimWarning, match=SAID):
         assert facesim.simulate(poster).track["AU12"].max() > 0.9
     with pytest.warns(FacesimWarning, match=SAID):

@@ -1,5 +1,7 @@
 """The trials of an experiment: BIDS's `events.tsv`, or PsychoPy's CSV."""
 
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,7 +12,7 @@ from facesim.errors import FacesimError, unknown_name
 from facesim.files import TRACK_SUFFIXES, PathLike
 from facesim.formats.rows import MAX_SECONDS
 from facesim.formats.studies import bids_root, entities
-from facesim.formats.table import Header, Table, column_name, find_header, read_table
+from facesim.formats.table import Header, column_name, find_header, read_table
 
 if TYPE_CHECKING:
     import pandas
@@ -29,6 +31,8 @@ class Events:
     """[s], (trial,). NaN where none is given."""
     columns: dict[str, np.ndarray]
     """The file's other columns as they are spelt, each text (trial,)."""
+    moments: dict[str, np.ndarray]
+    """The distinct values of each column of numbers, in rows that are no trials too."""
     clip_start: float = 0.0
     """On that clock [s]."""
 
@@ -40,61 +44,53 @@ class Events:
         found = {column_name(name): cells for name, cells in self.columns.items()}
         return next((found[name] for name in names if name in found), None)
 
+    def starting_at(self, clip_start: str) -> Self:
+        """For a clip that starts at these seconds on the file's clock, or at those in the column of this name."""
+        with suppress(ValueError):
+            if np.isfinite(seconds := float(clip_start.replace(",", ".") or 0)):
+                return replace(self, clip_start=seconds)
+        values = self.moments[_known(self.moments, clip_start, self.name)]
+        if len(values) != 1:
+            raise FacesimError(f"{self.name}: {clip_start} has {len(values)} values, and a clip has one start")
+        return replace(self, clip_start=float(values[0]))
+
     def rows(self, chosen: np.ndarray) -> Self:
         columns = {name: cells[chosen] for name, cells in self.columns.items()}
         return replace(self, onsets=self.onsets[chosen], durations=self.durations[chosen], columns=columns)
 
 
-def read_events(source: "PathLike | pandas.DataFrame", onset: str | None = None, clip_start: str = "") -> Events:
-    """The rows that have an onset. `onset` names its column, and `clip_start` is seconds or a column of them."""
+def read_events(source: "PathLike | pandas.DataFrame", onset: str | None = None) -> Events:
+    """The rows that have an onset. `onset` names its column."""
     chosen = onset and column_name(onset)
     header = find_header(source, lambda name: name in (*_BIDS, chosen) or name.endswith(_START), _EXPECTED)
     start = _onset_column(header, onset)
     stop = start.removesuffix(_START) + _STOP if start.endswith(_START) else "duration"
-    seconds = _seconds(clip_start)
-    clock = [_known(header, clip_start)] if seconds is None else []
     texts = [name for name in header.names if name and header.names.count(name) == 1]
-    table = read_table(header, [start, stop, *clock], texts)
+    table = read_table(header, [start, stop], texts, [name for name in texts if name not in (start, stop)])
     onsets = table.numbers[start]
     ends = table.numbers.get(stop, np.full(len(onsets), np.nan))
     durations = ends if stop == "duration" else ends - onsets
     table.refuse(durations < 0, stop, "a trial cannot end before it starts")
-    if seconds is None:
-        seconds = _only_value(table, clock[0])
-    table.refuse(abs(onsets - seconds) > MAX_SECONDS, start, "onsets are seconds, within 24 hours of the clip's start")
+    table.refuse(durations > MAX_SECONDS, stop, "times are seconds, and the limit on a trial is 24 hours")
     if np.isnan(onsets).all():
         raise FacesimError(f"{header.path}: no row has a value of {header.spellings[start]}; choose another --onset")
     columns = {header.spellings[name]: np.array(table.texts[name], object) for name in texts if name not in _BIDS[:2]}
-    return Events(str(header.path), onsets, durations, columns, seconds).rows(np.isfinite(onsets))
+    moments = {name: np.unique(values[np.isfinite(values)]) for name, values in table.numbers.items()}
+    return Events(str(header.path), onsets, durations, columns, moments).rows(np.isfinite(onsets))
 
 
-def _seconds(text: str) -> float | None:
-    try:
-        return value if np.isfinite(value := float(text.replace(",", ".") or 0)) else None
-    except ValueError:
-        return None
-
-
-def _known(header: Header, name: str) -> str:
+def _known(names: Collection[str], name: str, file: object) -> str:
     """PsychoPy's `face` stands for `face.started`."""
     for column in (column_name(name) + _START, column_name(name)):
-        if column in header.names:
+        if column in names:
             return column
-    raise FacesimError(f"{header.path}: {unknown_name('column', name, filter(None, header.spellings.values()))}")
-
-
-def _only_value(table: Table, name: str) -> float:
-    values = np.unique(table.numbers[name][np.isfinite(table.numbers[name])])
-    if len(values) != 1:
-        message = f"{table.header.spellings[name]} has {len(values)} values, and a clip has one start"
-        raise FacesimError(f"{table.header.path}: {message}; give the seconds themselves")
-    return float(values[0])
+    raise FacesimError(f"{file}: {unknown_name('column', name, filter(None, names))}")
 
 
 def _onset_column(header: Header, onset: str | None) -> str:
     """PsychoPy times every routine and component, and only the experimenter knows which is the stimulus."""
     if onset:
-        return _known(header, onset)
+        return _known(header.names, onset, header.path)
     starts = [name for name in header.names if name.endswith(_START)]
     if "onset" in header.names or not starts:
         header.require("onset")

@@ -294,7 +294,7 @@ def _number(cell: str) -> float:
     try:
         return float(unicodedata.normalize("NFKC", cell).replace("−", "-"))
     except ValueError:
-        return np.nan if cell.strip().casefold() in NO_VALUE else np.inf
+        return np.nan if cell.strip().casefold() in {*NO_VALUE, "none"} else np.inf
 
 
 def _cell_error(header: Header, line: int, name: str, value: str, cause: str) -> FacesimError:

@@ -1,4 +1,4 @@
-"""The check video: the clip under its fitted mesh, beside the resynthesised head and a bar for each muscle."""
+"""The check video: the clip under its fitted mesh, beside each resynthesised head and a bar for each muscle."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from facesim.anatomy import contours
 from facesim.anatomy.bundled import bundled_head
 from facesim.files import PathLike
 from facesim.physics.reduction import bundled_model
-from facesim.rendering.bars import BACKGROUND, Bars
+from facesim.rendering.bars import BACKGROUND, SIDE_COLOURS, Bars
 from facesim.rendering.gl import require_gl
 from facesim.rendering.video import open_video, write_png
 from facesim.rotations import head_angles, head_rotation
@@ -28,6 +28,7 @@ HEIGHT = 540
 _HEAD_WIDTH, _WIDEST_CLIP = 420, 960
 _COLOURS = {"tracked": (90, 255, 170), "partial": (255, 200, 60), "lost": (255, 110, 100)}
 _SUBPIXEL_BITS = 4
+_MOST_HEADS, _MOST_LISTED, _LISTED_MUSCLES = 16, 3, 4
 _OUTLINES = [
     *contours.EYE.values(),
     *([*contours.BROW_TOP[side], *contours.BROW_BOTTOM[side][::-1]] for side in facs.SIDES),
@@ -115,7 +116,7 @@ class _Painter:
         self.clip_size: tuple[int, int] | None = None
 
     def paint(self, fit: FrameFit, face: FaceFit | None, numbered: bool) -> np.ndarray:
-        """RGB (row, column, 3). The head and the bars are those of `face`."""
+        """RGB (row, column, 3). The bars are those of `face`."""
         clip = self._clip(fit, numbered)
         if face is None:
             _caption(clip, f"{fit.time:.2f} s  no face", (10, HEIGHT - 12), _COLOURS["lost"])
@@ -124,9 +125,37 @@ class _Painter:
                 [clip, np.full((HEIGHT, _HEAD_WIDTH, 3), BACKGROUND, np.uint8), self.bars.draw(rest, rest)]
             )
         _caption(clip, f"{fit.time:.2f} s  face {face.number} {face.status}", (10, HEIGHT - 12), _COLOURS[face.status])
+        bars = self.bars.draw(face.activations, face.sd)
+        if numbered:
+            _caption(bars, f"face {face.number}", (bars.shape[1] // 2 - 24, 18), _COLOURS[face.status])
+        return np.hstack([clip, self._everyone(fit.faces) if len(fit.faces) > 1 else self._head(face), bars])
+
+    def _head(self, face: FaceFit) -> np.ndarray:
         vertices = self.scene.head.with_gaze(self.model.positions(face.activations), tuple(face.gaze))
         self.scene.show(vertices, _apparent_angles(face))
-        return np.hstack([clip, self.scene.image(), self.bars.draw(face.activations, face.sd)])
+        return self.scene.image()
+
+    def _everyone(self, faces: list[FaceFit]) -> np.ndarray:
+        """A head for each, in their order from the picture's left. A few have their most active muscles beside them."""
+        faces = sorted(faces, key=lambda face: face.position[0] / face.position[2])[:_MOST_HEADS]
+        columns = 1 if len(faces) <= _MOST_LISTED else int(np.ceil(len(faces) ** 0.5))
+        rows = max(-(-len(faces) // columns), columns)
+        width, height = _HEAD_WIDTH // rows, HEIGHT // rows
+        panel = np.full((HEIGHT, _HEAD_WIDTH, 3), BACKGROUND, np.uint8)
+        for place, face in enumerate(faces):
+            left, top = place % columns * width, place // columns * height
+            head = cv2.resize(self._head(face), (width, height - 2), interpolation=cv2.INTER_AREA)
+            panel[top : top + height - 2, left : left + width] = head
+            where = {0: ", on the left", len(faces) - 1: ", on the right"}.get(place, "") * (columns == 1)
+            _caption(
+                panel,
+                f"face {face.number}{where}",
+                (left + width * (columns == 1) + 8, top + 20),
+                _COLOURS[face.status],
+            )
+            if columns == 1:
+                _list_muscles(panel[top + 30 : top + height, width + 8 :], face)
+        return panel
 
     def _clip(self, fit: FrameFit, numbered: bool) -> np.ndarray:
         width, height = fit.frame.size
@@ -159,6 +188,17 @@ def _draw_face(picture: np.ndarray, face: FaceFit, to_picture: np.ndarray, numbe
     if numbered:
         x, y = (landmarks[contours.OVAL[0]] >> _SUBPIXEL_BITS).tolist()
         _caption(picture, str(face.number), (x - 5, max(y - 8, 16)), colour)
+
+
+def _list_muscles(panel: np.ndarray, face: FaceFit) -> None:
+    """The most active ones, each with a bar for either side."""
+    levels = face.activations[: len(facs.MUSCLES)].reshape(-1, len(facs.SIDES))
+    strongest = [pair for pair in np.argsort(-levels.max(axis=1))[:_LISTED_MUSCLES] if levels[pair].max() >= 0.1]
+    for row, pair in enumerate(sorted(strongest)):
+        name, y = facs.MUSCLE_PAIRS[pair].replace("_", " ").replace("superioris alaeque", "alaeque"), 16 + 35 * row
+        cv2.putText(panel, name, (0, y), cv2.FONT_HERSHEY_SIMPLEX, 0.38, (255, 255, 255), 1, cv2.LINE_AA)
+        for side, level, top in zip(facs.SIDES, levels[pair], (y + 5, y + 12), strict=True):
+            cv2.rectangle(panel, (0, top), (round(190 * level), top + 4), SIDE_COLOURS[side], cv2.FILLED)
 
 
 def _caption(picture: np.ndarray, text: str, start: tuple[int, int], colour: tuple[int, int, int]) -> None:

@@ -1,1 +1,1 @@
-"""What people read of tracks: the page about one clip, and the table and figure about many. None of it needs GL."""
+"""The HTML pages: of a clip, of several visits, and of a study's quality. None of it needs GL."""

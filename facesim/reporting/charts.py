@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from facesim.formats.rows import statuses
 from facesim.recognition.signals import runs
+from facesim.track import Track
 
 _BINS = 500
 
@@ -32,10 +34,12 @@ class Chart:
 class Timeline:
     """The horizontal axis that all charts share."""
 
-    def __init__(self, time: np.ndarray) -> None:
-        self.start, self.length = float(time[0]), float(np.ptp(time))
+    def __init__(self, time: np.ndarray, most: int = _BINS, span: np.ndarray | None = None) -> None:
+        """For rows at these times [s], in at `most` so many bins. The axis covers `span`, or else those times."""
+        span = time if span is None else span
+        self.start, self.length = float(span[0]), float(np.ptp(span))
         self.x = self.place(time)
-        bins = np.minimum(self.x * _BINS // 1000, _BINS - 1) if len(time) > _BINS else np.arange(len(time))
+        bins = np.minimum(self.x * most // 1000, most - 1) if len(time) > most else np.arange(len(time))
         self.firsts = np.flatnonzero(np.diff(bins, prepend=-1))
         """The first row of each bin."""
 
@@ -45,13 +49,13 @@ class Timeline:
     def ticks(self) -> list[tuple[float, str]]:
         """Places and labels of round times."""
         steps = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400)
-        step = next((step for step in steps if self.length <= 7 * step), steps[-1])
+        step = next((step for step in steps if self.length <= 5 * step), steps[-1])
         times = step * np.arange(np.ceil(self.start / step), np.floor((self.start + self.length) / step + 1e-9) + 1)
         return [(float(self.place(t)), f"{t / 60:g} min" if step >= 60 else f"{t + 0:.6g} s") for t in times]
 
     def spans(self, chosen: np.ndarray) -> list[tuple[float, float]]:
         """The place and width of each stretch that has `chosen` (row,) rows."""
-        edges = np.append(self.x[self.firsts], 1000)
+        edges = np.append(self.x[self.firsts], self.x[-1] if self.length else 1000)
         marked = runs(np.logical_or.reduceat(chosen, self.firsts))
         return [(min(edges[run.start], 997), max(edges[run.stop] - edges[run.start], 3)) for run in marked]
 
@@ -75,6 +79,11 @@ class Timeline:
         )
         outlines = (_path(np.r_[x[run], x[run][::-1]], np.r_[lower[run], upper[run][::-1]]) for run in runs(lower >= 0))
         return Curve(style, label, line, "".join(outlines))
+
+
+def status_of(track: Track) -> np.ndarray:
+    """`tracked`, `partial` or `lost`, (row,)."""
+    return track["status"] if "status" in track else statuses(~track.seen)
 
 
 def _path(x: np.ndarray, y: np.ndarray) -> str:

@@ -1,179 +1,84 @@
-"""The report: one HTML page about one face in one clip, which needs no other file and runs no script."""
+"""The report: one HTML page, which needs no other file and runs no script."""
 
-import base64
 import os
 from pathlib import Path
+from typing import Any
 
 import jinja2
-import numpy as np
 
 import facesim
-from facesim import facs
+from facesim.clinic.visits import measures_of, named_sources, read_visits
 from facesim.errors import FacesimError
-from facesim.files import PathLike, check_output, checked_suffix, whole_file
-from facesim.formats.rows import statuses
-from facesim.formats.tracks import is_track, read_track
-from facesim.journal import choose
-from facesim.reporting.charts import Chart, Timeline
-from facesim.reporting.energy import RAMP, energy_picture, motion_energy
-from facesim.reporting.symmetry import LEAST_EFFORT, Comparison, Doubt, compare_sides
-from facesim.track import Track
+from facesim.files import TRACK_SUFFIXES, PathLike, check_output, checked_suffix, whole_file
+from facesim.formats.studies import is_study
+from facesim.formats.tracks import is_track
+from facesim.journal import Journal, choose
+from facesim.recognition.sources import find_inputs, tables_in
+from facesim.reporting import clip_page, quality_page, visits_page
+from facesim.study.records import TABLE
+from facesim.study.rows import save_table
+from facesim.vision.footage import PHOTO_SUFFIXES
 
 PAGE_SUFFIXES = (".html", ".htm")
-QUIET = 0.1
-"""A muscle that stays under this activation is folded away."""
-_REGIONS = {
-    "brow": "Brow",
-    "eye": "Eyes",
-    "cheek": "Cheeks and upper lip",
-    "lips": "Lips",
-    "chin": "Chin and lower lip",
-}
-_MOVEMENTS = {"brow": "raise the brows", "lid": "shut the eyes", "mouth_corner": "smile"}
-_DOUBTS = {
-    Doubt.NO_SIDES: "this file does not measure left and right apart. Fit the video in facesim's own format.",
-    Doubt.HIDDEN: "the face was partly hidden. Film it uncovered, and ask the person to {}.",
-    Doubt.NOT_MADE: "this movement was not seen. Film the face at rest, and then ask the person to {}.",
-    Doubt.NO_REST: "the face was not seen at rest. Give a photo of it at rest with --neutral, or film from rest.",
-    Doubt.NOISY: "the error is too wide. Film closer, facing the camera in even light, and give --neutral.",
-}
+_MOST_VISITS = 60
 
 
 def report(
-    track: Track | PathLike, path: PathLike | None = None, face_id: int | None = None, title: str | None = None
+    track: Any,
+    path: PathLike | None = None,
+    face_id: int | None = None,
+    title: str | None = None,
+    *,
+    measures: PathLike | None = None,
+    **options: Any,
 ) -> Path:
-    """Write the page for a Track, a track's file or a clip: for `face_id`, or the living face seen longest.
+    """Write the page for one visit, the course of several, or the quality of a study's folder of tracks.
+
+    A visit is a Track, a DataFrame, a track's file, a clip, or a folder of one person's photos; several are a list in
+    order, or a dictionary by name. `face_id` keeps one face. `measures` gets the visits' figures as a CSV, and the
+    `options` are those of `fit`, for footage.
 
     Returns its path: by default the file's own name with .html, here, and with a number if that name is taken.
     """
-    source = None if isinstance(track, Track) else Path(track)
+    named = named_sources(track)
+    files = [Path(source) for _, source in named if isinstance(source, str | os.PathLike)]
     if path:
-        check_output(path, [source])
+        check_output(path, files)
         checked_suffix(path, PAGE_SUFFIXES)
-    if not isinstance(track, Track):
-        title = title or os.fsencode(Path(track).absolute().name).decode(errors="replace")
-        track = read_track(track) if is_track(track) else facesim.fit(track)
-    faces = len(np.unique(track.faces))
-    track = track.one_face(face_id, source or "the track")
-    if not track.seen.any():
-        raise FacesimError(f"{title or 'the track'}: this face is lost in every frame; choose another")
-    template = (Path(__file__).parent / "page.html").read_text(encoding="utf-8")
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    page = environment.from_string(template).render(title=title or "Track", faces=faces, **_contents(track))
-    path = path or choose(Path(f"{source.absolute().stem if source else 'track'}.html"), source)
+    if measures:
+        check_output(measures, files, TABLE)
+    if len(named) > _MOST_VISITS:
+        raise FacesimError(f"{len(named)} visits; the limit is {_MOST_VISITS}. For a study's quality, name its folder")
+
+    if len(named) == len(files) == 1 and _is_study(files[0]):
+        if measures or face_id is not None or any(options.values()):
+            raise FacesimError(f"{files[0]}: a study's page takes no such option; `facesim table` gives its figures")
+        template, contents = "quality.html", quality_page.contents(files[0])
+    else:
+        visits = read_visits(named, face_id, options)
+        template = "visits.html" if len(visits) > 1 else "clip.html"
+        contents = visits_page.contents(visits) if len(visits) > 1 else clip_page.contents(visits[0])
+        if measures:
+            save_table(measures_of(visits), measures)
+
+    title = title or (named[0][0] if len(named) == 1 else f"{named[0][0]} to {named[-1][0]}")
+    loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    page = environment.get_template(template).render(title=title, version=facesim.__version__, **contents)
+    stem = "visits" if len(named) > 1 else files[0].absolute().stem if files else "track"
+    path = path or choose(Path(f"{stem}.html"), files[0] if files else None)
     with whole_file(path) as partial:
         partial.write_text(page, encoding="utf-8")
     return Path(path)
 
 
-def _contents(track: Track) -> dict[str, object]:
-    timeline, activations, seen = Timeline(track.time), track.activations, track.seen
-    status = track.columns.get("status", statuses(~seen))
-    recognition = facesim.recognize(track)
-    marked = {"partial": status == "partial", "lost": status == "lost", "episode": np.zeros(len(track), bool)}
-    for episode in recognition.episodes:
-        marked["episode"][track.time.searchsorted(episode.start) : track.time.searchsorted(episode.end, "right")] = True
-
-    energy = motion_energy(activations[seen])
-    most = max(0.5, np.ceil(2 * np.quantile(energy, 0.995)) / 2)
-    strongest = int(np.nanargmax(activations @ (1 - facs.RECIPES["AU45"])))  # a blink is no expression
-    sides = compare_sides(track)
-    return {
-        "version": facesim.__version__,
-        "face": int(track["face"][0]) if "face" in track else 0,
-        "frames": len(track),
-        "timeline": timeline,
-        "shares": {name: 100 * np.mean(status == name) for name in ("tracked", "partial", "lost")},
-        "marks": {name: timeline.spans(rows) for name, rows in marked.items()},
-        "label": recognition.label if track.has_levels else "cannot be told",
-        "episodes": recognition.episodes,
-        "sides": sides,
-        "verdicts": {part: verdict(part, pair) for part, pair in sides.items()},
-        "sided": any(pair.doubt is not Doubt.NO_SIDES for pair in sides.values()),
-        "least_effort": LEAST_EFFORT,
-        "picture": base64.b64encode(energy_picture(energy / most, activations[strongest])).decode(),
-        "picture_time": track.time[strongest],
-        "most_energy": most,
-        "ramp": ", ".join("rgb({} {} {})".format(*colour) for colour in RAMP),
-        "has_bands": f"{facs.ACTUATORS[0]}_sd" in track,
-        "quiet_level": QUIET,
-        **_muscle_charts(track, timeline),
-        "pose_charts": _pose_charts(track, timeline),
-        "quality_charts": _quality_charts(track, timeline),
-    }
-
-
-def verdict(part: str, pair: Comparison) -> str:
-    if pair.doubt:
-        return f"Cannot be told: {_DOUBTS[pair.doubt].format(_MOVEMENTS[part])}"
-    if pair.weaker == "neither":
-        return "Neither side is clearly weaker."
-    other = "right" if pair.weaker == "left" else "left"
-    return f"The {pair.weaker} side is weaker: it reaches {pair.ratio:.0%} of the {other} side's activation."
-
-
-def _muscle_charts(track: Track, timeline: Timeline) -> dict[str, object]:
-    panels = {
-        _REGIONS[region]: {muscle: {side: f"{muscle}_{side}" for side in facs.SIDES} for muscle in muscles}
-        for region, muscles in facs.REGIONS.items()
-    }
-    panels["Jaw"] = {name: {"both": name} for name in ("jaw_open", "jaw_forward")}
-    panels["Jaw"]["jaw_sideways"] = {side: f"jaw_{side}" for side in facs.SIDES}
-
-    active: list[Chart] = []
-    quiet: list[Chart] = []
-    for region, muscles in panels.items():
-        for muscle, columns in muscles.items():
-            if track.unknown & set(columns.values()):
-                if muscle not in facs.RECIPES or muscle in track.unknown:
-                    continue
-                columns = {"both": muscle}
-            curves, peaks = [], [float(np.nanmax(track[name])) for name in columns.values()]
-            for (side, name), peak in zip(columns.items(), peaks, strict=True):
-                spread = 2 * track[f"{name}_sd"] if f"{name}_sd" in track else None
-                label = f"{'peak' if side == 'both' else side} {peak:.2f}"
-                curves.append(timeline.curve(side, label, track[name], spread, 0, 1))
-            chart = Chart(muscle.replace("_", " ").capitalize(), _role(muscle) or region.lower(), 0, 1, "", curves)
-            (active if max(peaks) >= QUIET else quiet).append(chart)
-    return {"active_charts": active, "quiet_charts": quiet}
-
-
-def _role(muscle: str) -> str:
-    """The action unit that the muscle stands for."""
-    units = [f"{unit} {name}" for unit, (name, recipe) in facs.ACTION_UNITS.items() if recipe.get(muscle) == 1]
-    return units[0] if units else ""
-
-
-def _chart(timeline: Timeline, title: str, note: str, unit: str, series: dict[str, np.ndarray], step: float) -> Chart:
-    """Scaled to whole steps: about zero, or from zero if nothing is negative."""
-    values = np.nan_to_num(list(series.values()))
-    high = step * max(1, np.ceil(np.abs(values).max() / step))
-    low = -high if unit == "°" else 0
-    styles = ("first", "second", "third")
-    curves = [
-        timeline.curve(s, label, v, None, low, high) for s, (label, v) in zip(styles, series.items(), strict=False)
-    ]
-    return Chart(title, note, low, high, unit, curves)
-
-
-def _pose_charts(track: Track, timeline: Timeline) -> list[Chart]:
-    notes = {"head": "+ is left, nose up, left ear up", "gaze": "relative to the head"}
-    charts = []
-    for part, note in notes.items():
-        if series := {
-            angle: track[f"{part}_{angle}"] for angle in ("yaw", "pitch", "roll") if f"{part}_{angle}" in track
-        }:
-            charts.append(_chart(timeline, part.capitalize(), note, "°", series, 10))
-    return charts
-
-
-def _quality_charts(track: Track, timeline: Timeline) -> list[Chart]:
-    charts = []
-    if all(f"{name}_sd" in track for name in facs.ACTUATORS):
-        upper = {f"{name}_{side}" for name in facs.REGIONS["brow"] + facs.REGIONS["eye"] for side in facs.SIDES}
-        halves = {"brow and eyes": upper, "mouth and jaw": set(facs.ACTUATORS) - upper}
-        series = {half: np.mean([track[f"{name}_sd"] for name in sorted(names)], 0) for half, names in halves.items()}
-        charts.append(_chart(timeline, "Uncertainty", "mean standard deviation", "", series, 0.05))
-    if "residual" in track:
-        charts.append(_chart(timeline, "Misfit", "of the skin, in mm", "", {"residual": track["residual"]}, 0.5))
-    return charts
+def _is_study(source: Path) -> bool:
+    """A list of tracks, or a folder of them; but the tracks of a set of photos are one visit."""
+    if not source.is_dir():
+        return is_track(source) and is_study(source)
+    if not tables_in(source, TRACK_SUFFIXES) or not all(map(is_track, find_inputs([source]))):
+        return False
+    entries = [own[-1] for name, own in Journal(source).entries.items() if is_track(name)]
+    return not entries or not all(
+        Path(one.source).suffix.lower() in PHOTO_SUFFIXES and not one.notes for one in entries
+    )

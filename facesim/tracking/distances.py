@@ -50,26 +50,23 @@ class _Rest:
     """From the head frame's x and y to those along and square to the pupils' line, at the usual scale, (2, 2)."""
     landmarks: np.ndarray
     """So levelled [m], (478, 2)."""
-    seen: dict[str, bool]
-    """Whether `brow`, `lid` and `mouth_corner` were ever near rest."""
     values: dict[str, np.ndarray]
-    """The left and the right side's [m], (2,)."""
+    """The left and the right side's [m], (2,); and last their differences."""
 
 
 def distances(keyframe: Keyframe) -> np.ndarray:
-    """The DISTANCE_COLUMNS, in the model's metres or in degrees. NaN for what is hidden, or has no known rest."""
+    """The DISTANCE_COLUMNS, in the model's metres or in degrees. NaN for what is hidden, or never at rest."""
     rest = _rest_of(keyframe.view.person)
     landmarks, skin = (points @ rest.levelled for points in _seen_from_front(keyframe))
     moved = skin - rest.landmarks
     midline = rest.landmarks[_PUPIL, 0].mean()
     across, up = (skin[_CORNER] - [midline, np.interp(midline, *skin[_LOWER_LIP].T)]).T
-    brow, mouth = (1 if rest.seen[part] else np.nan for part in ("brow", "mouth_corner"))
     values = {
-        "brow_rise": moved[_BROW, 1].mean(axis=1) * brow,
+        "brow_rise": moved[_BROW, 1].mean(axis=1),
         "lid_gap": _lid_gaps(landmarks),
-        "corner_out": moved[_CORNER, 0] * _OUTWARD * mouth,
-        "corner_rise": moved[_CORNER, 1] * mouth,
-        "lip_rise": moved[_UPPER_LIP, 1] * mouth,
+        "corner_out": moved[_CORNER, 0] * _OUTWARD,
+        "corner_rise": moved[_CORNER, 1],
+        "lip_rise": moved[_UPPER_LIP, 1],
         "lip_gap": np.maximum(skin[_INNER_UPPER_LIP, 1] - skin[_INNER_LOWER_LIP, 1], 0),
         "commissure": np.hypot(across, up),
         "smile_angle": 90 + np.degrees(np.arctan2(up, across * _OUTWARD)),
@@ -140,7 +137,7 @@ def _rest_of(person: Person) -> _Rest:
     }
     sides = {part: pair if seen[part] else np.full(2, np.nan) for part, pair in values.items()}
     differences = np.array([_OUTWARD @ pair for pair in sides.values()])
-    return _Rest(levelled, points[LANDMARKS], seen, sides | {"differences": differences})
+    return _Rest(levelled, points[LANDMARKS], sides | {"differences": differences})
 
 
 def _mirror_offset(
