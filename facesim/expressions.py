@@ -68,8 +68,13 @@ def expression_named(name: str) -> str | None:
 
 
 def levels_of(text: str) -> np.ndarray:
-    """Activations (actuator,) for `smile`, `AU6+AU12C+AU2_left`, `zygomaticus_major_left=0.8,jaw_open=0.2` or a mix."""
-    base, named = facs.activations_of({}), {}
+    """The activations (actuator,) among `controls_named`."""
+    return controls_named(text)[: len(facs.ACTUATORS)]
+
+
+def controls_named(text: str) -> np.ndarray:
+    """Levels (control,) for `smile`, `AU6+AU12C+AU2_left`, `zygomaticus_major_left=0.8,jaw_open=0.2` or a mix."""
+    base, named = facs.controls_of({}), {}
     for term in re.split(r"[+,;]", text):
         name, given, number = (part.strip() for part in term.partition("="))
         if not name or name[0].isdigit():
@@ -84,13 +89,13 @@ def levels_of(text: str) -> np.ndarray:
         if preset := expression_named(name):
             if not 0 <= level <= 1:
                 raise FacesimError(f"{name} is {level}: an expression's strength is a number from 0 to 1")
-            base = np.maximum(base, level * facs.activations_of(PRESETS[preset]))
-        elif facs.canonical_name(name):
+            base = np.maximum(base, level * facs.controls_of(PRESETS[preset]))
+        elif facs.canonical_name(name) or facs.oral_name(name):
             named[name] = level
         else:
-            known = [*_SPELLINGS, *facs.RECIPES]
+            known = [*_SPELLINGS, *facs.RECIPES, *facs.ORAL]
             raise unknown_name("expression, muscle or action unit", name, known, "`facesim muscles` lists them")
-    return np.where(facs.activations_of(dict.fromkeys(named, 1)) > 0, facs.activations_of(named), base)
+    return np.where(facs.controls_of(dict.fromkeys(named, 1)) > 0, facs.controls_of(named), base)
 
 
 def time_course(time: np.ndarray) -> np.ndarray:
@@ -115,6 +120,6 @@ def as_track(what: str | Mapping[str, float] | Track, fps: float = 30) -> Track:
         raise FacesimError(f"the frame rate is {fps}: give one from {_FRAME_RATES[0]} to {_FRAME_RATES[1]}")
     if isinstance(what, Track):
         return what
-    peak = levels_of(what) if isinstance(what, str) else facs.activations_of(what)
+    peak = controls_named(what) if isinstance(what, str) else facs.controls_of(what)
     time = np.arange(round((_REST + _APPLICATION + _APEX + _RELEASE + _RELAXATION) * fps)) / fps
     return Track.from_activations(time, time_course(time)[:, None] * peak)

@@ -42,7 +42,11 @@ MUSCLES = tuple(f"{name}_{side}" for name in MUSCLE_PAIRS for side in SIDES)
 JAW = ("jaw_open", "jaw_forward", "jaw_left", "jaw_right")
 ACTUATORS = MUSCLES + JAW
 """The order of every activation vector."""
-INDEX = {name: index for index, name in enumerate(ACTUATORS)}
+ORAL = {"cheek_puff": "AU34", "cheek_suck": "AU35", "tongue_out": "AU19"}
+"""Air and the tongue, with their numbers in FACS. They can be played, but are not measured."""
+CONTROLS = (*ACTUATORS, *ORAL)
+"""All that the simulation takes. Where it is given only the actuators, the others are at rest."""
+INDEX = {name: index for index, name in enumerate(CONTROLS)}
 
 # unit: (what it looks like, the activation of each muscle at the unit's full strength)
 ACTION_UNITS: dict[str, tuple[str, dict[str, float]]] = {
@@ -144,9 +148,7 @@ def activations_of(levels: Mapping[str, ArrayLike]) -> np.ndarray:
         name = canonical_name(given)
         if name is None:
             raise unknown_name("muscle or action unit", given, RECIPES, "`facesim muscles` lists them")
-        named[name] = values = np.asarray(level, float)
-        if not (valid := (values >= 0) & (values <= 1)).all():
-            raise FacesimError(f"{given} is {values[~valid].flat[0]}: an activation is a number from 0 to 1")
+        named[name] = _checked(given, level)
 
     result = np.zeros((*np.broadcast_shapes(*(values.shape for values in named.values())), len(ACTUATORS)))
     for name in (name for name in named if name.startswith("AU")):
@@ -155,6 +157,30 @@ def activations_of(levels: Mapping[str, ArrayLike]) -> np.ndarray:
     for name in sorted((name for name in named if not name.startswith("AU")), key=lambda name: name in INDEX):
         result[..., RECIPES[name] > 0] = named[name][..., None]
     return result
+
+
+def oral_name(name: str) -> str | None:
+    """One of ORAL as we spell it (`AU34` is `cheek_puff`), or None."""
+    return next((own for own, unit in ORAL.items() if name.strip().lower() in (own, unit.lower())), None)
+
+
+def controls_of(levels: Mapping[str, ArrayLike]) -> np.ndarray:
+    """As `activations_of`, but (..., control): the names may be ORAL ones too."""
+    oral = {oral_name(name): _checked(name, level) for name, level in levels.items() if oral_name(name)}
+    activations = activations_of({name: level for name, level in levels.items() if not oral_name(name)})
+    return np.stack(np.broadcast_arrays(*np.moveaxis(activations, -1, 0), *(oral.get(n, 0.0) for n in ORAL)), axis=-1)
+
+
+def as_controls(levels: np.ndarray) -> np.ndarray:
+    """(..., control), from that or from (..., actuator)."""
+    return np.pad(levels, [(0, 0)] * (levels.ndim - 1) + [(0, len(CONTROLS) - levels.shape[-1])])
+
+
+def _checked(name: str, level: ArrayLike) -> np.ndarray:
+    values = np.asarray(level, float)
+    if not (valid := (values >= 0) & (values <= 1)).all():
+        raise FacesimError(f"{name} is {values[~valid].flat[0]}: an activation is a number from 0 to 1")
+    return values
 
 
 def unit_weights(name: str) -> np.ndarray:
@@ -190,6 +216,6 @@ def supplied_by(name: str) -> np.ndarray:
 
 
 def check_activations(activations: np.ndarray) -> None:
-    """Refuse activations (..., actuator) that are not numbers from 0 to 1."""
+    """Refuse activations (..., actuator or control) that are not numbers from 0 to 1."""
     if not ((activations >= 0) & (activations <= 1)).all():
-        activations_of(dict(zip(ACTUATORS, np.moveaxis(activations, -1, 0), strict=True)))  # names the first
+        controls_of(dict(zip(CONTROLS, np.moveaxis(activations, -1, 0), strict=False)))  # names the first

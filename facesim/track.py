@@ -75,8 +75,10 @@ class Track:
 
     @classmethod
     def from_activations(cls, time: np.ndarray, activations: np.ndarray, **others: np.ndarray) -> Self:
-        """A track of activations (row, actuator) at times [s] (row,)."""
-        return cls({"time": np.asarray(time, float), **others, **dict(zip(facs.ACTUATORS, activations.T, strict=True))})
+        """A track of activations (row, actuator or control) at times [s] (row,). Idle ORAL ones get no column."""
+        levels = zip(facs.CONTROLS, facs.as_controls(activations).T, strict=True)
+        columns = {name: values for name, values in levels if name not in facs.ORAL or (values > 0).any()}
+        return cls({"time": np.asarray(time, float), **others, **columns})
 
     @staticmethod
     def from_dataframe(frame: "pandas.DataFrame") -> "Track":
@@ -135,6 +137,11 @@ class Track:
     def activations(self) -> np.ndarray:
         """(row, actuator), in the order of `facs.ACTUATORS`."""
         return np.stack([self.columns[name] for name in facs.ACTUATORS], axis=1)
+
+    @property
+    def controls(self) -> np.ndarray:
+        """(row, control): the activations, then air and tongue, which are at rest if the track lacks them."""
+        return np.hstack([self.activations, self._or_zero(tuple(facs.ORAL))])
 
     @property
     def seen(self) -> np.ndarray:

@@ -14,7 +14,9 @@ from facesim.anatomy.geometry import sides_of, smoothstep
 from facesim.anatomy.head import Head, Part
 from facesim.anatomy.lattice import SHEETS, Lattice
 from facesim.anatomy.obstacles import Obstacles
-from facesim.anatomy.tables import MM
+from facesim.anatomy.tables import MM, tissue_table
+from facesim.anatomy.tongue import Tongue
+from facesim.facs import INDEX
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Binding:
     jaw_share: np.ndarray
     """How much of the jaw's own motion a vertex takes, as teeth and the floor of the mouth do, (vertex,)."""
     obstacles: Obstacles
+    tongue: Tongue
 
     @classmethod
     def of(cls, head: Head, lattice: Lattice) -> Self:
@@ -57,7 +60,8 @@ class Binding:
         jaw_share[near] = (1 - in_tissue) * in_mouth * (under[0] + lowerness[near] * (under[1] - under[0]))
         turns = weights @ lattice.column_of_nodes
         obstacles = Obstacles.of(head, lattice, turns)
-        return cls(head, lattice, weights.astype(np.float32), turns, offsets, jaw_share, obstacles)
+        tongue = Tongue.of(head, layout.chart.size, tissue_table()["tongue"])
+        return cls(head, lattice, weights.astype(np.float32), turns, offsets, jaw_share, obstacles, tongue)
 
     def only(self, chosen: np.ndarray) -> Self:
         """The binding of some vertices (chosen,), in that order."""
@@ -70,24 +74,27 @@ class Binding:
         rows = (array[chosen] for array in (self.weights, self.turns, self.offsets, self.jaw_share))
         weights, turns, offsets, jaw_share = rows
         obstacles = Obstacles.of(head, self.lattice, turns)
-        return type(self)(head, self.lattice, weights, turns, offsets, jaw_share, obstacles)
+        tongue = replace(self.tongue, behind=self.tongue.behind[chosen], share=self.tongue.share[chosen])
+        return type(self)(head, self.lattice, weights, turns, offsets, jaw_share, obstacles, tongue)
 
-    def vertices(self, displacement: np.ndarray, activations: np.ndarray, gaze: tuple[float, float]) -> np.ndarray:
-        """The head's vertices [m] (vertex, 3), from the nodes' displacement (node, 3) and the gaze [degrees]."""
+    def vertices(self, displacement: np.ndarray, effort: np.ndarray, gaze: tuple[float, float]) -> np.ndarray:
+        """[m], (vertex, 3), from the nodes' displacement (node, 3), the `Face.effort` and the gaze [degrees]."""
         head, skeleton = self.head, self.lattice.skeleton
         vertices = head.vertices.astype(np.float32) + self.weights @ displacement
 
         angles = self.turns @ (
-            skeleton.lid_angles(activations) + skeleton.jaw_share * skeleton.jaw.opening(activations)
+            skeleton.lid_angles(effort) + skeleton.jaw_share * skeleton.jaw.opening(effort)
         )
         turned = np.flatnonzero(angles)
         swing = (np.exp(1j * angles[turned]) - 1) * (self.offsets[turned, 1] + 1j * self.offsets[turned, 2])
         vertices[turned, 1:] += np.column_stack([swing.real, swing.imag])
 
         carried = np.flatnonzero(self.jaw_share)
-        rotation, translation = skeleton.jaw.transforms(activations, np.ones(1))
+        rotation, translation = skeleton.jaw.transforms(effort, np.ones(1))
         rest = head.vertices[carried]
         vertices[carried] += self.jaw_share[carried, None] * (rest @ rotation[0].T + translation - rest)
+        if tongue_out := effort[INDEX["tongue_out"]]:
+            vertices += self.tongue.displacement(tongue_out) @ rotation[0].T
 
         self.obstacles.clear(vertices, rotation[0], translation[0])
         return head.with_gaze(vertices, gaze)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 SPACING = 3.2 * MM
+USUAL_AGE = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,10 @@ class Face:
     """The share of its activation that each actuator turns into force, (actuator,)."""
     name: str = "this head"
     """For messages: its file."""
+    age: float = USUAL_AGE
+    """[years]. An older face droops more where it is weak."""
+    identity: int = 0
+    """Seeds how this person's muscles differ from the usual ones, which 0 has."""
 
     def __post_init__(self) -> None:
         if not 0.1 <= self.stiffness <= 10:
@@ -76,13 +81,13 @@ class Face:
 
     @cached_property
     def bundles(self) -> dict[str, list["Bundle"]]:
-        from facesim.anatomy.muscles import bundles
+        from facesim.anatomy.muscles import bundles, varied
 
-        return bundles(self.lattice, self.tissue, muscle_table(), tissue_table()["sites"])
+        return bundles(self.lattice, self.tissue, varied(muscle_table(), self.identity), tissue_table()["sites"])
 
     @cached_property
     def fibres(self) -> dict[str, np.ndarray]:
-        """Each muscle's fibres at rest, in the muscle layer [m], (fibre, point, 3)."""
+        """Each muscle's fibres at rest [m], (fibre, point, 3)."""
         from facesim.anatomy.muscles import fibre_paths
 
         return fibre_paths(self.lattice, self.bundles)
@@ -96,6 +101,24 @@ class Face:
         in_front = self.head.vertices[:, 2] > chart.axis_z
         return (self.head.parts == Part.SKIN) & outer & in_front & (chart.outwardness(located[:, :2]) < 0.85)
 
+    @cached_property
+    def _lost_tone(self) -> np.ndarray:
+        """(actuator,)."""
+        from facesim.anatomy.tone import resting_tone
+
+        return resting_tone(self.age) * (1 - self.strength)
+
+    def effort(self, levels: np.ndarray) -> np.ndarray:
+        """How hard each control acts (..., control) at some levels (..., actuator or control).
+
+        0 is the healthy face at rest, so a muscle that has lost its tone is below that.
+        """
+        effort, actuators = facs.as_controls(np.asarray(levels, float)), np.s_[..., : len(facs.ACTUATORS)]
+        effort[actuators] = effort[actuators] * self.strength - self._lost_tone
+        jaw, room = facs.INDEX["jaw_open"], np.minimum(2.5 * effort[..., facs.INDEX["tongue_out"]], 1)
+        effort[..., jaw] = np.maximum(effort[..., jaw], room * tissue_table()["tongue"]["jaw_open"])
+        return effort
+
     def weakened(self, shares: Mapping[str, float]) -> Self:
         """This face with some muscles left only a share of their strength.
 
@@ -107,7 +130,7 @@ class Face:
                 raise FacesimError(f"{name} is weakened to {share}: give the share that is left, from 0 to 1")
             strength *= 1 - (1 - share) * facs.supplied_by(name)
         weak = replace(self, strength=strength)
-        weak.__dict__.update({k: v for k, v in self.__dict__.items() if k != "strength"})  # the anatomy is the same
+        weak.__dict__.update({k: v for k, v in self.__dict__.items() if k not in ("strength", "_lost_tone")})
         return weak
 
     def stiffened(self, factor: float) -> Self:
@@ -119,7 +142,7 @@ class Face:
         head = {item.name: getattr(self.head, item.name) for item in fields(Head) if item.name != "appearance"}
         arrays = {f"head.{name}": array for name, array in head.items() if array is not None}
         arrays |= {f"appearance.{name}": array for name, array in self.head.appearance.items()}
-        arrays |= {"spacing": self.spacing, "stiffness": self.stiffness}
+        arrays |= {"spacing": self.spacing, "stiffness": self.stiffness, "age": self.age, "identity": self.identity}
         save_arrays(path, "face", FORMAT_VERSION, arrays | {"actuators": facs.ACTUATORS, "strength": self.strength})
 
 
@@ -135,7 +158,7 @@ def load_face(
     if path is None:
         from facesim.anatomy.bundled import bundled_head
 
-        return Face(bundled_head(age, sex, skin_tone, identity))
+        return Face(bundled_head(age, sex, skin_tone, identity), age=USUAL_AGE if age is None else age, identity=identity)
     if (age, sex, skin_tone, identity) != (None, None, None, 0):
         raise FacesimError(f"{path}: age, sex, skin tone and identity vary the bundled head only; leave them out")
     _, arrays = load_arrays(path, "face", FORMAT_VERSION)
@@ -148,7 +171,10 @@ def load_face(
         saved = dict(zip(arrays["actuators"].tolist(), arrays["strength"].clip(0, 1), strict=True))
         strength = np.array([saved.get(name, 1.0) for name in facs.ACTUATORS])
         _check(head, strength)
-        return Face(head, float(arrays["spacing"]), float(arrays["stiffness"]), strength, str(path))
+        person = float(arrays.get("age", USUAL_AGE)), int(arrays.get("identity", 0))
+        if not (np.isfinite(person[0]) and person[1] >= 0):
+            raise ValueError("not a person")
+        return Face(head, float(arrays["spacing"]), float(arrays["stiffness"]), strength, str(path), *person)
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise FacesimError(f"{path}: the face in this file is damaged; rig it again") from error
 

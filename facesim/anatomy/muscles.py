@@ -9,14 +9,15 @@ from scipy.special import expit
 from facesim.anatomy.lattice import SHEETS, Lattice
 from facesim.anatomy.tables import MM, Table
 from facesim.anatomy.tissue import Tissue
-from facesim.facs import ACTUATORS, INDEX, SIDES
+from facesim.facs import SIDES
 
-# How a force is shared among the sheets. Fibres run under the fat, and send slips to the dermis.
-_PULL = np.array([0.0, 0.45, 0.4, 0.15])
+# How a force is shared among the sheets.
 _ROLL = np.array([0.5, 0.5, 0.0, -1.0])
 _SWELL = np.array([0.0, 0.5, 0.5, 0.0])
 
-_FIBRES_DRAWN = np.linspace(-1, 1, 7)  # across a bundle, in widths
+_FIBRES_DRAWN = np.linspace(-1, 1, 7)  # across a bundle
+_FORCES = ("force", "bulge", "squeeze", "protrude", "pinch", "roll")
+_STRENGTH_SD, _ORIGIN_SD, _INSERTION_SD = 0.15, 2.5, 0.8  # from person to person: as a factor, and [mm]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,45 +50,51 @@ class Bundle:
         vectors = np.einsum("ck,ckx->cx", directions * self.flip, self.lattice.tangents[:, :2])
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def forces(self) -> np.ndarray:
-        """At full activation [N], (column, sheet, 3)."""
-        numbers, uv = self.numbers, self.lattice.uv * self.flip
+    def forces(self, jaw_open: float = 0) -> np.ndarray:
+        """At full activation [N], (column, sheet, 3). A larger head has stronger muscles."""
+        number, uv = lambda name: self.numbers.get(name, 0.0), self.lattice.uv * self.flip
         length, width, bow = float(np.linalg.norm(self.chord)), self._length("width"), self._length("bow")
         forward = self.chord / length
         sideways = np.array([-forward[1], forward[0]])
-        along = (uv - self.insertion) @ forward
+        along = (uv - self.insertion) @ forward - self._length("grip_along")
         share = np.clip(along / length, 0, 1)
-        aside = (uv - self.insertion) @ sideways - 4 * bow * share * (1 - share)
+        aside = (uv - self.insertion) @ sideways - 4 * bow * share * (1 - share) - self._length("grip_aside")
         slope = 4 * bow * (1 - 2 * share) / length
-        across = _bell(aside / width) * self.area
-        normal = self.lattice.tangents[:, 2]
+        if self.numbers["kind"] == "linear":  # the fibres fan out from the origin
+            slope = slope - aside / np.maximum(length - along, length / 2)
+        fibre, crosswise = (self._in_space(a + slope[:, None] * b) for a, b in ((forward, sideways), (sideways, -forward)))
+        across, normal = _bell(aside / width) * self.area, self.lattice.tangents[:, 2]
+        pinch = -number("pinch") * (aside / width)[:, None] * crosswise
 
-        if numbers["kind"] == "sphincter":
+        if self.numbers["kind"] in ("sphincter", "air"):
             # It ends at the midline or the inner canthus, where the other half of the ring takes over.
             grip = _unit_sum(across * _bell(np.minimum(along, 0) / width) * expit((length - along) / (2 * MM)))
-            draw = self._in_space(forward + slope[:, None] * sideways) * 2 * (1 - share[:, None])
-            inward = self._in_space(sideways - slope[:, None] * forward) * (1 if numbers["arc"] == "upper" else -1)
-            middle = 1.5 * share[:, None] * (2 - share[:, None])  # the ring squeezes least at its corners
-            pull = numbers["force"] * draw + middle * (numbers["squeeze"] * inward + numbers["protrude"] * normal)
-            return _spread(grip, pull, _PULL) + _spread(grip, numbers["roll"] * middle * inward, _ROLL)
+            inward = crosswise * (-1 if number("arc") == "lower" else 1)
+            middle = number("corner") + (1 - number("corner")) * 1.5 * share[:, None] * (2 - share[:, None])
+            pull = 2 * number("force") * (1 - share[:, None]) * fibre
+            pull += middle * (number("squeeze") * inward + number("protrude") * normal + pinch)
+            # The rounder a ring, the harder it closes.
+            pull += jaw_open * (number("seal") + number("purse") * (1 - 2 * share[:, None] ** 2)) * inward
+            others = _spread(grip, number("roll") * middle * inward, _ROLL)
+        else:
+            dip, veer = np.radians([number("dip"), number("veer")])
+            reach = np.where(along > 0, self._length("reach"), self._length("overrun"))
+            grip, belly = (_unit_sum(across * _bell(x)) for x in (along / reach, 4 * (along / length - number("belly"))))
+            heading = np.cos(dip) * (np.cos(veer) * fibre + np.sin(veer) * crosswise) - np.sin(dip) * normal
+            pull = number("force") * heading + pinch
+            others = _spread(grip, number("roll") * fibre, _ROLL) + _spread(belly, number("bulge") * normal, _SWELL)
+        return (_spread(grip, pull, self._sheets) + others) * self.lattice.layout.chart.size**2
 
-        if numbers["kind"] == "linear":  # the fibres fan out from the origin
-            slope = slope - aside / np.maximum(length - along, length / 2)
-        fibre = self._in_space(forward + slope[:, None] * sideways)
-        dip = np.radians(numbers["dip"])
-        grip = _unit_sum(across * _bell(along / np.where(along > 0, self._length("reach"), self._length("overrun"))))
-        belly = _unit_sum(across * _bell((along / length - numbers["belly"]) / 0.25))
-        pull = numbers["force"] * (np.cos(dip) * fibre - np.sin(dip) * normal)
-        roll = _spread(grip, numbers.get("roll", 0) * fibre, _ROLL)
-        return _spread(grip, pull, _PULL) + roll + _spread(belly, numbers["bulge"] * normal, _SWELL)
+    @property
+    def _sheets(self) -> np.ndarray:
+        """Each sheet's share of the pull, (sheet,). Fibres run under the fat, and send slips to the dermis."""
+        return _unit_sum(_bell(np.arange(SHEETS) - 1 - 1.6 * self.numbers["depth"]) * (np.arange(SHEETS) > 0))
 
     def fibres(self) -> np.ndarray:
         """Chart positions to draw (fibre, point, 2), from the insertion to the origin."""
         share = np.linspace(0, 1, 16)
         taper = 1 - 0.6 * share * (self.numbers["kind"] == "linear")
-        aside = (
-            4 * self._length("bow") * share * (1 - share) + 0.7 * self._length("width") * _FIBRES_DRAWN[:, None] * taper
-        )
+        aside = 4 * self._length("bow") * share * (1 - share) + self._length("breadth") / 2 * np.outer(_FIBRES_DRAWN, taper)
         sideways = np.array([-self.chord[1], self.chord[0]]) / np.linalg.norm(self.chord)
         return (self.insertion + share[:, None] * self.chord + aside[..., None] * sideways) * self.flip
 
@@ -104,31 +111,46 @@ def _spread(weights: np.ndarray, vectors: np.ndarray, sheets: np.ndarray) -> np.
     return (weights[:, None] * vectors)[:, None, :] * sheets[:, None]
 
 
+def varied(muscles: Table, identity: int) -> Table:
+    """One person's muscles, which lie and pull a little differently from the usual ones. Identity 0 has those."""
+    random = np.random.default_rng([identity, 1])
+
+    def own(numbers: Table) -> Table:
+        strength, changed = np.exp(random.normal(0, _STRENGTH_SD)), {}
+        for end, spread in (("origin", _ORIGIN_SD), ("insertion", _INSERTION_SD)):
+            site, *offset = numbers[end]
+            changed[end] = [site, *random.normal(offset, spread * ("arc" not in numbers))]  # a ring keeps to its rim
+        return numbers | changed | {name: strength * numbers[name] for name in _FORCES if name in numbers}
+
+    return {name: [own(numbers) for numbers in listed] for name, listed in muscles.items()} if identity else muscles
+
+
 def bundles(lattice: Lattice, tissue: Tissue, muscles: Table, sites: Table) -> dict[str, list[Bundle]]:
-    """Each sided muscle's bundles."""
+    """The bundles of each sided muscle, and of the air, which acts on both sides at once."""
     lowerness = lattice.layout.mouth.lowerness(lattice.uv)
     areas = {"both": tissue.grip, "lower": tissue.grip * lowerness, "upper": tissue.grip * (1 - lowerness)}
-    return {
-        f"{name}_{side}": [
-            Bundle.of(numbers, index, lattice, areas[numbers.get("lip", "both")], sites) for numbers in listed
-        ]
-        for name, listed in muscles.items()
-        for index, side in enumerate(SIDES)
-    }
-
-
-def muscle_forces(lattice: Lattice, muscles: dict[str, list[Bundle]]) -> np.ndarray:
-    """At full activation [N], (actuator, node, 3). A larger head has stronger muscles."""
-    forces = np.zeros((len(ACTUATORS), len(lattice.uv), SHEETS, 3), np.float32)
+    found: dict[str, list[Bundle]] = {}
     for name, listed in muscles.items():
-        forces[INDEX[name]] = sum(bundle.forces() for bundle in listed) * lattice.layout.chart.size**2
-    forces[np.abs(forces) < 1e-9] = 0  # subnormal numbers are slow
-    return forces.reshape(len(ACTUATORS), -1, 3)
+        for index, side in enumerate(SIDES):
+            found.setdefault(name if listed[0]["kind"] == "air" else f"{name}_{side}", []).extend(
+                Bundle.of(numbers, index, lattice, areas[numbers.get("lip", "both")], sites) for numbers in listed
+            )
+    return found
+
+
+def total_force(listed: list[Bundle], jaw_open: float = 0) -> np.ndarray:
+    """Of one muscle at full activation [N], (node, 3), float32."""
+    forces = np.sum([bundle.forces(jaw_open) for bundle in listed], axis=0).reshape(-1, 3)
+    return np.where(np.abs(forces) < 1e-9, 0, forces).astype(np.float32)  # subnormal numbers are slow
 
 
 def fibre_paths(lattice: Lattice, muscles: dict[str, list[Bundle]]) -> dict[str, np.ndarray]:
-    """Fibres to draw [m], (fibre, point, 3), for every muscle. Those of the lids lie on the tarsal plates."""
-    paths = {name: np.vstack([bundle.fibres() for bundle in listed]) for name, listed in muscles.items()}
+    """Fibres to draw [m], (fibre, point, 3), each muscle's at its depth. Those of the lids lie on the tarsal plates."""
+    paths = {
+        name: np.vstack([bundle.fibres() for bundle in listed if "breadth" in bundle.numbers] or [np.empty((0, 16, 2))])
+        for name, listed in muscles.items()
+        if listed[0].numbers["kind"] != "air"
+    }
     for side, eye in zip(SIDES, lattice.layout.eyes, strict=True):
         u = np.linspace(eye.u[0], eye.u[-1], 16)
         upper, lower = eye.margins(u)
@@ -138,6 +160,9 @@ def fibre_paths(lattice: Lattice, muscles: dict[str, list[Bundle]]) -> dict[str,
             paths[f"orbicularis_oculi_{name}_{side}"] = np.stack(np.broadcast_arrays(u, arcs), axis=-1)
         rising = upper[5:11, None] + np.linspace(2, 11, 16) * MM
         paths[f"levator_palpebrae_{side}"] = np.stack(np.broadcast_arrays(u[5:11, None], rising), axis=-1)
-    surfaces = lattice.surfaces
-    layer = 0.75 * surfaces.deep + 0.25 * surfaces.skin
-    return {name: lattice.layout.chart.point(uv, surfaces.sample(layer, uv)) for name, uv in paths.items()}
+
+    def in_space(name: str, uv: np.ndarray) -> np.ndarray:
+        surfaces, share = lattice.surfaces, 0.4 + 0.55 * muscles[name][0].numbers["depth"]
+        return lattice.layout.chart.point(uv, surfaces.sample(share * surfaces.deep + (1 - share) * surfaces.skin, uv))
+
+    return {name: in_space(name, uv) for name, uv in paths.items()}

@@ -10,7 +10,7 @@ from facesim.anatomy.chart import Layout
 from facesim.anatomy.geometry import smoothstep
 from facesim.anatomy.head import Head
 from facesim.anatomy.tables import MM, Table
-from facesim.facs import INDEX, SIDES
+from facesim.facs import INDEX, JAW, SIDES
 from facesim.rotations import about_axis
 
 LID_OVERLAP = 0.8 * MM
@@ -38,7 +38,7 @@ class Jaw:
 
     def transforms(self, activations: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rotations (n, 3, 3) and translations (n, 3) of things that follow the jaw by a share (n,)."""
-        opened, forward, left, right = activations[INDEX["jaw_open"] :]
+        opened, forward, left, right = (activations[INDEX[name]] for name in JAW)
         swing = np.radians(self.table["sideways"]) * (left - right)
         # Gliding and protruding share the condyle's travel.
         travel = opened * self._vector("glide") + forward * (1 - opened / 2) * self._vector("forward")

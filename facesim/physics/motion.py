@@ -47,7 +47,7 @@ class Motion:
     @property
     def apex(self) -> int:
         """The frame of the greatest effort."""
-        return int(self.track.activations.sum(axis=1).argmax())
+        return int(self.track.controls.sum(axis=1).argmax())
 
     def lead_up_to_apex(self) -> "Motion":
         """Only what the apex depends on, and ending with it, so that one frame of a long track is quick."""
@@ -57,7 +57,7 @@ class Motion:
 
     def poses(self) -> Iterator[Pose]:
         """Each frame in turn, in the head frame."""
-        activations, gaze = self.track.activations, [(yaw, pitch) for yaw, pitch in self.track.gaze]
+        activations, gaze = self.track.controls, [(yaw, pitch) for yaw, pitch in self.track.gaze]
         if self.static:
             for row, u in enumerate(batch_solver(self.face, len(self), self.device).settle_each(activations)):
                 yield Pose.of(self.face, u, activations[row], gaze[row])
@@ -91,10 +91,10 @@ def simulate(
     if isinstance(what, os.PathLike) or (isinstance(what, str) and _names_a_file(what)):
         what = read_track(what)
     if not isinstance(what, str | Mapping | Track):
-        apexes = np.array([as_track(one).activations.max(axis=0) for one in what]).reshape(-1, len(facs.ACTUATORS))
+        apexes = np.array([as_track(one).controls.max(axis=0) for one in what]).reshape(-1, len(facs.CONTROLS))
         what, static = Track.from_activations(np.arange(len(apexes)), apexes), True
     track = _without_gaps(as_track(what, fps), face_id)
-    facs.check_activations(track.activations)
+    facs.check_activations(track.controls)
     if device != "cpu":
         start(device)  # so that a missing GPU is refused before any work
     return Motion(face or load_face(), track, static, device, rate_chosen=not isinstance(what, Track))

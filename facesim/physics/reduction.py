@@ -15,7 +15,7 @@ MOST_VERTICES = 80_000
 def model_key(face: Face) -> str:
     """Changes whenever the face's reduced model would."""
     head = (getattr(face.head, item.name) for item in fields(face.head) if item.name != "appearance")
-    return cache_key(__name__, *head, np.array([face.spacing, face.stiffness, *face.strength], float))
+    return cache_key(__name__, *head, np.array([face.spacing, face.stiffness, face.age, face.identity, *face.strength], float))
 
 
 def modelled_vertices(face: Face) -> np.ndarray:
@@ -38,7 +38,9 @@ def reduced_model(face: Face, device: str = "cpu") -> ReducedModel:
     arrays = cached("reduced", build, model_key(face))
     basis = np.zeros((len(arrays["factors"]), len(chosen), 3), np.float32)
     basis[:, arrays["moving"]] = arrays["basis"]
-    return ReducedModel(face.head.vertices[chosen].astype(np.float32), basis, arrays["factors"], float(arrays["lag"]))
+    rest = face.head.vertices[chosen].astype(np.float32)
+    rest[arrays["moving"]] += arrays["droop"]
+    return ReducedModel(rest, basis, arrays["factors"], float(arrays["lag"]))
 
 
 @cache

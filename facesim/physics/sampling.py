@@ -23,13 +23,16 @@ _TOLERANCE = 0.02 * MM
 
 
 def sample_terms(face: Face, chosen: np.ndarray, device: str) -> Arrays:
-    """The terms' `factors`, their `basis` at the `moving` ones of the chosen vertices, and the tissue's `lag`."""
+    """The terms' `factors`, their `basis` and the `droop` at the `moving` ones of the chosen vertices, and the `lag`."""
     solver, count = batch_solver(face, _PAIRS_TRIED, device), len(facs.ACTUATORS)
     moving = np.flatnonzero((face.binding.weights.sum(axis=1) + face.binding.jaw_share)[chosen])
     binding = face.binding.only(chosen[moving])
 
+    [at_rest] = solver.settle_each(np.zeros((1, count)), tolerance=_TOLERANCE)
+    resting = binding.vertices(at_rest, face.effort(np.zeros(count)), (0, 0))
+
     def surface(u: np.ndarray, activations: np.ndarray) -> np.ndarray:
-        return (binding.vertices(u, activations * face.strength, (0, 0)) - binding.head.vertices).astype(np.float32)
+        return binding.vertices(u, face.effort(activations), (0, 0)) - resting
 
     singles = (_LEVELS[:, None, None] * np.eye(count)).reshape(-1, count)
     nodes = _settle(solver, singles, None, "muscles")
@@ -37,9 +40,10 @@ def sample_terms(face: Face, chosen: np.ndarray, device: str) -> Arrays:
     factors, basis = _single_terms(alone.reshape(len(_LEVELS), count, -1, 3))
 
     def superposed(rows: np.ndarray) -> np.ndarray:
-        return np.tensordot(_powers(rows[..., None], 3) @ np.linalg.inv(_powers(_LEVELS[:, None], 3)), by_actuator, 2)
+        shares = _powers(rows[..., None], 3) @ np.linalg.inv(_powers(_LEVELS[:, None], 3))
+        return at_rest + np.tensordot(shares, by_actuator, 2)
 
-    by_actuator = nodes.reshape(len(_LEVELS), count, -1, 3).swapaxes(0, 1).copy()
+    by_actuator = (nodes - at_rest).reshape(len(_LEVELS), count, -1, 3).swapaxes(0, 1).copy()
     seen = np.sqrt(face.face_region[chosen[moving]] + 0.01)
     sizes = np.linalg.norm(alone[-count:], axis=2) * seen
     pairs = _foremost(np.array(list(combinations(range(count), 2))), lambda p: (sizes @ sizes.T)[*p.T], _PAIRS_TRIED)
@@ -54,12 +58,13 @@ def sample_terms(face: Face, chosen: np.ndarray, device: str) -> Arrays:
     kept_rows = [list(energy).index(tuple(pair)) for pair in kept]
 
     # The share of a slow movement's work that damping takes gives the time by which the tissue trails it.
-    u, loads = nodes[:count].astype(float), solver.muscle_forces * _LEVELS[0]
+    u, loads = by_actuator[:, 0].astype(float), solver.muscle_forces[0, :count] * _LEVELS[0]
     pulling = np.abs(loads).sum(axis=(1, 2)) > 0
     lag = face.tissue.damping * ((u[pulling] ** 2).sum(axis=2) @ face.tissue.mass.ravel()).sum() / (u * loads).sum()
     return {
         "factors": np.vstack([factors, np.pad(kept, ((0, 0), (0, 1)), constant_values=NO_FACTOR)]),
         "basis": np.vstack([basis, excess[kept_rows]]),
+        "droop": resting - binding.head.vertices.astype(np.float32),
         "moving": moving,
         "lag": np.asarray(lag),
     }

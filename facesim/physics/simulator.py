@@ -9,11 +9,11 @@ from facesim import facs
 from facesim.anatomy.face import Face, load_face
 from facesim.anatomy.lattice import SHEETS
 from facesim.errors import FacesimError
-from facesim.expressions import follow, levels_of
+from facesim.expressions import controls_named, follow
 from facesim.physics.solver import Loads, Solver
 
 Levels = Mapping[str, float] | str | np.ndarray
-"""Muscles and action units by name, text such as `smile` or `AU6+AU12`, or a vector (actuator,)."""
+"""Muscles and action units by name, text such as `smile` or `AU6+AU12`, or a vector (actuator or control,)."""
 Gaze = tuple[float, float]
 """Yaw and pitch of the eyes in the head [degrees]."""
 
@@ -30,13 +30,19 @@ class Pose:
     """[m], (vertex, 3)."""
     nodes: np.ndarray
     """[m], (sheet, column, 3)."""
-    activations: np.ndarray
-    """(actuator,)."""
+    controls: np.ndarray
+    """(control,)."""
 
     @classmethod
-    def of(cls, face: Face, displacement: np.ndarray, activations: np.ndarray, gaze: Gaze = (0.0, 0.0)) -> "Pose":
-        vertices = face.binding.vertices(displacement, activations * face.strength, gaze)
-        return cls(vertices, face.lattice.nodes + displacement.reshape(-1, SHEETS, 3).swapaxes(0, 1), activations)
+    def of(cls, face: Face, displacement: np.ndarray, levels: np.ndarray, gaze: Gaze = (0.0, 0.0)) -> "Pose":
+        vertices = face.binding.vertices(displacement, face.effort(levels), gaze)
+        nodes = face.lattice.nodes + displacement.reshape(-1, SHEETS, 3).swapaxes(0, 1)
+        return cls(vertices, nodes, facs.as_controls(levels))
+
+    @property
+    def activations(self) -> np.ndarray:
+        """(actuator,)."""
+        return self.controls[: len(facs.ACTUATORS)]
 
 
 class Simulator:
@@ -46,16 +52,18 @@ class Simulator:
         self.reset()
 
     def reset(self) -> Pose:
-        """Go back to rest at once."""
+        """Go back to rest at once. A weak face droops there."""
         self._u, self._velocity = self.solver.at_rest(), self.solver.at_rest()
         self._grab: np.ndarray | float = 0.0
+        if (self.face.strength < 1).any():
+            return self.settle({})
         self.pose = Pose.of(self.face, self._u[0], np.zeros(len(facs.ACTUATORS)))
         return self.pose
 
     def step(self, levels: Levels, dt: float = 1 / 60, gaze: Gaze = (0.0, 0.0)) -> Pose:
         """Excite the muscles for `dt` seconds. Their activations follow with a short delay."""
         _check_step(dt)
-        return self.advance(follow(self.pose.activations, _vector(levels), dt), dt, gaze)
+        return self.advance(follow(self.pose.controls, _vector(levels), dt), dt, gaze)
 
     def advance(self, activations: Levels, dt: float, gaze: Gaze = (0.0, 0.0)) -> Pose:
         """Step the tissue under activations that are taken as they are, as a track's are."""
@@ -105,13 +113,13 @@ def _check_step(dt: float) -> None:
 
 def _vector(levels: Levels) -> np.ndarray:
     if isinstance(levels, str):
-        return levels_of(levels)
+        return controls_named(levels)
     if isinstance(levels, Mapping):
-        return facs.activations_of(levels)
+        return facs.controls_of(levels)
     vector = np.asarray(levels, float)
-    if vector.shape != (len(facs.ACTUATORS),):
+    if vector.shape not in ((len(facs.ACTUATORS),), (len(facs.CONTROLS),)):
         raise FacesimError(
             f"activations have shape {vector.shape}: give one for each of the {len(facs.ACTUATORS)} actuators"
         )
     facs.check_activations(vector)
-    return vector
+    return facs.as_controls(vector)

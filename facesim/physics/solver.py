@@ -1,16 +1,18 @@
 """The tissue solver: a batch of simulations of one face, stepped implicitly."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from facesim import facs
 from facesim.anatomy.face import Face
 from facesim.anatomy.lattice import SHEETS
-from facesim.anatomy.muscles import muscle_forces
+from facesim.anatomy.muscles import Bundle, total_force
 from facesim.anatomy.tables import MM
+from facesim.anatomy.tone import unborne_weight
 from facesim.physics import kernels, stiffness
 from facesim.physics.runtime import Buffer, start
 
@@ -36,16 +38,16 @@ class Solver:
 
     def __init__(self, face: Face, batch: int = 1, device: str = "cpu", resident: bool | None = None) -> None:
         start(device)
-        self.face, self.batch = face, batch
-        lattice, tissue = face.lattice, face.tissue
+        self.batch = batch
         self._serial = batch == 1 and device == "cpu"
         self.buffer = partial(Buffer, resident=device != "cpu" if resident is None else resident)
-        self._rest = lattice.flat_nodes.astype(np.float32).reshape(-1, SHEETS, 3)
-        self._mass, self._tether = (values.astype(np.float32).ravel() for values in (tissue.mass, tissue.tether))
-        self.muscle_forces = muscle_forces(lattice, face.bundles)
-        self._tension = np.linalg.norm(self.muscle_forces, axis=2) / np.float32(tissue.stroke)
+        self._rest = face.lattice.flat_nodes.astype(np.float32).reshape(-1, SHEETS, 3)
         self._factors: dict[int, list] = {}
-        self._upload_tissue()
+        self.set_tissue(face)
+        # A row for each control, and then for what each adds as the jaw opens.
+        self.muscle_forces = np.zeros((2, len(facs.CONTROLS), len(self._mass), 3), np.float32)
+        self._tension = np.zeros(self.muscle_forces.shape[:3], np.float32)
+        self.set_muscles(face.bundles)
 
         nodes, columns = len(self._mass), len(self._rest)
         self.u, self.gradient = (self.buffer(self.at_rest(), 1) for _ in range(2))
@@ -58,8 +60,20 @@ class Solver:
             self.buffer(np.zeros((batch, columns, 12), np.float32), 1).data,
         )
 
-    def _upload_tissue(self) -> None:
-        lattice, tissue = self.face.lattice, self.face.tissue
+    def set_muscles(self, muscles: Mapping[str, list[Bundle]]) -> None:
+        """Replace some of the muscles."""
+        for name, listed in muscles.items():
+            forces = self.muscle_forces[:, facs.INDEX[name]]
+            forces[0] = total_force(listed)
+            forces[1] = total_force(listed, 1) - forces[0] if any("seal" in one.numbers for one in listed) else 0
+            self._tension[:, facs.INDEX[name]] = np.linalg.norm(forces, axis=2) / self.face.tissue.stroke
+        self._acting = self._tension.any(axis=2)
+
+    def set_tissue(self, face: Face) -> None:
+        """Take the tissue of a face on the same lattice. The factors stay, since they only guide the iteration."""
+        self.face, lattice, tissue = face, face.lattice, face.tissue
+        self._mass, self._tether = (values.astype(np.float32).ravel() for values in (tissue.mass, tissue.tether))
+        self._weight = unborne_weight(face).reshape(-1, SHEETS, 3) if (face.strength < 1).any() else np.float32(0)
         nodes, field = lattice.flat_nodes, lattice.bone_field
         spans = nodes[tissue.springs[:, 1]] - nodes[tissue.springs[:, 0]]
         lengths, prestrain = np.linalg.norm(spans, axis=1), tissue.prestrain
@@ -97,18 +111,20 @@ class Solver:
         return self._factors[level]
 
     def loads(self, activations: np.ndarray) -> Loads:
-        """Of the muscles, the ligaments and the skeleton, for activations (batch, actuator).
+        """Of the muscles, the ligaments, the skeleton and gravity, for activations (batch, actuator or control).
 
         A muscle is a spring toward a point one stroke away, so that its force falls as it shortens.
         """
-        effort = (activations * self.face.strength).astype(np.float32)
+        effort = self.face.effort(activations).astype(np.float32)
         transforms = zip(*map(self.face.lattice.skeleton.transforms, effort), strict=True)
         rotation, translation = (np.array(part, np.float32) for part in transforms)
-        hold = (self._tether + effort @ self._tension).reshape(self.batch, -1, SHEETS, 1)
-        forces = np.tensordot(effort, self.muscle_forces, 1).reshape(self.batch, -1, SHEETS, 3)
+        shares = np.stack([effort, effort.clip(0) * effort[:, [facs.INDEX["jaw_open"]]]], axis=1)
+        used = (shares.any(axis=0) & self._acting).nonzero()
+        hold = (self._tether + shares[:, *used].clip(0) @ self._tension[used]).reshape(self.batch, -1, SHEETS, 1)
+        forces = np.tensordot(shares[:, *used], self.muscle_forces[used], 1).reshape(self.batch, -1, SHEETS, 3)
         # The anchors and the muscles' forces both turn with the skeleton.
         pull = (forces + hold * self._rest) @ rotation.swapaxes(2, 3) + hold * (translation[:, :, None] - self._rest)
-        nodal = np.concatenate([pull, hold], axis=3).reshape(self.batch, -1, 4)
+        nodal = np.concatenate([pull + self._weight, hold], axis=3).reshape(self.batch, -1, 4)
         return Loads(nodal, np.concatenate([rotation, translation[..., None]], axis=3))
 
     def start_from(self, u: np.ndarray, loads: Loads) -> None:

@@ -84,7 +84,7 @@ class LiveTissue:
     def advance(self, activations: np.ndarray, gaze: np.ndarray, grab: Grab | None, dt: float) -> bool:
         """Go on by `dt` seconds, with no waiting. Says whether the face has moved."""
         self._collect()
-        moved = self._predict(activations * self.face.strength, dt)
+        moved = self._predict(self.face.effort(activations)[: len(activations)], dt)
         self._ask(activations, grab, dt)
         if (gap := self._latest_residual - self._residual).any():
             share = 1.0 if np.abs(gap).max() < _STILL else -np.expm1(-dt / _CATCH_UP)
