@@ -12,14 +12,14 @@ from facesim.track import Track
 # After the EMFACS prototypes. The names are of movements, not of feelings.
 EXPRESSIONS: dict[str, dict[str, float]] = {
     "neutral": {},
-    "smile": {"AU06": 0.8, "AU07": 0.2, "AU10": 0.3, "AU12": 1.0, "AU16": 0.25, "AU20": 0.25, "AU26": 0.07},
-    "surprise": {"AU01": 0.9, "AU02": 0.9, "AU05": 0.8, "AU26": 0.45},
-    "anger": {"AU04": 1.0, "procerus": 1.0, "depressor_supercilii": 1.0, "AU05": 0.4, "AU07": 0.7, "AU09": 0.15}
-    | {"AU15": 0.25, "AU23": 0.5, "AU24": 0.8},
-    "disgust": {"AU04": 0.6, "AU06": 0.4, "AU07": 0.5, "AU09": 1.0, "AU10": 0.4, "AU15": 0.6, "AU17": 0.3},
-    "brow_raise": {"AU01": 1.0, "AU02": 1.0},
-    "sadness": {"AU01": 1.0, "corrugator": 0.75, "AU15": 0.85, "AU17": 0.55, "AU45": 0.1},
-    "fear": {"AU01": 1.0, "AU02": 0.3, "corrugator": 0.7, "AU05": 1.0, "AU16": 0.4, "AU20": 1.0, "AU26": 0.22},
+    "smile": {"AU06": 0.7, "AU07": 0.15, "AU11": 0.45, "AU12": 0.75, "AU16": 0.3, "AU20": 0.25, "AU26": 0.08},
+    "surprise": {"AU01": 0.75, "AU02": 0.8, "AU05": 0.8, "AU26": 0.45},
+    "anger": {"AU04": 1.0, "procerus": 1.0, "depressor_supercilii": 1.0, "AU05": 0.4, "AU07": 0.55, "AU09": 0.15}
+    | {"AU15": 0.25, "AU23": 0.35, "AU24": 0.6},
+    "disgust": {"AU04": 0.6, "AU06": 0.4, "AU07": 0.4, "AU09": 1.0, "AU10": 0.4, "AU15": 0.6, "AU17": 0.3},
+    "brow_raise": {"AU01": 0.9, "AU02": 0.9},
+    "sadness": {"AU01": 0.85, "corrugator": 0.75, "AU15": 0.85, "AU17": 0.55, "AU45": 0.1},
+    "fear": {"AU01": 0.85, "AU02": 0.25, "corrugator": 0.7, "AU05": 1.0, "AU16": 0.4, "AU20": 1.0, "AU26": 0.22},
 }
 MOVEMENTS = {
     f"mouth_{side}": {f"risorius_{side}": 0.9, f"buccinator_{side}": 0.5, f"incisivus_labii_{other}": 0.7}
@@ -27,7 +27,7 @@ MOVEMENTS = {
 }
 """Movements with no action unit of their own."""
 
-CONTEMPT = {side: {f"AU12_{side}": 0.5, f"AU14_{side}": 1.0} for side in facs.SIDES}
+CONTEMPT = {side: {f"AU12_{side}": 0.4, f"AU14_{side}": 1.0} for side in facs.SIDES}
 """It is one-sided, and so stands apart from EXPRESSIONS, which are all symmetric."""
 LABELLED = EXPRESSIONS | {"contempt": CONTEMPT["left"]}
 """The expression of each built-in label."""

@@ -48,6 +48,7 @@ CONTROLS = (*ACTUATORS, *ORAL)
 """All that the simulation takes. Where it is given only the actuators, the others are at rest."""
 INDEX = {name: index for index, name in enumerate(CONTROLS)}
 
+_FUNNEL = ("orbicularis_oris_superficial_upper", "orbicularis_oris_superficial_lower")
 # unit: (what it looks like, the activation of each muscle at the unit's full strength)
 ACTION_UNITS: dict[str, tuple[str, dict[str, float]]] = {
     "AU01": ("inner brow raiser", {"frontalis_medial": 1}),
@@ -68,10 +69,14 @@ ACTION_UNITS: dict[str, tuple[str, dict[str, float]]] = {
     "AU18": ("lip pucker", {"incisivus_labii": 1}),
     "AU20": ("lip stretcher", {"risorius": 1, "platysma": 0.5}),
     "AU21": ("neck tightener", {"platysma": 1}),
-    "AU22": ("lip funneler", {"orbicularis_oris_superficial_upper": 1, "orbicularis_oris_superficial_lower": 1}),
+    "AU22": ("lip funneler", dict.fromkeys(_FUNNEL, 1)),
     "AU23": ("lip tightener", {"orbicularis_oris_marginal": 1}),
     "AU24": ("lip pressor", {"orbicularis_oris_peripheral": 1}),
-    "AU25": ("lips part", {"depressor_labii_inferioris": 0.6, "levator_labii_superioris": 0.2}),
+    "AU25": (
+        "lips part",
+        {"depressor_labii_inferioris": 0.8, "levator_labii_superioris": 0.22, "zygomaticus_minor": 0.2}
+        | dict.fromkeys(_FUNNEL, 0.2),
+    ),
     "AU26": ("jaw drop", {"jaw_open": 1}),
     "AU27": ("mouth stretch", {"jaw_open": 1}),
     "AU28": ("lip suck", {"orbicularis_oris_deep_upper": 1, "orbicularis_oris_deep_lower": 1}),
@@ -96,16 +101,28 @@ NERVE_BRANCHES: dict[str, dict[str, float]] = {
 """Branches of the facial nerve: the share that each supplies of the muscles whose names start so.
 The jaw and the levator of the lid have other nerves."""
 
-# How far each actuator parts the lips (above zero) or closes them, as a share of AU25's full strength.
+FULL_GAP = 0.008
+"""Between the lips at AU25's full strength [m]."""
+# How far each actuator parts the lips (above zero) or closes them, in that unit, as fitted to the bundled head.
 _LIP_PARTING = {
-    "jaw_open": 3.0,
-    "depressor_labii_inferioris": 1.3,
-    "levator_labii_superioris": 1.1,
-    "orbicularis_oris_superficial_upper": 0.5,
-    "orbicularis_oris_superficial_lower": 0.5,
-    "mentalis": -1.0,
-    "orbicularis_oris_peripheral": -1.0,
+    "jaw_open": 4.42,
+    "depressor_labii_inferioris": 0.78,
+    "levator_labii_superioris": 0.78,
+    "levator_labii_superioris_alaeque_nasi": 0.72,
+    "zygomaticus_minor": 0.4,
+    "orbicularis_oris_superficial_upper": 0.24,
+    "orbicularis_oris_superficial_lower": 0.4,
+    "risorius": 0.11,
+    "platysma": 0.12,
+    "levator_anguli_oris": -0.1,
+    "orbicularis_oris_deep_upper": -0.14,
+    "orbicularis_oris_deep_lower": -0.13,
+    "incisivus_labii": -0.49,
+    "mentalis": -0.53,
+    "orbicularis_oris_peripheral": -2.04,
+    "orbicularis_oris_marginal": -2.9,
 }
+_SEALING = 3.57  # what the peripheral part closes besides, with the jaw wide open
 
 
 def _recipes() -> dict[str, np.ndarray]:
@@ -191,8 +208,11 @@ def unit_weights(name: str) -> np.ndarray:
 
 
 def unit_level(name: str, activations: np.ndarray) -> np.ndarray:
-    """An action unit's strength (...,) in activations (..., actuator)."""
-    return np.clip(activations @ unit_weights(name), 0, 1)
+    """An action unit's strength (...,) in activations (..., actuator). AU25 is the gap between the lips."""
+    level = activations @ unit_weights(name)
+    if name == "AU25":
+        level = level - _SEALING * activations[..., INDEX["jaw_open"]] * (activations @ unit_weights("AU24"))
+    return np.clip(level, 0, 1)
 
 
 def supplied_by(name: str) -> np.ndarray:

@@ -168,7 +168,7 @@ class Track:
         usual = [
             name for name in ("frame", "time", "face", "status", *POSE_COLUMNS, *actuators) if name in self.columns
         ]
-        return [*usual, *facs.UNIT_COLUMNS, *(name for name in self.columns if name not in usual), CHECKSUM]
+        return list(dict.fromkeys([*usual, *facs.UNIT_COLUMNS, *self.columns, CHECKSUM]))
 
     def rows(self, selection: np.ndarray | slice) -> Self:
         return replace(self, columns={name: values[selection] for name, values in self.columns.items()})

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from facesim.facs import FULL_GAP
 from facesim.tracking.alignment import align
 from facesim.tracking.excerpt import Excerpt
 from facesim.tracking.mesh import mesh_pair
@@ -22,7 +23,6 @@ from teaching.covers import covered
 from teaching.filming import filmed
 
 RENDER, RESTING, SMILING, TURNED = range(4)
-_FULL_GAP = 0.012  # [m] between the lips, at AU25's full strength
 _IN_SMILES = np.isin(UNITS, ("AU06", "AU07", "AU12", "AU14", "AU16", "AU25", "AU26"))
 _LEAST_PRESENCE = 3.0
 
@@ -53,7 +53,7 @@ def of_renders(person: int, renders: dict[str, np.ndarray]) -> Examples:
     random, order = np.random.default_rng(person), [(*poses.UNITS, "AU25").index(unit) for unit in UNITS]
     found: list[Examples] = []
     for image, units, gap in zip(*(np.concatenate(renders[name]) for name in ("images", "units", "gap")), strict=True):
-        labels = np.vstack([units, [np.clip(gap / _FULL_GAP, 0, 1.2)] * 2])[order].T
+        labels = np.vstack([units, [np.clip(gap / FULL_GAP, 0, 1.5)] * 2])[order].T
         found += _versions(image, labels, person, RENDER, random, plain=0.15, spoilt=2, hidden=0.4)
     return Examples.joined(found)
 

@@ -32,18 +32,18 @@ SHAPES: list[tuple[dict[str, float], dict[str, float], str, float]] = [
     ({"eyeWide_L": 1}, {"AU05_left": 1}, "", 0.7),
     ({"eyeBlink_L": 1}, {"AU45_left": 1}, "", 1),
     ({"cheekRaiser_L": 1}, {"AU06_left": 0.9}, "", 1),
-    ({"eyeSquint_L": 1}, {"AU07_left": 1}, "", 0.7),
+    ({"eyeSquint_L": 1}, {"AU07_left": 0.75}, "", 0.7),
     ({"noseSneer_L": 0.95}, {"AU09_left": 1}, "", 1),
     ({"mouthSmile_L": 1}, {"AU12_left": 0.7}, "", 1.5),
-    ({"mouthDimple_L": 0.95}, {"AU14_left": 1}, "AU13_left", 1.2),
+    ({"mouthDimple_L": 0.95}, {"AU14_left": 1, "AU13_left": 0.3}, "", 1.3),
     ({"mouthFrown_L": 1.15}, {"AU15_left": 1}, "", 1),
     ({"mouthLowerDown_L": 1.3}, {"AU16_left": 1}, "", 1),
     ({"mouthShrugLower": 0.85}, {"AU17": 1}, "", 1),
     ({"mouthShrugUpper": 1}, {"AU10": 0.6}, "orbicularis_oris_superficial_upper AU09 AU11", 0.8),
     ({"mouthPucker": 1}, {"AU18": 1}, "", 1.3),
     ({"mouthPress_L": 1}, {"AU24_left": 0.7}, "AU17 AU23 AU13_left", 1),
-    ({"mouthRollLower": 0.9}, {"orbicularis_oris_deep_lower": 1}, "AU17 jaw_open", 1),
-    ({"mouthRollUpper": 0.9}, {"orbicularis_oris_deep_upper": 1}, "", 1),
+    ({"mouthRollLower": 1}, {"orbicularis_oris_deep_lower": 1}, "", 1.8),
+    ({"mouthRollUpper": 0.95}, {"orbicularis_oris_deep_upper": 1}, "", 1),
     ({"mouthLeft": 0.8}, {}, _TO_THE_LEFT, 1.4),
     ({"jawOpen": 1}, {"jaw_open": 0.9}, "", 2.5),
     ({"jawOpen": 0.45, "mouthClose": 0.5}, {"jaw_open": 0.405, "AU24": 1}, "", 1),
@@ -109,7 +109,9 @@ class Target:
     def summary(self, residual: np.ndarray) -> str:
         """The share that is explained, or the error if nothing should move."""
         errors, size = residual / self.scale, np.linalg.norm(self.wanted)
-        return f"{self.name} " + (f"{1 - errors @ errors / size**2:.2f}" if size else f"{1000 * abs(errors).max():.1f} mm")
+        return f"{self.name} " + (
+            f"{1 - errors @ errors / size**2:.2f}" if size else f"{1000 * abs(errors).max():.1f} mm"
+        )
 
 
 def ict_targets(face: Face, folder: Path) -> Iterator[Target]:
@@ -119,7 +121,14 @@ def ict_targets(face: Face, folder: Path) -> Iterator[Target]:
     for strengths, levels, helping, weight in SHAPES:
         moved = sum(strength * shapes[name] for name, strength in strengths.items())
         wanted = probe @ moved @ np.linalg.inv(head.to_source[:3, :3]).T
-        yield Target([*strengths][-1], levels, dict.fromkeys(helping.split(), 0.2), probe, wanted, weight / np.linalg.norm(wanted))
+        yield Target(
+            [*strengths][-1],
+            levels,
+            dict.fromkeys(helping.split(), 0.2),
+            probe,
+            wanted,
+            weight / np.linalg.norm(wanted),
+        )
 
 
 def described_targets(face: Face) -> Iterator[Target]:
@@ -168,6 +177,11 @@ def smile_targets(face: Face, moved: np.ndarray) -> Iterator[Target]:
     probe = sparse.vstack([at_nodes, _at_landmarks(head, landmarks)], "csr")
     clear = np.linalg.norm(moved[:, [61, 291], :2], axis=2).mean(axis=1) > 0.006
     gap = moved[:, 13, 1] - moved[:, 14, 1]
-    for name, group, helping in (("closed smile", gap < 0.001, "AU12 AU06 AU07"), ("open smile", gap > 0.005, _IN_SMILES)):
+    for name, group, helping in (
+        ("closed smile", gap < 0.001, "AU12 AU06 AU07"),
+        ("open smile", gap > 0.005, _IN_SMILES),
+    ):
         wanted = np.median(moved[clear & group], axis=0)[np.concatenate([nodes, landmarks]), :2]
-        yield Target(name, {}, dict.fromkeys(helping.split(), 0.15) | {"AU12": 0.5}, probe, wanted, 1.6 / np.linalg.norm(wanted))
+        yield Target(
+            name, {}, dict.fromkeys(helping.split(), 0.15) | {"AU12": 0.5}, probe, wanted, 1.6 / np.linalg.norm(wanted)
+        )

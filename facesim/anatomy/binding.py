@@ -82,9 +82,7 @@ class Binding:
         head, skeleton = self.head, self.lattice.skeleton
         vertices = head.vertices.astype(np.float32) + self.weights @ displacement
 
-        angles = self.turns @ (
-            skeleton.lid_angles(effort) + skeleton.jaw_share * skeleton.jaw.opening(effort)
-        )
+        angles = self.turns @ (skeleton.lid_angles(effort) + skeleton.jaw_share * skeleton.jaw.opening(effort))
         turned = np.flatnonzero(angles)
         swing = (np.exp(1j * angles[turned]) - 1) * (self.offsets[turned, 1] + 1j * self.offsets[turned, 2])
         vertices[turned, 1:] += np.column_stack([swing.real, swing.imag])

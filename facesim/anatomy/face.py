@@ -158,7 +158,9 @@ def load_face(
     if path is None:
         from facesim.anatomy.bundled import bundled_head
 
-        return Face(bundled_head(age, sex, skin_tone, identity), age=USUAL_AGE if age is None else age, identity=identity)
+        return Face(
+            bundled_head(age, sex, skin_tone, identity), age=USUAL_AGE if age is None else age, identity=identity
+        )
     if (age, sex, skin_tone, identity) != (None, None, None, 0):
         raise FacesimError(f"{path}: age, sex, skin tone and identity vary the bundled head only; leave them out")
     _, arrays = load_arrays(path, "face", FORMAT_VERSION)

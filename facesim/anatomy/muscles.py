@@ -62,7 +62,9 @@ class Bundle:
         slope = 4 * bow * (1 - 2 * share) / length
         if self.numbers["kind"] == "linear":  # the fibres fan out from the origin
             slope = slope - aside / np.maximum(length - along, length / 2)
-        fibre, crosswise = (self._in_space(a + slope[:, None] * b) for a, b in ((forward, sideways), (sideways, -forward)))
+        fibre, crosswise = (
+            self._in_space(a + slope[:, None] * b) for a, b in ((forward, sideways), (sideways, -forward))
+        )
         across, normal = _bell(aside / width) * self.area, self.lattice.tangents[:, 2]
         pinch = -number("pinch") * (aside / width)[:, None] * crosswise
 
@@ -79,7 +81,9 @@ class Bundle:
         else:
             dip, veer = np.radians([number("dip"), number("veer")])
             reach = np.where(along > 0, self._length("reach"), self._length("overrun"))
-            grip, belly = (_unit_sum(across * _bell(x)) for x in (along / reach, 4 * (along / length - number("belly"))))
+            grip, belly = (
+                _unit_sum(across * _bell(x)) for x in (along / reach, 4 * (along / length - number("belly")))
+            )
             heading = np.cos(dip) * (np.cos(veer) * fibre + np.sin(veer) * crosswise) - np.sin(dip) * normal
             pull = number("force") * heading + pinch
             others = _spread(grip, number("roll") * fibre, _ROLL) + _spread(belly, number("bulge") * normal, _SWELL)
@@ -94,7 +98,9 @@ class Bundle:
         """Chart positions to draw (fibre, point, 2), from the insertion to the origin."""
         share = np.linspace(0, 1, 16)
         taper = 1 - 0.6 * share * (self.numbers["kind"] == "linear")
-        aside = 4 * self._length("bow") * share * (1 - share) + self._length("breadth") / 2 * np.outer(_FIBRES_DRAWN, taper)
+        aside = 4 * self._length("bow") * share * (1 - share) + self._length("breadth") / 2 * np.outer(
+            _FIBRES_DRAWN, taper
+        )
         sideways = np.array([-self.chord[1], self.chord[0]]) / np.linalg.norm(self.chord)
         return (self.insertion + share[:, None] * self.chord + aside[..., None] * sideways) * self.flip
 

@@ -44,7 +44,7 @@ class Obstacles:
         outer = located[:, 2] > surfaces.sample(surfaces.bone, located[:, :2]) - 1 * MM
         mouth = lattice.layout.mouth
         lips = np.flatnonzero(moving & outer & (mouth.distance(located[:, :2]) < 25 * MM))
-        in_seam = lips[(head.parts[lips] == Part.SKIN) & (mouth.distance(located[lips, :2]) < 3.5 * MM)]
+        in_seam = lips[(head.parts[lips] == Part.SKIN) & (mouth.distance(located[lips, :2]) < 5.5 * MM)]
         seam = Seam.of(head, in_seam, columns[in_seam] @ mouth.lowerness(lattice.uv))
         return cls(head, lattice, lids, lips, teeth, behind[:, lips].clip(0), seam)
 

@@ -31,7 +31,9 @@ def unborne_weight(face: "Face") -> np.ndarray:
     for name, listed in face.bundles.items():
         if name in facs.MUSCLES:
             middle = listed[0].insertion + listed[0].chord / 2
-            support = tone[facs.INDEX[name]] / (((lattice.uv - middle * listed[0].flip) ** 2).sum(axis=1) + _SUPPORT**2) ** 2
+            support = (
+                tone[facs.INDEX[name]] / (((lattice.uv - middle * listed[0].flip) ** 2).sum(axis=1) + _SUPPORT**2) ** 2
+            )
             borne, dropped = borne + support, dropped + support * (1 - face.strength[facs.INDEX[name]])
     share = _dependence(face.age) * (dropped / borne).repeat(SHEETS)
     return np.outer(share * face.tissue.mass.ravel(), _GRAVITY).astype(np.float32)

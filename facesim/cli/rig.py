@@ -40,5 +40,5 @@ def blendshapes(
     from facesim.files import check_output
 
     check_output(output, [face])
-    empty = arkit.blendshapes(output, load_face(face))
-    print(f"facesim: this face cannot make {', '.join(empty)}; those targets are empty", file=sys.stderr)
+    if empty := arkit.blendshapes(output, load_face(face)):
+        print(f"facesim: this face cannot make {', '.join(empty)}; those targets are empty", file=sys.stderr)

@@ -23,6 +23,7 @@ def muscles() -> None:
     for region, names in facs.REGIONS.items():
         print(f"  {region}", *(f"    {name + '_left':44}{name}_right" for name in names), sep="\n")
     print("  jaw", *(f"    {name}" for name in facs.JAW), sep="\n")
+    print("  air and tongue (played, not measured)", *(f"    {n:44}{unit}" for n, unit in facs.ORAL.items()), sep="\n")
     print("\nAction units (add an intensity from A to E, and _left or _right)")
     print(*(f"  {unit}  {look:22}{mix(levels)}" for unit, (look, levels) in facs.ACTION_UNITS.items()), sep="\n")
     print("\nExpressions")

@@ -8,7 +8,7 @@ from facesim.anatomy.face import Face, load_face
 from facesim.anatomy.head import Part
 from facesim.export.model import Model
 from facesim.files import PathLike, check_output, checked_suffix
-from facesim.formats.arkit import IMPOSSIBLE, SHAPES
+from facesim.formats.arkit import SHAPES
 from facesim.physics.motion import simulate
 from facesim.progress import progress
 from facesim.track import Track
@@ -36,7 +36,7 @@ def blendshapes(path: PathLike, face: Face | None = None) -> list[str]:
 def arkit_shapes(face: Face) -> Iterator[tuple[str, np.ndarray]]:
     """Each shape's name and the displacement of the head's vertices [m], (vertex, 3)."""
     head = face.head
-    activations = {name: shape.activations for name, shape in SHAPES.items()}
+    activations = {name: shape.controls for name, shape in SHAPES.items()}
     activations |= {name: activations[name] + activations[base] for name, base in _ON_TOP_OF.items()}
     yaw, pitch = np.transpose([shape.gaze for shape in SHAPES.values()])
     rows = np.array(list(activations.values()))
@@ -44,7 +44,7 @@ def arkit_shapes(face: Face) -> Iterator[tuple[str, np.ndarray]]:
 
     bases = {}
     for (name, shape), pose in zip(SHAPES.items(), simulate(track, face, static=True).poses(), strict=True):
-        displacement = (pose.vertices - head.vertices) * (name not in IMPOSSIBLE)
+        displacement = pose.vertices - head.vertices
         if shape.eye:
             displacement[head.parts != _EYES[shape.eye]] = 0
         if name in _ON_TOP_OF.values():

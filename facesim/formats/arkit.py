@@ -26,9 +26,9 @@ class Shape:
     """That eye's yaw and pitch [degrees]."""
 
     @property
-    def activations(self) -> np.ndarray:
-        """(actuator,)."""
-        return facs.activations_of(self.levels)
+    def controls(self) -> np.ndarray:
+        """(control,)."""
+        return facs.controls_of(self.levels)
 
 
 def _eye(side: str, outward: float) -> dict[str, Shape]:
@@ -74,14 +74,12 @@ SHAPES: dict[str, Shape] = {
     **_pair("browDown", "AU04"),
     "browInnerUp": Shape({"AU01": 1}),
     **_pair("browOuterUp", "AU02"),
-    "cheekPuff": Shape(),
+    "cheekPuff": Shape({"cheek_puff": 1}),
     **_pair("cheekSquint", "AU06"),
     **_pair("noseSneer", "AU09"),
-    "tongueOut": Shape(),
+    "tongueOut": Shape({"tongue_out": 1}),
 }
 """In the order of Live Link Face's columns."""
-IMPOSSIBLE = ("cheekPuff", "tongueOut")
-"""The model has no air pressure and no muscles in the tongue."""
 APPROXIMATE = ("mouthClose", "mouthShrugUpper")
 """Corrections to other shapes rather than movements of their own: read as the nearest muscles, and written as 0."""
 
@@ -92,21 +90,21 @@ _STAND_INS = {
     "orbicularis_oris_marginal": {"mouthPress": 0.7},
 }
 _COLUMN = {name: column for column, name in enumerate(SHAPES)}
-_ACTIVATIONS = np.array([shape.activations for shape in SHAPES.values()])  # (shape, actuator)
+_ACTIVATIONS = np.array([shape.controls for shape in SHAPES.values()])  # (shape, control)
 _GAZE = np.array([shape.gaze for shape in SHAPES.values()])  # (shape, 2)
 
 
 def from_weights(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Activations (row, actuator) and the mean gaze of both eyes [degrees] (row, 2), for weights (row, shape)."""
+    """Levels (row, control) and the mean gaze of both eyes [degrees] (row, 2), for weights (row, shape)."""
     return np.minimum(weights @ _ACTIVATIONS, 1), weights @ _GAZE / 2
 
 
 def to_weights(activations: np.ndarray, gaze: np.ndarray) -> np.ndarray:
-    """Weights (row, shape) for activations (row, actuator) and gaze yaw and pitch [degrees] (row, 2)."""
+    """Weights (row, shape) for activations (row, actuator or control) and the gaze [degrees] (row, 2)."""
     sideways = [_COLUMN["mouthLeft"], _COLUMN["mouthRight"]]
-    lopsided = np.maximum(activations - activations[:, facs.MIRRORED], 0)
+    lopsided = facs.as_controls(np.maximum(activations[:, : len(facs.MIRRORED)] - activations[:, facs.MIRRORED], 0))
     pulled = np.stack([(lopsided[:, r > 0] / r[r > 0]).min(axis=1) for r in _ACTIVATIONS[sideways]], axis=1).clip(0, 1)
-    remaining = activations - pulled @ _ACTIVATIONS[sideways]
+    remaining = facs.as_controls(activations) - pulled @ _ACTIVATIONS[sideways]
 
     weights = remaining @ _ACTIVATIONS.T / np.maximum((_ACTIVATIONS**2).sum(axis=1), 1) + gaze @ _GAZE.T / FULL_GAZE**2
     weights[:, sideways] = pulled

@@ -14,6 +14,10 @@ from facesim.track import CHECKSUM, checksum
 
 _SIDE_MARKS = {"left": ("left", "l", "lt"), "right": ("right", "r", "rt")}
 _ROUNDING = 0.01  # a difference that needs no edit to explain it
+# Release 0.1 estimated AU25 as this sum of muscles.
+_FIRST_AU25 = {"jaw_open": 3.0, "depressor_labii_inferioris": 1.3, "levator_labii_superioris": 1.1, "mentalis": -1.0}
+_FIRST_AU25 |= {f"orbicularis_oris_{part}": 0.5 for part in ("superficial_upper", "superficial_lower")}
+_FIRST_AU25 |= {"orbicularis_oris_peripheral": -1.0}
 
 
 def _bare(name: str) -> str:
@@ -26,7 +30,8 @@ def _spellings() -> dict[str, str]:
         stem, _, side = name.rpartition("_")
         for mark in _SIDE_MARKS.get(side, ()):
             sided |= {_bare(stem + mark): name, _bare(mark + stem): name}
-    return sided | {_bare(name): name for name in facs.RECIPES}
+    oral = {_bare(spelling): name for name, unit in facs.ORAL.items() for spelling in (name, unit)}
+    return sided | oral | {_bare(name): name for name in facs.RECIPES}
 
 
 _SPELLINGS = _spellings()
@@ -52,12 +57,22 @@ def _unknown_given(names: frozenset[str]) -> frozenset[str]:
         return name in facs.JAW or name.endswith(facs.SIDES) or not chief(name)[: len(facs.MUSCLES)].any()
 
     both, apart = np.zeros((2, len(facs.ACTUATORS)), bool)
-    for name in set(names) - {"AU25"}:  # lips part in too many ways to tell of any muscle
+    for name in set(names) - {"AU25", *facs.ORAL}:  # lips part in too many ways to tell of any muscle
         both |= chief(name)
         apart |= chief(name) & has_side(name)
     apart |= both & apart[facs.MIRRORED]
     reported = set(facs.ACTUATORS + facs.MUSCLE_PAIRS + facs.UNIT_COLUMNS) - set(names)
     return frozenset(name for name in reported if not (apart if has_side(name) else both)[chief(name)].all())
+
+
+def is_first_au25(level: np.ndarray, activations: np.ndarray) -> bool:
+    """Whether a file's AU25 (row,) is release 0.1's. Its muscles would now give another, so it is kept as it is."""
+    first = sum(share * facs.unit_level(name, activations) for name, share in _FIRST_AU25.items())
+    return bool(
+        np.nanmax(abs(level - np.clip(first, 0, 1)))
+        <= _ROUNDING
+        < np.nanmax(abs(level - facs.unit_level("AU25", activations)))
+    )
 
 
 def with_edits(table: Table, activations: np.ndarray, columns: Mapping[str, str], lost: np.ndarray) -> np.ndarray:

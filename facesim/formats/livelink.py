@@ -58,8 +58,8 @@ def read_livelink(header: Header) -> Track:
 
 
 def _written_by_facesim(table: Table) -> bool:
-    """The app spells this header its own way, and we write zeros in six columns that a real face always moves."""
-    unfilled = [table.numbers.get(name.lower(), 1) for name in (*arkit.APPROXIMATE, *arkit.IMPOSSIBLE, *_EYE_ROLLS)]
+    """The app spells this header its own way, and we write zeros in four columns that a real face always moves."""
+    unfilled = [table.numbers.get(name.lower(), 1) for name in (*arkit.APPROXIMATE, *_EYE_ROLLS)]
     return (
         table.header.spellings.get("blendshapecount") != "BlendShapeCount"
         and not np.nan_to_num(np.hstack(unfilled)).any()
@@ -88,7 +88,7 @@ def write_livelink(track: Track, path: PathLike) -> None:
         known = track.seen & np.isfinite(track[name]) if name in track else np.zeros(len(track), bool)
         return np.interp(track.time, track.time[known], track[name][known]) if known.any() else np.zeros(len(track))
 
-    groups = facs.ACTUATORS, POSE_COLUMNS[:3], POSE_COLUMNS[3:5]
+    groups = facs.CONTROLS, POSE_COLUMNS[:3], POSE_COLUMNS[3:5]
     values = values_of(*(np.stack([bridged(name) for name in names], axis=1) for names in groups))
     timecodes = np.array([_timecode(seconds) for seconds in track.time - min(track.time[0], 0)])
     columns = {"Timecode": ("%s", timecodes), "BlendshapeCount": ("%d", np.full(len(track), len(NAMES)))}
@@ -96,7 +96,7 @@ def write_livelink(track: Track, path: PathLike) -> None:
 
 
 def values_of(activations: np.ndarray, angles: np.ndarray, gaze: np.ndarray) -> np.ndarray:
-    """The NAMES (row, 61), for activations (row, actuator) and the head's angles and the gaze [degrees]."""
+    """The NAMES (row, 61), for activations (row, actuator or control) and the head's angles and the gaze [degrees]."""
     head = np.radians(angles) * [sign for _, sign in _HEAD.values()]
     eye = np.column_stack([-np.radians(gaze), np.zeros(len(gaze))])
     return np.hstack([arkit.to_weights(activations, gaze), head, eye, eye]) + 0.0  # no -0

@@ -14,7 +14,7 @@ from facesim import facs
 from facesim.errors import FacesimError, FacesimWarning, unknown_name
 from facesim.files import TRACK_SUFFIXES, PathLike, existing_file
 from facesim.formats import arkit, livelink, openface
-from facesim.formats.levels import level_named, unknown_given, with_edits
+from facesim.formats.levels import is_first_au25, level_named, unknown_given, with_edits
 from facesim.formats.rows import checked_levels, timed_track
 from facesim.formats.table import Header, Table, find_header, folded, is_dataframe, read_table
 from facesim.track import CHECKSUM, POSE_COLUMNS, Track
@@ -72,7 +72,7 @@ def _read_ours(header: Header, levels: dict[str, str]) -> Track:
     _check_spelling(header, extra, levels, full)
     added = [name for name in extra if re.fullmatch(r"[a-z]\w*", name, re.ASCII)]
     added = [name for name in added if name not in ("activations", "cls")]  # they would be taken for arguments
-    driving = [levels[name] for name in (facs.ACTUATORS if full else levels)]
+    driving = [column for name, column in levels.items() if name in facs.CONTROLS or not full]
     optional = [*added, CHECKSUM, *(column for column in levels.values() if column not in driving)]
     table = read_table(header, (clock, "frame", "face", *_MEASURES, *_UNIT_ERRORS, *driving), ["status"], optional)
 
@@ -89,13 +89,16 @@ def _read_ours(header: Header, levels: dict[str, str]) -> Track:
     else:
         lost = _lost_without_status(table, list(given.values()))
     checked = checked_levels(table, given.values(), lost)
-    activations, shown = facs.activations_of({name: checked[column] for name, column in given.items()}), set(given)
+    controls = facs.controls_of({name: checked[column] for name, column in given.items()})
+    activations, shown = controls[:, : len(facs.ACTUATORS)], set(given) - set(facs.ORAL)
     if shown == set(facs.ACTUATORS):
-        units = {name: column for name, column in levels.items() if name not in shown and column in table.numbers}
-        activations = with_edits(table, activations, units, lost)
+        units = {name: column for name, column in levels.items() if name not in given and column in table.numbers}
+        if units.get("AU25") in filled and is_first_au25(filled[units["AU25"]], activations):
+            others["AU25"] = filled[units.pop("AU25")]
+        activations[:] = with_edits(table, activations, units, lost)
         emptied = {name for name, column in units.items() if column not in filled}
         shown = set(facs.UNIT_COLUMNS) - emptied if emptied else shown
-    track = timed_track(table, clock, table.numbers[clock], lost, activations, others)
+    track = timed_track(table, clock, table.numbers[clock], lost, controls, others)
     return replace(track, unknown=unknown_given(shown))
 
 

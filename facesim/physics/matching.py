@@ -19,7 +19,8 @@ from facesim.progress import progress
 from facesim.track import Track
 
 _EFFORT = 0.02  # what a unit of activation costs, as a share of the shape's size; it stops muscles from cancelling
-_CORRECTIONS = 3
+_CORRECTIONS = 6
+_CAUTION = 0.1  # likewise, what a unit of change costs in the first step; the model is true only nearby
 _FARTHEST = 40 * MM
 
 
@@ -67,7 +68,7 @@ def _displacement(shape: PathLike | np.ndarray, face: Face) -> np.ndarray:
 
 
 class _Matcher:
-    """Gauss-Newton on the reduced model, whose error at the answer is measured by the full solver and taken out."""
+    """Levenberg-Marquardt on the reduced model, whose error at the answer is measured by the full solver and taken out."""
 
     def __init__(self, face: Face, seen: np.ndarray, weights: np.ndarray) -> None:
         self.seen, self.weights, self.simulator = seen, weights, Simulator(face)
@@ -78,20 +79,29 @@ class _Matcher:
     def solve(self, target: np.ndarray) -> tuple[np.ndarray, float]:
         wanted = (target * self.weights).ravel()
         size = max(float(wanted @ wanted), (0.01 * MM) ** 2)
-        activations, error = np.zeros(len(facs.ACTUATORS)), np.zeros_like(wanted)
-        best = activations, 1 - float(wanted @ wanted) / size
+        best, error, explained = np.zeros(len(facs.ACTUATORS)), np.zeros_like(wanted), 1 - float(wanted @ wanted) / size
+        caution = _CAUTION**2 * size
         for _ in range(_CORRECTIONS):
-            activations = self._descend(activations, self.basis @ (wanted - error), _EFFORT**2 * size)
-            moved = ((self.simulator.settle(activations).vertices[self.seen] - self.model.rest) * self.weights).ravel()
-            error = moved - self.model.terms(activations) @ self.basis
-            best = max(best, (activations, 1 - float(((moved - wanted) ** 2).sum()) / size), key=lambda found: found[1])
-        return best
+            tried = self._descend(best, self.basis @ (wanted - error), _EFFORT**2 * size, caution)
+            moved = ((self.simulator.settle(tried).vertices[self.seen] - self.model.rest) * self.weights).ravel()
+            if (share := 1 - float(((moved - wanted) ** 2).sum()) / size) > explained:
+                best, error, explained, caution = (
+                    tried,
+                    moved - self.model.terms(tried) @ self.basis,
+                    share,
+                    caution / 8,
+                )
+            else:
+                caution *= 12
+        return best, explained
 
-    def _descend(self, activations: np.ndarray, projected: np.ndarray, effort: float) -> np.ndarray:
-        for step in (1, 1, 0.7, 0.7, 0.5, 0.5):
+    def _descend(self, start: np.ndarray, projected: np.ndarray, effort: float, caution: float) -> np.ndarray:
+        activations = start
+        for step in (1, 1, 0.7, 0.5):
             slopes = self.model.term_slopes(activations).astype(float)
-            hessian = slopes @ self.gram @ slopes.T + effort * np.eye(len(slopes))
-            pull = slopes @ (projected - self.gram @ self.model.terms(activations)) - effort * activations
+            hessian = slopes @ self.gram @ slopes.T + (effort + caution) * np.eye(len(slopes))
+            pull = slopes @ (projected - self.gram @ self.model.terms(activations))
+            pull -= effort * activations + caution * (activations - start)
             root = np.linalg.cholesky(hessian / effort)
             wanted = root.T @ activations + np.linalg.solve(root, pull / effort)
             activations = activations + step * (lsq_linear(root.T, wanted, (0, 1), "bvls").x.clip(0, 1) - activations)

@@ -15,7 +15,9 @@ MOST_VERTICES = 80_000
 def model_key(face: Face) -> str:
     """Changes whenever the face's reduced model would."""
     head = (getattr(face.head, item.name) for item in fields(face.head) if item.name != "appearance")
-    return cache_key(__name__, *head, np.array([face.spacing, face.stiffness, face.age, face.identity, *face.strength], float))
+    return cache_key(
+        __name__, *head, np.array([face.spacing, face.stiffness, face.age, face.identity, *face.strength], float)
+    )
 
 
 def modelled_vertices(face: Face) -> np.ndarray:
