@@ -19,22 +19,21 @@ from teaching.poses import UNITS
 
 # The ICT-FaceKit shapes that show a unit, and how much of each at the unit's full strength.
 _SHAPES = {
-    "AU01": {"browInnerUp": 1.0},
-    "AU02": {"browOuterUp": 1.0},
+    "AU01": {"browInnerUp": 1.25},
+    "AU02": {"browOuterUp": 1.18},
     "AU04": {"browDown": 1.0},
     "AU05": {"eyeWide": 1.0},
-    "AU06": {"cheekRaiser": 1.0},
-    "AU07": {"eyeSquint": 1.0},
+    "AU06": {"cheekRaiser": 1.11},
+    "AU07": {"eyeSquint": 1.33},
     "AU09": {"noseSneer": 1.0},
-    "AU12": {"mouthSmile": 1.0},
+    "AU12": {"mouthSmile": 1.43},
     "AU14": {"mouthDimple": 1.0},
-    "AU15": {"mouthFrown": 1.0},
-    "AU16": {"mouthLowerDown": 1.0},
+    "AU15": {"mouthFrown": 1.1},
+    "AU16": {"mouthLowerDown": 1.3},
     "AU17": {"mouthShrugLower": 0.8, "mouthShrugUpper": 0.4},
     "AU18": {"mouthPucker": 1.0},
-    "AU24": {"mouthPress": 0.9},
     "AU26": {"jawOpen": 1.1},
-    "AU28": {"mouthRollLower": 0.8, "mouthRollUpper": 0.8},
+    "AU28": {"mouthRollLower": 0.9, "mouthRollUpper": 0.9},
     "AU45": {"eyeBlink": 1.0},
 }
 _RECIPES = np.array(

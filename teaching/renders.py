@@ -17,14 +17,15 @@ POSES = 20
 """In one sitting, of which the first is at rest."""
 _FOCUS = np.array([0, -0.025, 0])
 _LIDS_DOWN, _LIDS_UP = 0.021, 0.025  # how far the lids follow the gaze, in AU45 and AU05 for each degree
-_AU05, _AU10, _AU12, _AU16, _AU45 = (UNITS.index(name) for name in ("AU05", "AU10", "AU12", "AU16", "AU45"))
+_AU05, _AU12, _AU45 = (UNITS.index(name) for name in ("AU05", "AU12", "AU45"))
+_BARING = np.array([{"AU11": 0.5, "AU16": 0.35, "AU20": 0.3}.get(unit, 0) for unit in UNITS])  # in the usual open smile
 
 
 def render_person(number: int, photo: Path | None, shapes: Path) -> dict[str, np.ndarray]:
     """`images` (sitting, pose, row, column, 3), `units` (sitting, pose, unit, side) and the lips' `gap` [m]."""
     random = np.random.default_rng(number)
     if photo:
-        face = facesim.rig(photo)
+        face = replace(facesim.rig(photo), identity=number + 1)
     else:
         age = random.uniform(5, 16) if number % 3 == 0 else random.uniform(18, 85)
         face = facesim.load_face(age=age, sex=random.random(), skin_tone=random.random(), identity=number)
@@ -44,7 +45,7 @@ def _sitting(
     head = _with_random_skin(reshaped.head, flat, random)
     light = Light(*random.normal((0, 26), (28, 18)).clip(-70, 65), softness=random.uniform(0.2, 1))
     lips = model.head.nearest_skin(model.head.landmarks[[13, 14]] + [[0, 0.0015, 0], [0, -0.0015, 0]])
-    droop, teeth = max(random.normal(0, 0.15), 0), max(random.uniform(-0.4, 1.2), 0)
+    droop, teeth = max(random.normal(0, 0.15), 0), max(random.uniform(-0.6, 1.3), 0)
     distance, tilt = np.exp(random.uniform(np.log(0.3), np.log(1.2))), random.normal(0, (6, 7, 0))
     pictures = []
     with Scene(head, SIZE, oversampling=1.25, light=light) as scene:
@@ -71,10 +72,7 @@ def _as_shown(units: np.ndarray, gaze_pitch: float, droop: float, teeth: float) 
     lowered = min(droop + _LIDS_DOWN * max(-gaze_pitch, 0), 0.8)
     shown[_AU45] = lowered + (1 - lowered) * units[_AU45]
     shown[_AU05] = np.minimum(units[_AU05] + _LIDS_UP * max(gaze_pitch, 0), 1.6) * (1 - units[_AU45])
-    smile = teeth * np.maximum(units[_AU12] - 0.2, 0)
-    shown[_AU10] += 0.45 * smile
-    shown[_AU16] += 0.45 * smile
-    return shown
+    return shown + np.outer(_BARING, teeth * np.clip(3 * (units[_AU12] - 0.15), 0, 1.3))
 
 
 def _with_random_skin(head: Head, flat: float, random: np.random.Generator) -> Head:

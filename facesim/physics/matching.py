@@ -19,8 +19,8 @@ from facesim.progress import progress
 from facesim.track import Track
 
 _EFFORT = 0.02  # what a unit of activation costs, as a share of the shape's size; it stops muscles from cancelling
-_CORRECTIONS = 6
 _CAUTION = 0.1  # likewise, what a unit of change costs in the first step; the model is true only nearby
+_CORRECTIONS = 6
 _FARTHEST = 40 * MM
 
 
@@ -79,8 +79,8 @@ class _Matcher:
     def solve(self, target: np.ndarray) -> tuple[np.ndarray, float]:
         wanted = (target * self.weights).ravel()
         size = max(float(wanted @ wanted), (0.01 * MM) ** 2)
-        best, error, explained = np.zeros(len(facs.ACTUATORS)), np.zeros_like(wanted), 1 - float(wanted @ wanted) / size
-        caution = _CAUTION**2 * size
+        best, error = np.zeros(len(facs.ACTUATORS)), np.zeros_like(wanted)
+        explained, caution = 1 - float(wanted @ wanted) / size, _CAUTION**2 * size
         for _ in range(_CORRECTIONS):
             tried = self._descend(best, self.basis @ (wanted - error), _EFFORT**2 * size, caution)
             moved = ((self.simulator.settle(tried).vertices[self.seen] - self.model.rest) * self.weights).ravel()

@@ -23,7 +23,7 @@ _TOLERANCE = 0.02 * MM
 
 
 def sample_terms(face: Face, chosen: np.ndarray, device: str) -> Arrays:
-    """The terms' `factors`, their `basis` and the `droop` at the `moving` ones of the chosen vertices, and the `lag`."""
+    """The terms' `factors`, their `basis` and the `droop` at the `moving` chosen vertices, and the `lag`."""
     solver, count = batch_solver(face, _PAIRS_TRIED, device), len(facs.ACTUATORS)
     moving = np.flatnonzero((face.binding.weights.sum(axis=1) + face.binding.jaw_share)[chosen])
     binding = face.binding.only(chosen[moving])

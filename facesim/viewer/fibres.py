@@ -31,20 +31,20 @@ class Fibres:
         belly = 0.15 + 0.85 * np.sin(np.linspace(0, np.pi, paths.shape[1])).clip(0) ** 0.45
         spacing = np.concatenate([_spacing(fibres) for fibres in face.fibres.values()])
         half_widths = np.clip(0.58 * spacing, *_HALF_WIDTHS) * belly
-        self._belly, self._order = belly[:, None], self._stacked(paths, half_widths)
+        self._belly, self._order = belly[:, None], self._stacked(face)
         self.rest = paths
         """[m], (fibre, point, 3)."""
         aside = unit(np.cross(self.normals, np.gradient(paths, axis=1)))
         self._aside = aside * half_widths[..., None]
         self.corner_normals = _edges(self.normals, _TILT * aside)
 
-    def _stacked(self, paths: np.ndarray, half_widths: np.ndarray) -> np.ndarray:
-        """Small muscles lie on top of broad ones, and both of a pair lie alike: from 0 to 1, (fibre,)."""
-        lengths, pairs = np.linalg.norm(np.diff(paths, axis=1), axis=2).sum(axis=1), self.actuators // 2
-        rank = np.bincount(pairs, half_widths.mean(axis=1) * lengths).argsort().argsort()
+    def _stacked(self, face: Face) -> np.ndarray:
+        """From 0 for the deepest muscle to 1 for the most superficial, and both of a pair alike, (fibre,)."""
+        depths = np.array([face.bundles[name][0].numbers["depth"] for name in facs.MUSCLES[::2]])
+        rank = depths.argsort(kind="stable").argsort()
         _, firsts, muscles = np.unique(self.actuators, return_index=True, return_inverse=True)
-        within = np.arange(len(pairs)) - firsts[muscles]  # a muscle's own bundles cross too
-        return 1 - rank[pairs] / len(rank) + 0.02 * within
+        within = np.arange(len(self.actuators)) - firsts[muscles]  # a muscle's own bundles cross too
+        return 1 - rank[self.actuators // 2] / len(rank) + 0.002 * within
 
     def heights(self, activations: np.ndarray) -> np.ndarray:
         """The order in which fibres lie, in which a working muscle comes to the top, (fibre,)."""

@@ -146,7 +146,7 @@ def _gum(teeth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _tongue() -> Piece:
     """Its left half, lying within the lower teeth."""
-    along, around = np.meshgrid(np.linspace(0.01, 1, 11) ** 1.4, np.linspace(0, np.pi, 8), indexing="ij")
+    along, around = np.meshgrid(np.linspace(0.0005, 1, 11) ** 1.6, np.linspace(0, np.pi, 8), indexing="ij")
     girth = np.sin(np.pi * along**0.72 * 0.97) ** 0.55
     x = 20 * girth * np.sin(around) * (around < np.pi)
     y = -5.5 + 5 * np.sin(np.pi * along * 0.85) + girth * (6.5 * np.cos(around) - 1.2 * np.exp(-((around / 0.3) ** 2)))
