@@ -57,7 +57,7 @@ def animation(motion, tmp_path_factory):
 @pytest.fixture(scope="module")
 def shapes(face, tmp_path_factory):
     empty = facesim.blendshapes(path := tmp_path_factory.mktemp("glb") / "arkit.glb", face)
-    assert empty == ["cheekPuff", "tongueOut"]
+    assert empty == []
     return path
 
 

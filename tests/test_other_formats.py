@@ -101,11 +101,9 @@ def test_the_pose_read_from_openface_moves_as_its_own_3d_landmarks_do(data, name
     assert (np.corrcoef(found, angles).diagonal(3) > 0.8).all()
 
 
-def test_there_are_52_shapes_and_only_the_impossible_do_nothing():
+def test_there_are_52_shapes_and_each_does_something():
     assert len(arkit.SHAPES) == 52
-    assert (
-        tuple(n for n, shape in arkit.SHAPES.items() if not (shape.activations.any() or shape.eye)) == arkit.IMPOSSIBLE
-    )
+    assert all(shape.controls.any() or shape.eye for shape in arkit.SHAPES.values())
 
 
 @pytest.mark.parametrize(
@@ -178,7 +176,7 @@ def test_the_apps_mouth_left_is_the_subjects_right_but_ours_is_the_left(tmp_path
     table.to_csv(tmp_path / "saved again.csv", index=False)
     for name in ("ours.csv", "saved again.csv"):
         np.testing.assert_allclose(read_track(tmp_path / name).activations, track.activations, atol=1e-6)
-    table.assign(CheekPuff=0.02).to_csv(tmp_path / "take.csv", index=False, float_format="%.10f")
+    table.assign(LeftEyeRoll=0.02).to_csv(tmp_path / "take.csv", index=False, float_format="%.10f")
     np.testing.assert_allclose(read_track(tmp_path / "take.csv").activations[0], levels_of("mouth_right,jaw_right=0.5"))
 
 

@@ -19,7 +19,7 @@ def test_facs_text_has_intensities_and_sides():
     assert named("au12C_left + AU2_right") == {"zygomaticus_major_left": 0.6, "frontalis_lateral_right": 1}
     assert named("zygomaticus_major_left=0.8,jaw_open=0.2") == {"zygomaticus_major_left": 0.8, "jaw_open": 0.2}
     assert named("AU12+AU12_left=0.2") == {"zygomaticus_major_left": 0.2, "zygomaticus_major_right": 1}
-    assert named("smile=0.5")["zygomaticus_major_left"] == 0.5
+    assert named("smile=0.5")["zygomaticus_major_left"] == 0.5 * named("smile")["zygomaticus_major_left"]
     assert "jaw_open" not in named("smile,jaw_open=0")
 
 
@@ -64,7 +64,7 @@ def test_activation_lags_by_its_time_constant():
 
 
 def test_an_expression_rises_holds_and_relaxes():
-    level = as_track("smile", 100)["zygomaticus_major_left"]
+    level = as_track("AU12", 100)["zygomaticus_major_left"]
     rising = np.diff(level[(level > 0.05) & (level < 0.85) & (np.arange(len(level)) < level.argmax())])
     assert level[0] == 0 and level[-1] < 0.01 and level.max() > 0.99
     assert rising[-1] > 2 * rising[0]  # not a ramp

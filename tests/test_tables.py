@@ -6,6 +6,7 @@ import unicodedata
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -295,3 +296,16 @@ def test_labels_refuse_a_contradiction_and_need_subjects_unless_told(saved):
     with pytest.raises(FacesimError, match="no column 'subject'"):
         read_labels(path)
     assert len({row.subject for row in read_labels(path, need_subjects=False)}) == 2
+
+
+def test_air_and_tongue_are_read_from_a_track_and_saved_with_it(tmp_path):
+    (tmp_path / "a.csv").write_text("time,Cheek Puff,AU19\n0,0,0.5\n1,0.8,0\n")
+    read_track(tmp_path / "a.csv").save(tmp_path / "b.csv")
+    assert read_track(tmp_path / "b.csv").controls[:, -3:].tolist() == [[0, 0, 0.5], [0.8, 0, 0]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_track_of_the_first_release_keeps_its_own_au25(tmp_path):
+    [path] = (Path(__file__).parent / "fixtures").glob("*.csv")
+    read_track(path).save(tmp_path / "a.csv")
+    assert read_track(tmp_path / "a.csv")["AU25"] == pytest.approx(pd.read_csv(path).AU25.to_numpy(), nan_ok=True)

@@ -68,7 +68,7 @@ def _displacement(shape: PathLike | np.ndarray, face: Face) -> np.ndarray:
 
 
 class _Matcher:
-    """Levenberg-Marquardt on the reduced model, whose error at the answer is measured by the full solver and taken out."""
+    """Levenberg-Marquardt on the reduced model, whose error at each step the full solver measures and takes out."""
 
     def __init__(self, face: Face, seen: np.ndarray, weights: np.ndarray) -> None:
         self.seen, self.weights, self.simulator = seen, weights, Simulator(face)
