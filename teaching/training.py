@@ -1,5 +1,7 @@
 """Fitting the reader's three networks, and measuring their errors on people whom they have not seen."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import nn
@@ -14,8 +16,8 @@ _UPPER = np.isin(UNITS, ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09",
 # Each zone's network sees only that zone, so that it cannot guess a brow from a mouth. Heights [m].
 _ZONES = {"upper": (-0.052, 1, _UPPER), "lower": (-1, -0.018, ~_UPPER)}
 _CODE, _HIDDEN, _BATCH, _EPOCHS = 64, 128, 128, 12
-_NOISE = 2.4  # on every feature: renders are not people, so no fine detail of theirs may be relied on
-_UNEVEN = 0.3  # of that noise, between the sides
+_NOISE = 1.6  # on every feature: renders are not people, so no fine detail of theirs may be relied on
+_UNEVEN = 0.15  # of that noise, between the sides
 _FOLDS = 3
 
 
@@ -40,8 +42,8 @@ def train(examples: Examples) -> Arrays:
     unseen = np.empty((len(plain.person), len(CHANNELS)))
     for fold in range(_FOLDS):
         left_out = plain.person % _FOLDS == fold
-        arrays = scales | _zone_networks(plain.rows(~left_out), scales)
-        unseen[left_out] = levels_of(in_float32(arrays), plain.features[left_out].astype(np.float32))
+        arrays = _zone_networks(plain.rows(~left_out), scales)
+        unseen[left_out] = levels_of(in_float32(arrays), (plain.features[left_out] - scales["mean"]) / scales["spread"])
     scales["side_gain"] = _side_gains(plain, unseen)
     unseen = sides_apart(unseen, scales["side_gain"])
     everything, covers = np.arange(len(scales["mean"])), np.clip(2.5 * examples.hidden - 0.6, 0, 1)
@@ -66,7 +68,9 @@ def _zone_networks(examples: Examples, scales: Arrays) -> Arrays:
     return arrays
 
 
-def _fit(part: str, examples: Examples, scales: Arrays, inputs: np.ndarray, labels: np.ndarray, loss, code) -> Arrays:
+def _fit(
+    part: str, examples: Examples, scales: Arrays, inputs: np.ndarray, labels: np.ndarray, loss: Callable, code: int
+) -> Arrays:
     torch.manual_seed(0)
     mean, spread = (torch.from_numpy(scales[name][inputs]) for name in ("mean", "spread"))
     blocks = torch.from_numpy(examples.features).split(1000)

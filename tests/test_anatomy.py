@@ -183,7 +183,10 @@ def test_a_smile_rounds_the_cheek_and_lifts_the_lower_lid_even_with_the_eyes_shu
 
 
 def test_air_moves_the_cheeks_and_the_tongue_passes_the_lips(simulator):
-    assert landmark_motion(simulator, "cheek_puff", 427)[[0, 2]].sum() > 6 and landmark_motion(simulator, "AU35", 427)[0] < -3
+    assert (
+        landmark_motion(simulator, "cheek_puff", 427)[[0, 2]].sum() > 6
+        and landmark_motion(simulator, "AU35", 427)[0] < -3
+    )
     pose, parts = simulator.settle("tongue_out"), simulator.face.head.parts
     assert pose.vertices[parts == Part.LOWER_TEETH, 2].max() > simulator.face.head.landmarks[17, 2] + 10 * MM
     assert distance(simulator, "tongue_out", 13, 14) > 8

@@ -20,7 +20,6 @@ _STEADYING = values(1, 1, 0.01, 0.1)  # a precision around the prediction, so th
 _SETTLED = values(0.06, 0.02, 0.3, np.inf)  # a smaller step is not worth another linearisation
 _MOST_STEPS, _ROUNDS = 4, 5
 _UNFITTED = Misfit(0.0, 0.0, tuning.WORST_MISFIT / 2)
-_MOST_EVIDENCE = 6.0  # [nats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,9 @@ class Fusion:
     @property
     def measurement(self) -> Gaussian:
         """For the filter. A value that is hidden is only drawn slowly towards the population's."""
-        unseen = np.minimum(tuning.MOST_JITTER**2 * (np.maximum(self.visibility, 0.01) ** -8 - 1), tuning.HIDDEN_SD**2)
+        unseen = np.minimum(
+            tuning.MOST_JITTER**2 * (np.maximum(self.visibility, 0.01) ** -tuning.UNSEEN_POWER - 1), tuning.HIDDEN_SD**2
+        )
         return Gaussian(
             self.estimate.mean, self._jitter[:, None] * self.estimate.covariance * self._jitter + np.diag(unseen)
         )
@@ -101,17 +102,18 @@ class _UnitFit:
 
     def __init__(self, seen: Units, visibility: np.ndarray) -> None:
         self._seen = seen
-        self._trust = (abs(seen.weights) @ visibility / abs(seen.weights).sum(axis=1)) ** 8
+        weights = abs(seen.weights(np.zeros(ACTUATORS)))
+        self._trust = (weights @ visibility / weights.sum(axis=1)) ** tuning.UNSEEN_POWER
         self.activations = (self._trust * seen.levels) @ seen.muscles
         """Each actuator's unit's level, (actuator,)."""
         evidence = tuning.EVIDENCE * (self.activations - tuning.EVEN_READING * self._trust @ seen.muscles)
-        self.odds = np.exp(np.minimum(evidence, _MOST_EVIDENCE))
+        self.odds = np.exp(np.minimum(evidence, tuning.MOST_EVIDENCE))
 
     def information(self, activations: np.ndarray) -> Information:
-        seen = self._seen
-        level = np.maximum(seen.levels, seen.weights @ activations).clip(0)
+        seen, weights = self._seen, self._seen.weights(activations)
+        level = np.maximum(seen.levels, weights @ activations).clip(0)
         precision = self._trust / (seen.noise**2 + (seen.relative_error * level) ** 2)
-        return Information.of(of_activations(seen.weights), seen.levels, precision)
+        return Information.of(of_activations(weights), seen.levels, precision)
 
 
 @cache
@@ -133,12 +135,12 @@ def _error_of_points(points: PointFit, skin: Skin, misfit: Misfit, read: np.ndar
     Folds and shadows drag whole patches, or hold them back from a movement that was `read`; both show in the misfit.
     Real lids also follow the eyes, and real lips glisten, which only the reader tells from an action.
     """
-    badness = misfit.median / tuning.WORST_MISFIT
-    share = tuning.SHARED_ERROR + min(badness**tuning.MISFIT_POWER, tuning.SHARED_ERROR_ALONE if read is None else 1)
-    dragged = points.shared_error(skin, share, tuning.SHARED_SHIFT * badness**3 + 1e-6)
+    badness = (misfit.median / tuning.WORST_MISFIT) ** tuning.MISFIT_POWER
+    share = tuning.SHARED_ERROR + min(badness**2, tuning.SHARED_ERROR_ALONE if read is None else 1)
+    dragged = points.shared_error(skin, share, tuning.SHARED_SHIFT * badness + 1e-6)
     missed = 0 if read is None else np.maximum(read - skin.values[MUSCLES].clip(0), 0)
-    at_margins = 0 if read is None else _MARGINS * skin.values[MUSCLES] * min(tuning.MARGIN_ERROR * badness**4, 1)
-    return np.sqrt(dragged**2 + (min(tuning.MISSED_SHARE * badness**3, 1) * missed) ** 2 + at_margins**2)
+    at_margins = 0 if read is None else _MARGINS * skin.values[MUSCLES] * min(tuning.MARGIN_ERROR * badness, 1)
+    return np.sqrt(dragged**2 + (min(tuning.MISSED_SHARE * badness, 1) * missed) ** 2 + at_margins**2)
 
 
 def _with_error(points: Information, error: np.ndarray) -> tuple[Information, np.ndarray]:

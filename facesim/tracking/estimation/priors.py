@@ -9,7 +9,7 @@ from facesim.tracking.estimation import tuning
 from facesim.tracking.reader.network import weights
 
 _EVERYDAY = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU12", "AU15", "AU17", "AU18", "AU26", "AU45")
-_COMMON = ("AU07", "AU09", "AU10", "AU14", "AU16", "AU20", "AU22", "AU24")
+_COMMON = ("AU07", "AU09", "AU10", "AU11", "AU14", "AU16", "AU20", "AU22", "AU23", "AU24")
 _TEAMS = ("AU04", "AU20", "AU22", "AU28")
 """Action units whose muscles seldom act alone."""
 _MIDLINE = ("procerus", "mentalis", "incisivus_labii", "orbicularis_oris")

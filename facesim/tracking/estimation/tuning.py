@@ -25,7 +25,7 @@ SIDES_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.13, 0.08
 """Between the two sides of a muscle, those of one that meets in the middle, and the muscles of one action unit."""
 
 # Points: real skin does not move as the bundled head's does.
-MOTION_GAIN, MOTION_GAINS = 0.88, {"AU01": 0.8, "AU04": 0.8, "AU15": 0.8, "AU18": 0.52, "AU45": 0.52}
+MOTION_GAIN, MOTION_GAINS = 0.88, {"AU18": 0.7, "AU45": 0.52}
 """How far scanned faces' points are seen to move, beside the bundled head's: usually, and for these units."""
 STRENGTH_SD = 0.6
 """How much that varies from face to face, as a share of what it falls short of 1."""
@@ -35,8 +35,9 @@ POINT_ERROR, DEPTH_ERROR, POINT_ERROR_SHARE = 0.0003, 0.0015, 0.06
 """Of each point by itself: at rest [m], in depth [m], which shows as the head turns, and as a share of its motion."""
 OUTLIER = 6.5
 """The squared misfit, in variances, at which a point counts half."""
-SHARED_ERROR, WORST_MISFIT, MISFIT_POWER = 0.01, 0.0011, 8
-"""What neighbouring points share, as a part of their motion: the least; all of it at this misfit [m]; by this power."""
+SHARED_ERROR, WORST_MISFIT, MISFIT_POWER = 0.01, 0.0011, 3.7
+"""What neighbouring points share, as a part of their motion: the least, and all of it at this misfit [m].
+This and the next errors grow by this power of the misfit."""
 SHARED_ERROR_ALONE = 0.1
 """The most, if nothing but points is measured: more would only leave the answer to the prior."""
 SHARED_SHIFT = 0.0005
@@ -55,6 +56,12 @@ READING_NOISE, READING_ERROR = 1.5, 0.7
 """Times its measured error at rest, and times its error in proportion to the level."""
 EVIDENCE, EVEN_READING = 15.0, 0.08
 """The log odds that a unit is at work grow by this for each unit of its reading beyond the second number."""
+MOST_EVIDENCE = 6.0
+"""The most by which they grow."""
+SURELY_HIDDEN = 3.0
+"""The log odds at which an area is taken as covered. Far fewer real faces are than those that it was taught."""
+UNSEEN_POWER = 8
+"""A reading is trusted by this power of the share of its muscles' motion that is in view."""
 
 # The resting face.
 HELD_ODDS, HELD_ON_ONE_SIDE = 0.3, 0.1

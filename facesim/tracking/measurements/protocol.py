@@ -71,8 +71,8 @@ class Gaze:
 class Units:
     """Action units as they look. Their error is small at rest and grows with their level."""
 
-    weights: np.ndarray
-    """What each actuator adds to each, (unit, actuator)."""
+    weights: Callable[[np.ndarray], np.ndarray]
+    """What each actuator adds to each (unit, actuator), near some activations (actuator,)."""
     muscles: np.ndarray
     """Which actuators each stands for, (unit, actuator)."""
     levels: np.ndarray

@@ -8,6 +8,7 @@ import numpy as np
 
 from facesim import facs
 from facesim.archive import Arrays, load_arrays
+from facesim.tracking.estimation import tuning
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 UNITS = (*facs.SIDED_UNITS, *facs.UNSIDED_UNITS)
@@ -16,7 +17,7 @@ CHANNELS = (*(f"{unit}_{side}" for side in facs.SIDES for unit in facs.SIDED_UNI
 MUSCLES_OF_CHANNELS = np.array([(facs.RECIPES[name] > 0) * (name != "AU25") for name in CHANNELS])
 """(channel, actuator). Parted lips have no muscles of their own."""
 _WEIGHTS = np.array([facs.unit_weights(name) for name in CHANNELS])
-_SURELY_HIDDEN = 3.0  # log odds; far fewer real faces are covered than those that it was taught
+_GAP, _APART = CHANNELS.index("AU25"), 5  # the lips are surely apart at a fifth of its full strength
 PARTS = ("upper", "lower", "hidden")
 """Three networks: for the units of the upper face, for those of the lower, and for what is hidden."""
 
@@ -41,22 +42,26 @@ def in_float32(arrays: Arrays) -> Arrays:
 
 def read(features: np.ndarray) -> Reading:
     """Of one face's features (side, feature)."""
-    return Reading(
-        sides_apart(levels_of(weights(), features), weights()["side_gain"]),
-        _run(weights(), "hidden", features) > _SURELY_HIDDEN,
-    )
+    arrays = weights()
+    scaled = (features - arrays["mean"]) / arrays["spread"]
+    hidden = _run(arrays, "hidden", scaled) > tuning.SURELY_HIDDEN
+    return Reading(sides_apart(levels_of(arrays, scaled), arrays["side_gain"]), hidden)
 
 
-def channel_weights(levels: np.ndarray) -> np.ndarray:
-    """What each actuator adds to each channel (channel, actuator), near some levels (channel,).
+def channel_weights(levels: np.ndarray, activations: np.ndarray | None = None) -> np.ndarray:
+    """What each actuator adds to each channel (channel, actuator), near some levels (channel,) and activations.
 
-    The muscles that close the lips take from AU25 only while the lips are apart.
+    The muscles that close the lips take from AU25 only until the lips touch.
     """
-    return np.where(_WEIGHTS > 0, _WEIGHTS, _WEIGHTS * np.clip(5 * levels[CHANNELS.index("AU25")], 0, 1))
+    apart = _APART * levels[_GAP]
+    if activations is not None:
+        parting, closing = (np.maximum(sign * _WEIGHTS[_GAP], 0) @ activations.clip(0) for sign in (1, -1))
+        apart = max(apart, parting / (closing + 1 / _APART))
+    return np.where(_WEIGHTS > 0, _WEIGHTS, _WEIGHTS * np.clip(apart, 0, 1))
 
 
 def levels_of(arrays: Arrays, features: np.ndarray) -> np.ndarray:
-    """(..., channel), for features (..., side, feature)."""
+    """(..., channel), for features (..., side, feature) less their `mean`, over their `spread`."""
     units = np.empty((*features.shape[:-1], len(UNITS)))
     for part in PARTS[:2]:
         units[..., arrays[f"{part}.outputs"]] = _run(arrays, part, features)
@@ -82,6 +87,6 @@ def _run(arrays: Arrays, part: str, features: np.ndarray) -> np.ndarray:
     def layer(name: str, inputs: np.ndarray) -> np.ndarray:
         return inputs @ arrays[f"{part}.{name}.weight"].T + arrays[f"{part}.{name}.bias"]
 
-    code = layer("encoder", ((features - arrays["mean"]) / arrays["spread"])[..., arrays[f"{part}.inputs"]])
+    code = layer("encoder", features.take(arrays[f"{part}.inputs"], axis=-1))
     both = np.concatenate([code, code[..., ::-1, :]], axis=-1)
     return layer("output", np.maximum(layer("hidden", both), 0)) + layer("direct", both)
