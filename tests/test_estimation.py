@@ -40,7 +40,6 @@ def track(smile):
     return fit(smile, neutral=smile[:1])
 
 
-@pytest.mark.xfail(strict=True, reason="the reader reads deeper smile folds too strongly until it is taught on them")
 def test_dynamics_lower_the_error_under_noise_and_brief_covers(smile):
     random = np.random.default_rng(0)
     spoilt = [np.clip(frame + random.normal(0, 8, (320, 320, 1)), 0, 255).astype("u1") for frame in smile]
@@ -54,7 +53,6 @@ def test_dynamics_lower_the_error_under_noise_and_brief_covers(smile):
     assert usual["status"][25] == "partial" and usual["AU12_sd"][25] > 1.2 * usual["AU12_sd"][28]
 
 
-@pytest.mark.xfail(strict=True, reason="the reader reads deeper smile folds too strongly until it is taught on them")
 def test_error_bars_are_narrow_and_cover_the_truth(track):
     assert track["AU12_sd"].max() < 0.1
     assert (abs(track["AU12"] - RISE_AND_FALL) <= 2 * track["AU12_sd"]).mean() >= 0.9

@@ -44,7 +44,7 @@ def test_it_says_what_is_covered():
 def test_examples_carry_their_labels():
     units = np.zeros((1, 2, len(poses.UNITS), 2))
     units[0, 1, poses.UNITS.index("AU12")] = 0.8, 0.7
-    renders = {"images": np.array([smile_frames()[::7]]), "units": units, "gap": np.array([[0, 0.006]])}
+    renders = {"images": np.array([smile_frames()[::7]]), "units": units, "gap": np.array([[0, 0.004]])}
     found = examples.of_renders(0, renders)
     last = {unit: tuple(levels) for unit, levels in zip(network.UNITS, found.units[-1].T, strict=True) if levels.any()}
     assert last == {"AU12": (0.8, 0.7), "AU25": (0.5, 0.5)} and not found.units[0].any()

@@ -69,7 +69,6 @@ def test_bundle_adjustment_finds_depth_and_focal_length():
     assert views[0].camera.focal == pytest.approx(CAMERA.focal, rel=0.05)
 
 
-@pytest.mark.xfail(strict=True, reason="the reader reads deeper smile folds too strongly until it is taught on them")
 def test_a_drawn_smile_is_recovered(track):
     assert set(track["status"]) == {"tracked"} and track.time == pytest.approx(np.arange(8) / FPS)
     for side in facs.SIDES:

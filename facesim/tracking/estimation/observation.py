@@ -57,10 +57,8 @@ class Fusion:
     def lasting_error(self) -> np.ndarray:
         """The covariance (actuator, actuator) of the model's error. Change cannot reveal it, so it is carried along."""
         kept, covariance = np.sqrt(1 - self._jitter[MUSCLES] ** 2), self.estimate.covariance[MUSCLES, MUSCLES]
-        personal = (
-            _faintest() ** 2
-            + (tuning.STRENGTH_SD * (1 - priors.motion_gains()) * self.estimate.mean[MUSCLES].clip(0, 1)) ** 2
-        )
+        strength = np.hypot(tuning.STRENGTH_SD, tuning.SHORTFALL_SD * (1 - priors.motion_gains()).clip(0))
+        personal = _faintest() ** 2 + (strength * self.estimate.mean[MUSCLES].clip(0, 1)) ** 2
         unseen = (tuning.EXCITATION_SD * (1 - self.visibility[MUSCLES])) ** 2
         return kept[:, None] * covariance * kept + np.diag(personal + unseen)
 

@@ -25,10 +25,10 @@ SIDES_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.13, 0.08
 """Between the two sides of a muscle, those of one that meets in the middle, and the muscles of one action unit."""
 
 # Points: real skin does not move as the bundled head's does.
-MOTION_GAIN, MOTION_GAINS = 0.88, {"AU18": 0.7, "AU45": 0.52}
+MOTION_GAIN, MOTION_GAINS = 0.88, {"AU12": 1.03, "AU18": 0.68, "AU45": 0.58}
 """How far scanned faces' points are seen to move, beside the bundled head's: usually, and for these units."""
-STRENGTH_SD = 0.6
-"""How much that varies from face to face, as a share of what it falls short of 1."""
+STRENGTH_SD, SHORTFALL_SD = 0.07, 0.6
+"""How much that varies from face to face: always, and as a share of what it falls short of 1."""
 FAINTEST_MOTION = 0.0004
 """[m]. A smaller one passes for the resting tone."""
 POINT_ERROR, DEPTH_ERROR, POINT_ERROR_SHARE = 0.0003, 0.0015, 0.06
@@ -50,11 +50,11 @@ SKIN_LANDMARK_WEIGHT = 0.15
 """Of the landmarks on bare skin, beside those on the lids and inner lips. They follow it poorly."""
 
 # The reader. These scale what was measured when it was taught.
-GAIN_POWER = 0.3
+GAIN_POWER = 0.45
 """Its gain is this power of its slope on renders, since real faces show more than renders do."""
 READING_NOISE, READING_ERROR = 1.5, 0.7
 """Times its measured error at rest, and times its error in proportion to the level."""
-EVIDENCE, EVEN_READING = 15.0, 0.08
+EVIDENCE, EVEN_READING = 20.0, 0.08
 """The log odds that a unit is at work grow by this for each unit of its reading beyond the second number."""
 MOST_EVIDENCE = 6.0
 """The most by which they grow."""
@@ -76,7 +76,7 @@ HELD_IF_RESTLESS, ALIKE = 15.0, 0.0008
 """Times that slope, they are this much higher where a zone may never rest: few moments lie within this [m]."""
 POPULATION_SPREAD, POPULATION_FLOOR = 1.15, 0.06
 """How much more the readings of resting faces vary than the studio photos' did, and the least that any varies."""
-RESTFUL_SPREAD, MODE_POWER = 0.14, 6
+RESTFUL_SPREAD, MODE_POWER = 0.11, 6
 """A moment with this much more effort counts e times less as rest; and by this power of how many are like it."""
 TURNED_COST, HIDDEN_COST, OTHER_ZONES = 1.5, 3.0, 0.3
 """What is added to its effort by a turned head (times 1 - cosine), a covered area, and the other zones' efforts."""
