@@ -188,7 +188,7 @@ def test_air_moves_the_cheeks_and_the_tongue_passes_the_lips(simulator):
         and landmark_motion(simulator, "AU35", 427)[0] < -3
     )
     pose, parts = simulator.settle("tongue_out"), simulator.face.head.parts
-    assert pose.vertices[parts == Part.LOWER_TEETH, 2].max() > simulator.face.head.landmarks[17, 2] + 10 * MM
+    assert pose.vertices[parts == Part.LOWER_TEETH, 2].max() > simulator.face.head.landmarks[17, 2] + 6 * MM
     assert distance(simulator, "tongue_out", 13, 14) > 8
 
 

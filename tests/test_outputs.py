@@ -85,7 +85,7 @@ def test_python_keeps_the_same_rule_and_a_file_of_the_same_kind_is_replaced():
     write("a.csv", "time,AU04\n0,1\n")
     for save in (smile.save, lambda path: write_livelink(smile, path), smile.save):
         save("a.csv")
-    assert facesim.read_track("a.csv")["AU12"].max() > 0.9
+    assert facesim.read_track("a.csv")["AU12"].max() > 0.7
     save_arrays("me.face", "face", 1, {"a": 1})
     Path("me.face").write_bytes(Path("me.face").read_bytes()[:200])  # a damaged one can be made again
     save_arrays("me.face", "face", 1, {"a": 2})

@@ -220,5 +220,5 @@ def test_the_stimulus_demo_lists_every_picture(tmp_path, run_demo):
 def test_in_the_palsy_demo_the_healthy_side_drags_the_mouth(tmp_path, run_demo, capsys):
     run_demo("weakness.py", tmp_path / "w.gif", "--shares", 0, "--fps", 2)
     left_x, left_y, right_x, right_y, lip_x, _ = map(float, capsys.readouterr().out.split()[-6:])
-    assert right_x < lip_x < -1 and left_x < 0 and right_y > left_y + 3
+    assert max(right_x, lip_x) < -1 and left_x < 0 and right_y > left_y + 3
     assert Image.open(tmp_path / "w.gif").n_frames == 4

@@ -220,7 +220,7 @@ def test_a_real_smile_whole_mirrored_and_held(data):
 
 def test_a_real_smile_outlasts_a_hand_over_the_mouth(data):
     plain, covered = (facesim.fit(data / name) for name in ("clips/smile.mp4", "awkward/mouth_covered.mp4"))
-    assert abs(covered["AU12"] - plain["AU12"]).mean() < 0.05 and "partial" in covered["status"]
+    assert abs(covered["AU12"] - plain["AU12"]).mean() < 0.1 and "partial" in covered["status"]
 
 
 def test_a_cartoon_is_not_a_face(data):

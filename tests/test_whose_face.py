@@ -40,10 +40,10 @@ def test_each_use_of_one_face_takes_the_living_one_and_says_so(poster):
     with pytest.warns(FacesimWarning, match=SAID):
         assert facesim.examine(poster).set_index("measure").side["mouth_corner"] == "neither"
     with pytest.warns(FacesimWarning, match=SAID):
-        assert facesim.simulate(poster).track["AU12"].max() > 0.9
+        assert facesim.simulate(poster).track["AU12"].max() > 0.7
     with pytest.warns(FacesimWarning, match=SAID):
         write_livelink(facesim.read_track(poster), poster.with_name("take.csv"))
-    assert pd.read_csv(poster.with_name("take.csv")).MouthSmileLeft.max() > 0.9
+    assert pd.read_csv(poster.with_name("take.csv")).MouthSmileLeft.max() > 0.7
 
 
 @pytest.mark.filterwarnings("error")

@@ -119,9 +119,9 @@ class Solver:
         transforms = zip(*map(self.face.lattice.skeleton.transforms, effort), strict=True)
         rotation, translation = (np.array(part, np.float32) for part in transforms)
         shares = np.stack([effort, effort.clip(0) * effort[:, [facs.INDEX["jaw_open"]]]], axis=1)
-        used = (shares.any(axis=0) & self._acting).nonzero()
-        hold = (self._tether + shares[:, *used].clip(0) @ self._tension[used]).reshape(self.batch, -1, SHEETS, 1)
-        forces = np.tensordot(shares[:, *used], self.muscle_forces[used], 1).reshape(self.batch, -1, SHEETS, 3)
+        used = np.logical_and(shares.any(axis=0), self._acting)
+        hold = (self._tether + shares[:, used].clip(0) @ self._tension[used]).reshape(self.batch, -1, SHEETS, 1)
+        forces = np.tensordot(shares[:, used], self.muscle_forces[used], 1).reshape(self.batch, -1, SHEETS, 3)
         # The anchors and the muscles' forces both turn with the skeleton.
         pull = (forces + hold * self._rest) @ rotation.swapaxes(2, 3) + hold * (translation[:, :, None] - self._rest)
         nodal = np.concatenate([pull + self._weight, hold], axis=3).reshape(self.batch, -1, 4)

@@ -61,7 +61,7 @@ def calibrate(
         return person
     seen = np.array([fit.seen_shape(person) for fit in fits])
     distances = _distances(seen)
-    shares = at_mode(restfulness(readings, turns, motion_efforts(seen)), distances)
+    shares = at_mode(restfulness(readings, turns, motion_efforts(seen, shares)), distances)
     if not known:
         resting = estimate_rest(readings, shares, duration, at_rest, restlessness(distances))
         person = replace(person, rest=_blend_shapes(seen, shares).astype("f4"), resting=resting).without(resting.held)

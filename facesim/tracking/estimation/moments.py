@@ -30,17 +30,21 @@ _USUAL = ("AU01", "AU02", "AU04", "AU09", "AU12", "AU15", "AU20", "AU26")
 def _efforts(readings: list[Reading]) -> np.ndarray:
     """The size of each zone's readings beyond the person's low ones and the population's, (zone, moment)."""
     levels = np.array([reading.levels for reading in readings])
-    low = np.maximum(np.percentile(levels, 25, axis=0), weights()["resting_mean"])
+    low = np.maximum(np.percentile(levels, tuning.LOW_PERCENTILE, axis=0), weights()["resting_mean"])
     return np.sqrt(_IN_ZONE @ ((levels - low).clip(0) ** 2 * _SIDE_SHARE).T)
 
 
-def motion_efforts(shapes: np.ndarray) -> np.ndarray:
-    """Likewise, by how far shapes [m] (moment, point, 3) lie along the usual movements. It sees slighter ones."""
+def motion_efforts(shapes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Likewise, by how far shapes [m] (moment, point, 3) lie along the usual movements. It sees slighter ones.
+
+    Motion has no zero of its own, so that is taken among the moments that look restful, by `shares` (zone, moment).
+    """
     nodes = NODES.start + np.flatnonzero(template().usable)
     recipes = np.array([facs.RECIPES[unit] for unit in _USUAL])
     motions = np.tensordot(recipes, template_model().basis[:ACTUATORS, nodes, :2], 1).reshape(len(_USUAL), -1)
     levels = np.linalg.lstsq(motions.T, shapes[:, nodes, :2].reshape(len(shapes), -1).T)[0]
-    beyond = (levels - np.percentile(levels, 25, axis=1, keepdims=True)).clip(0)
+    low = np.percentile(levels, 35, axis=1, keepdims=True, weights=shares[zones_of(_USUAL)], method="inverted_cdf")
+    beyond = (levels - low).clip(0)
     return np.sqrt((np.arange(len(ZONES))[:, None] == zones_of(_USUAL)) @ beyond**2)
 
 

@@ -80,3 +80,5 @@ RESTFUL_SPREAD, MODE_POWER = 0.11, 6
 """A moment with this much more effort counts e times less as rest; and by this power of how many are like it."""
 TURNED_COST, HIDDEN_COST, OTHER_ZONES = 1.5, 3.0, 0.3
 """What is added to its effort by a turned head (times 1 - cosine), a covered area, and the other zones' efforts."""
+LOW_PERCENTILE = 8
+"""Of a person's readings. Effort counts from there, or from the population's mean if that is higher."""
