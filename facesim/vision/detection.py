@@ -83,11 +83,10 @@ def _confirm(frame: Frame, candidate: Box, least_presence: float) -> np.ndarray 
                 best_score, best = score, box
         if best_score > 0.9:
             break
-    landmarks = None if best is None else landmarks_in(frame, best, _HOPELESS)
-    if landmarks is None or not (mesh := mesh_in(frame, Box.around(landmarks))):
-        return None
-    excused = mesh.turned * np.interp(best_score - _UPRIGHT, _CONVINCED, (0, 1))
-    return mesh.landmarks if mesh.presence >= (1 - excused) * least_presence else None
+    convinced = float(np.interp(best_score - _UPRIGHT, _CONVINCED, (0, 1)))
+    landmarks = None if best is None else landmarks_in(frame, best, convinced * _HOPELESS)
+    mesh = None if landmarks is None else mesh_in(frame, Box.around(landmarks), (1 - convinced) * least_presence)
+    return mesh.landmarks if mesh and mesh.presence >= (1 - convinced * mesh.turned) * least_presence else None
 
 
 def _detect(frame: Frame, view: Box, detector: _Detector) -> list[tuple[float, Box]]:
