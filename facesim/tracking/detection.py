@@ -17,7 +17,7 @@ from facesim.vision.landmarks import Box
 from facesim.vision.tiles import Tile
 
 _CUT = 0.72  # the correlation of one face's descriptors in two neighbouring keyframes is higher
-_NO_CUT, _OTHER_COLOURS = 0.82, 22  # two people's is lower, and their colours are further apart
+_NO_CUT, _OTHER_COLOURS = 0.85, 22  # two people's is lower in both halves, and their colours are further apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Detection:
     def is_cut_from(self, earlier: "Detection") -> bool:
         """Whether the face has changed all at once, as at a cut to someone else. A cover does not count."""
         halves = np.einsum("hrc,hrc->h", self.descriptor, earlier.descriptor)
-        if halves.mean() > _NO_CUT or self.reading.hidden.any() or earlier.reading.hidden.any():
+        if halves.max() > _NO_CUT or self.reading.hidden.any() or earlier.reading.hidden.any():
             return False
         return bool(halves.max() < _CUT or colour_distance([self.looks], [earlier.looks]).item() > _OTHER_COLOURS)
 

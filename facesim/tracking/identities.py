@@ -38,6 +38,7 @@ class Trail:
     """Where their nose pointed, (3,)."""
     whole: bool
     """False if they were leaving the picture, where others may enter it."""
+    covered: bool
     since: float
     """The first frame without them [s]."""
     cut: bool = False
@@ -103,6 +104,8 @@ class Identity:
             return 0
         turn = np.degrees(np.arccos(min(trail.facing @ detection.alignment.rotation[:, 2], 1)))
         allowed = float(max(np.interp(unseen, _UNSEEN, _ALLOWED_IN_TIME), np.interp(turn, _TURN, (_LITTLE, _SOME))))
+        if not trail.cut and (trail.covered or detection.reading.hidden.any()):
+            allowed = max(allowed, _MUCH)
         allowed = min(allowed, _SOME if apart > 0.6 else np.inf if trail.whole else _MUCH)
         return 1 / (1 + apart) if self._colour_distance(detection) < allowed else 0
 
@@ -115,7 +118,7 @@ class Identity:
             self.tile, self.tiled_at = tile_around(detection.frame, box), box
 
     def vanish(self, last: Detection, time: float) -> None:
-        self.trail = Trail(last.looks, last.alignment.rotation[:, 2], last.whole, time)
+        self.trail = Trail(last.looks, last.alignment.rotation[:, 2], last.whole, bool(last.reading.hidden.any()), time)
 
     def _colour_distance(self, detection: Detection) -> float:
         looks = [*self.looks, self.trail.looks] if self.trail else self.looks

@@ -202,7 +202,8 @@ def _decode(
             on_packet(packet)
             yield from frames_of(packet)
     except av.FFmpegError as error:
-        faults.append(error)
+        if not isinstance(error, av.ExitError):  # which is how a stream that falls silent ends
+            faults.append(error)
         yield from frames_of(None)
 
 
