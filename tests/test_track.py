@@ -58,7 +58,16 @@ def test_a_plot_shows_the_most_active_muscles_or_those_named():
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("", ""), ("\n", "\r\n"), (",0.0000,", ",n/a,"), (",0.0000,", ",inf,"), (",0.0000,", ",,,"), ("\n3.0", "\n\n3.0")],
+    [
+        ("", ""),
+        ("\n", "\r\n"),
+        (",0.0000,", ",n/a,"),
+        (",0.0000,", ",inf,"),
+        (",0.0000,", ",,,"),
+        ("\n3.0", "\n\n3.0"),
+        (",0.0000,0.0000,", ",,,"),
+        (",0.0000,", ",1_0,"),
+    ],
 )
 def test_a_large_file_read_in_bulk_gives_what_reading_each_cell_does(tmp_path, monkeypatch, old, new):
     SMILE.save(path := tmp_path / "a.csv")

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -34,7 +35,7 @@ _SEPARATORS = ",;\t "
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SAMPLE_BYTES = 8 << 20
 _BLOCK_CELLS = 50_000
-_BULK_BYTES = range(200_000, 64 << 20)  # below, importing pandas takes longer; above, reading in blocks saves memory
+_BULK_BYTES = range(20_000, 64 << 20)  # above, reading in blocks saves memory
 
 
 def folded(name: str) -> str:
@@ -107,8 +108,10 @@ def find_header(source: "PathLike | pandas.DataFrame", known: Callable[[str], ob
     path = existing_file(source)
     _check_size(path)
     with path.open("rb") as raw:
-        found = chardet.detect(raw.read(_SAMPLE_BYTES), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
-    encoding = found["encoding"] or "utf-8"
+        sample = raw.read(_SAMPLE_BYTES)
+    plain = sample.isascii() and b"\0" not in sample  # a tenth of the time that a track takes to read
+    encoding = not plain and chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    encoding = encoding or "utf-8"
     with _opened(path, encoding) as file:
         texts = list(islice(file, MAX_TITLE_LINES + 2))
         candidates = [
@@ -169,14 +172,14 @@ def read_table(
     header: Header, numbers: Collection[str] = (), texts: Collection[str] = (), if_numbers: Collection[str] = ()
 ) -> Table:
     """Those of the named columns that the file has. One in `if_numbers` is left out if it holds anything else."""
+    counts = Counter(header.names)
     for name in (*numbers, *texts):
-        if header.names.count(name) > 1:
+        if counts[name] > 1:
             raise FacesimError(f"{header.path}: the column {header.spellings[name]!r} appears twice; remove one")
     if header.frame is not None:
         return _table_of(header, header.frame, numbers, texts, if_numbers)
-    if (frame := _read_in_bulk(header, texts)) is not None:
-        with suppress(FacesimError):  # reading cell by cell may make sense of it
-            return _table_of(header, frame, numbers, texts, if_numbers, parsed=True)
+    if table := _read_in_bulk(header, [name for name in (*numbers, *if_numbers) if counts[name] == 1], texts):
+        return table
     parser = _NumberParser(header)
     blocks: dict[str, list[np.ndarray]] = {n: [] for n in (*numbers, *if_numbers) if header.names.count(n) == 1}
     words: dict[str, list[str]] = {name: [] for name in texts if name in header.names}
@@ -200,54 +203,50 @@ def read_table(
     return Table(header, np.concatenate(all_lines), {n: np.concatenate(blocks.pop(n)) for n in list(blocks)}, words)
 
 
-def _read_in_bulk(header: Header, texts: Collection[str]) -> "pandas.DataFrame | None":
-    """The rows of a large table as a program writes it: with commas, no quotes, and a full row on each line."""
-    if (header.separator, header.encoding) != (",", "utf-8") or header.path.stat().st_size not in _BULK_BYTES:
+def _read_in_bulk(header: Header, numbers: Collection[str], texts: Collection[str]) -> Table | None:
+    """A large table as a program writes it: with commas, no quotes, and a full row on each line. None for any other."""
+    plain = (header.separator, header.encoding, header.line) == (",", "utf-8", 1)
+    if not plain or header.path.stat().st_size not in _BULK_BYTES or {*numbers} & {*texts}:
         return None
-    import pandas
-
-    content, width = header.path.read_bytes(), len(header.names)
-    if header.line > 1 or b'"' in content or b"\0" in content:
+    content, places = header.path.read_bytes(), {name: place for place, name in enumerate(header.names)}
+    kinds = dict.fromkeys(numbers, "f8") | {name: "O" for name in texts if name in places}
+    commas, lines = np.frombuffer(content, np.uint8) == ord(","), io.BytesIO(content).readlines()[1:]
+    unusual = b'"' in content or any(line.startswith(b",") for line in lines)
+    if unusual or np.count_nonzero(commas) != (len(lines) + 1) * (len(header.names) - 1):
         return None
-    kinds = {position: str for position, name in enumerate(header.names) if name in texts}
-    options = {"header": None, "skiprows": 1, "skip_blank_lines": False, "keep_default_na": False, "na_values": [""]}
+    gaps = np.flatnonzero(commas[1:] & commas[:-1]) - content.index(b"\n") - 1
+    for row in np.unique(np.cumsum([*map(len, lines)]).searchsorted(gaps[gaps >= 0], "right")):
+        lines[row] = lines[row].replace(b",,", b",nan,").replace(b",,", b",nan,")
     try:
-        frame = pandas.read_csv(
-            io.BytesIO(content), converters=kinds, skipinitialspace=True, low_memory=False, **options
+        lines = [line.rstrip() + b"nan" if line.endswith((b",\n", b",\r\n")) else line for line in lines]
+        columns = [*map(places.__getitem__, kinds)]
+        rows = np.loadtxt(
+            lines, [*kinds.items()], comments=None, delimiter=",", usecols=columns, encoding="utf-8", ndmin=1
         )
     except ValueError:
         return None
-    return frame if frame.shape[1] == width and frame.iloc[:, 0].replace("", None).notna().all() else None
+    values = {name: rows[name].copy() for name in numbers}
+    words = {name: [*map(str.strip, rows[name])] for name in kinds if name not in values}
+    odd = any(np.isinf(column).any() for column in values.values()) or any("nan" in cells for cells in words.values())
+    return None if odd or len(rows) != len(lines) else Table(header, np.arange(len(rows)) + 2, values, words)
 
 
 def _table_of(
-    header: Header,
-    frame: "pandas.DataFrame",
-    numbers: Collection[str],
-    texts: Collection[str],
-    if_numbers: Collection[str],
-    parsed: bool = False,
+    header: Header, frame: "pandas.DataFrame", numbers: Collection[str], texts: Collection[str], others: Collection[str]
 ) -> Table:
-    """If the frame was `parsed` from text, that had decimal points only."""
     table, parser = Table(header, np.arange(len(frame)) + 2), _NumberParser(header)
-    parser.mark = "." if parsed else ""
-    wanted, kinds = {*numbers, *if_numbers}, [kind.kind for kind in frame.dtypes]
-    plain = [position for position, kind in enumerate(kinds) if kind in ("fiu" if parsed else "fiub")]
-    block = frame.iloc[:, plain].to_numpy(float, na_value=np.nan).T.copy()
-    finite = {position: values for position, values in zip(plain, block, strict=True) if not np.isinf(values).any()}
-
-    def cells(position: int) -> list[str]:
-        column = frame.iloc[:, position]
-        column = column.dt.total_seconds() if kinds[position] == "m" else column
-        return [str(cell).strip() for cell in column.to_numpy(object, na_value="")]
-
-    for position, name in enumerate(header.names):
+    for name, (_, column) in zip(header.names, frame.items(), strict=True):
+        column = column.dt.total_seconds() if column.dtype.kind == "m" else column
+        values = column.to_numpy(float, na_value=np.nan, copy=True) if column.dtype.kind in "fiub" else None
+        unparsed = values is None or bool(np.isinf(values).any())
+        cells = (
+            [str(cell).strip() for cell in column.to_numpy(object, na_value="")] if unparsed or name in texts else []
+        )
         if name in texts:
-            table.texts[name] = cells(position)
-        if name in wanted and header.names.count(name) == 1:
+            table.texts[name] = cells
+        if name in numbers or name in others and header.names.count(name) == 1:
             with suppress(*[FacesimError] * (name not in numbers)):
-                values = finite.get(position)
-                table.numbers[name] = parser.parse(name, cells(position), table.lines) if values is None else values
+                table.numbers[name] = parser.parse(name, cells, table.lines) if values is None or unparsed else values
     return table
 
 

@@ -3,8 +3,10 @@
 import mimetypes
 import re
 import warnings
+from collections.abc import Collection
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,20 +45,23 @@ def track_if_dataframe(source: Any) -> Any:
     return read_track(source) if is_dataframe(source) else source
 
 
-def read_track(path: "PathLike | Track | pandas.DataFrame") -> Track:
-    """The track in a CSV file of ours, of OpenFace or of Live Link Face, or in a DataFrame with the same columns."""
+def read_track(path: "PathLike | Track | pandas.DataFrame", without: Collection[str] = ()) -> Track:
+    """The track in a CSV file of ours, of OpenFace or of Live Link Face, or in a DataFrame with the same columns.
+
+    To read many of our own is quicker `without` the error bars or millimetres that are not needed.
+    """
     if isinstance(path, Track):
         return path
     if not is_dataframe(path) and (mimetypes.guess_type(existing_file(path))[0] or "").startswith(("video/", "image/")):
         raise FacesimError(f"{path}: this is footage, not a track; measure it with `facesim fit`, and give that CSV")
     header = find_header(path, lambda name: name in _ANY_FORMATS or level_named(name), _EXPECTED)
-    names, levels = set(header.names), _level_columns(header)
+    names, levels = set(header.names), _level_columns(tuple(header.names))
     if not (names & set(_CLOCKS) and set(levels.values()) - livelink.COLUMNS):
         if names & livelink.COLUMNS:
             return replace(livelink.read_livelink(header), unknown=_unknown_to_arkit(names))
         if names & openface.MEASURES:
             return openface.read_openface(header)
-    return _read_ours(header, levels)
+    return _read_ours(header, levels, without)
 
 
 def _unknown_to_arkit(columns: set[str]) -> frozenset[str]:
@@ -64,20 +69,24 @@ def _unknown_to_arkit(columns: set[str]) -> frozenset[str]:
     return unknown_given([name for shape in shapes - set(arkit.APPROXIMATE) for name in arkit.SHAPES[shape].levels])
 
 
-def _read_ours(header: Header, levels: dict[str, str]) -> Track:
+def _read_ours(header: Header, levels: dict[str, str], without: Collection[str]) -> Track:
     clock = next((name for name in _CLOCKS if name in header.names), "time")
     header.require(clock)
     full = set(levels) >= set(facs.ACTUATORS)
-    extra = [name for name in header.names if name not in _COLUMNS and name not in levels.values()]
+    usual = {*_COLUMNS, *levels.values()}
+    extra = [name for name in header.names if name not in usual]
     _check_spelling(header, extra, levels, full)
     added = [name for name in extra if re.fullmatch(r"[a-z]\w*", name, re.ASCII)]
     added = [name for name in added if name not in ("activations", "cls")]  # they would be taken for arguments
     driving = [column for name, column in levels.items() if name in facs.CONTROLS or not full]
     optional = [*added, CHECKSUM, *(column for column in levels.values() if column not in driving)]
-    table = read_table(header, (clock, "frame", "face", *_MEASURES, *_UNIT_ERRORS, *driving), ["status"], optional)
+    skipped = {name.lower() for name in without}
+    measures, optional = ([n for n in names if n not in skipped] for names in ((*_MEASURES, *_UNIT_ERRORS), optional))
+    table = read_table(header, (clock, "frame", "face", *measures, *driving), ["status"], optional)
 
     filled = {name: values for name, values in table.numbers.items() if np.isfinite(values).any()}
-    kept = (name for name in header.names if name in filled and name in {*_MEASURES, *_UNIT_ERRORS, *added})
+    known = {*measures, *added}
+    kept = (name for name in header.names if name in filled and name in known)
     others = {_UNIT_ERRORS.get(name, name): filled[name] for name in kept}
     others |= {name: table.whole_numbers(name) for name in ("frame", "face") if name in table.numbers}
     given = {name: column for name, column in levels.items() if column in filled}
@@ -102,11 +111,12 @@ def _read_ours(header: Header, levels: dict[str, str]) -> Track:
     return replace(track, unknown=unknown_given(shown))
 
 
-def _level_columns(header: Header) -> dict[str, str]:
+@lru_cache(maxsize=4)
+def _level_columns(names: tuple[str, ...]) -> dict[str, str]:
     """The column of each muscle and action unit. In `AU12_r` the `r` is OpenFace's, unless some unit has an `l`."""
-    lettered = any(re.fullmatch(r"au_?\d+_l", name) for name in header.names)
+    lettered = any(re.fullmatch(r"au_?\d+_l", name) for name in names)
     columns: dict[str, str] = {}
-    for column in sorted(dict.fromkeys(header.names), key=lambda name: not facs.canonical_name(name)):
+    for column in sorted(dict.fromkeys(names), key=lambda name: not facs.canonical_name(name)):
         if (name := level_named(column)) and (lettered or not re.fullmatch(r"au\d+_r", column)):
             columns.setdefault(name, column)
     return columns
@@ -130,8 +140,8 @@ def _check_spelling(header: Header, extra: list[str], levels: dict[str, str], fu
 
 
 def _statuses(table: Table) -> np.ndarray:
-    spellings, position = np.unique(np.array(table.texts["status"], "U20"), return_inverse=True)
-    status = np.array([folded(spelling).rstrip(".") for spelling in spellings])[position]
+    spelt = {cell: folded(cell[:20]).rstrip(".") for cell in set(table.texts["status"])}
+    status = np.array([*map(spelt.__getitem__, table.texts["status"])])
     table.refuse(~np.isin(status, STATUSES), "status", "it must be tracked, partial or lost")
     return status
 

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -166,11 +166,11 @@ def unfitted_in(folder: Path) -> list[tuple[str, str]]:
     return missing
 
 
-def read_record(record: Record) -> Track | None:
+def read_record(record: Record, without: Collection[str] = ()) -> Track | None:
     """A file in a folder that is no track is passed over: with a warning, unless it is a table of ours or a list."""
     try:
         if record.named or not TABLE.matches(Path(str(record.source))):
-            return read_track(record.source)
+            return read_track(record.source, without)
     except (FacesimError, OSError) as error:
         if record.named:
             raise FacesimError(str(error)) from error

@@ -35,7 +35,9 @@ def signals_of(track: Track, names: tuple[str, ...]) -> np.ndarray:
     """Of one face, (row, signal). NaN where the track does not show one, or that part of the face is hidden."""
     positions, weights, chief = _levels(names)
     values = np.full((len(track), len(names)), np.nan, np.float32)
-    levels = (track.activations @ weights).clip(0, 1)
+    levels = (track.activations.astype(np.float32) @ weights).clip(0, 1)
+    if "AU25" in names:  # the lips' gap is no plain sum
+        levels[:, positions.index(names.index("AU25"))] = track["AU25"]
     if "status" in track and (partial := track["status"] == "partial").any():
         hidden = ~track.rows(partial).in_view(facs.ACTUATORS) @ chief
         levels[partial] = np.where(hidden, np.nan, levels[partial])
@@ -71,11 +73,13 @@ def _levels(names: tuple[str, ...]) -> tuple[list[int], np.ndarray, np.ndarray]:
         np.reshape([of(names[position]) for position in positions], (-1, len(facs.ACTUATORS))).T
         for of in (facs.unit_weights, facs.RECIPES.__getitem__)
     )
-    return positions, weights, recipes == recipes.max(axis=0)
+    return positions, weights.astype(np.float32), recipes == recipes.max(axis=0)
 
 
 def mean_of(values: np.ndarray) -> np.ndarray:
     """Over the rows of (row, ...) that have a value. NaN if none has."""
+    if len(values) and not np.isnan(total := values.sum(axis=0)).any():
+        return total / len(values)
     known = values == values
     count = known.sum(axis=0)
     return values.sum(axis=0, where=known) / np.where(count, count, np.nan)

@@ -37,7 +37,7 @@ def _lip_gap(track: Track) -> np.ndarray:
         return (track["lip_gap_left_mm"] + track["lip_gap_right_mm"]) / 2
     if {"AU25", "jaw_open"} <= track.unknown:
         return np.full(len(track), np.nan)
-    gap = _GAP_AT_FULL_EFFORT * (track.activations @ facs.unit_weights("AU25")).clip(0)
+    gap = _GAP_AT_FULL_EFFORT * np.maximum(track.activations @ facs.unit_weights("AU25"), track["AU25"])
     return np.where(track.in_view(["jaw_open"])[:, 0], gap, np.nan)
 
 

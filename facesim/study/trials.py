@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from facesim import facs
 from facesim.errors import FacesimWarning
 from facesim.formats.events import Events
 from facesim.study.courses import Courses, condition_columns, course_times
@@ -13,10 +14,11 @@ from facesim.study.rows import Rows
 from facesim.study.schedules import Schedule
 from facesim.study.signals import DRAWN, USUAL, are_levels, mean_of, peak_of, signals_of
 from facesim.study.speech import speaking
-from facesim.track import SAME_TIME
+from facesim.track import DISTANCE_COLUMNS, SAME_TIME
 
 Span = tuple[float, float]
 
+_UNUSED = {*(f"{unit}_sd" for unit in facs.UNIT_COLUMNS), *DISTANCE_COLUMNS} - {"lip_gap_left_mm", "lip_gap_right_mm"}
 _LEAST_RISE, _DEVIATIONS = 0.05, 3  # an onset is this far over the baseline, and this many of its standard deviations
 _SUSTAINED = 0.1  # [s]
 _LONGEST_STEP = 0.5  # [s] that one row can stand for
@@ -76,7 +78,7 @@ class TrialJob:
 
     def run(self) -> Cut | None:
         """None for what is no track."""
-        if (track := read_record(self.record)) is None:
+        if (track := read_record(self.record, _UNUSED - set(self.epoching.signals))) is None:
             return None
         cut = Cut(columns=set(track.columns))
         for face in self.record.faces(track):
