@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 POSE_COLUMNS = ("head_yaw", "head_pitch", "head_roll", "gaze_yaw", "gaze_pitch", "head_x", "head_y", "head_z")
+PLACE_COLUMNS = ("picture_x", "picture_y")
 _MOVING = ("brow_rise", "lid_gap", "corner_out", "corner_rise", "lip_rise", "lip_gap", "commissure")
 _RESTING = ("rest_brow", "rest_lid", "rest_mouth_corner")
 DISTANCE_COLUMNS = (
@@ -235,10 +236,18 @@ class Track:
         """The faces that stay, from the picture's left to its right; or by number, if the track does not say where."""
         numbers, counts = np.unique(self.faces[self.seen], return_counts=True)
         staying = numbers[counts >= STAYING * counts.max(initial=0)].tolist()
-        if len(staying) < 2 or not {"head_x", "head_z"} <= set(self.columns):
+        if len(staying) < 2 or (places := self.places) is None:
             return staying
-        bearing = np.arctan2(self["head_x"], self["head_z"])
-        return sorted(staying, key=lambda number: np.nanmedian(bearing[self.faces == number]))
+        return sorted(staying, key=lambda number: np.nanmedian(places[self.faces == number, 0]))
+
+    @property
+    def places(self) -> np.ndarray | None:
+        """In the picture, as shares of its width and height from the top left, (row, 2). Other tools' are a guess."""
+        if set(PLACE_COLUMNS) <= set(self.columns):
+            return self._or_zero(PLACE_COLUMNS)
+        if not {"head_x", "head_y", "head_z"} <= set(self.columns):
+            return None
+        return 0.5 + self._or_zero(("head_x", "head_y")) * [1, -1.5] / self["head_z"][:, None]
 
     def _table(self, empty: frozenset[str]) -> dict[str, np.ndarray]:
         activations = self.activations

@@ -255,3 +255,11 @@ def test_the_notebook_goes_from_clips_to_a_figure(face, monkeypatch):
     assert peaks.zygomaticus_major_peak.happy > 0.15 > peaks.zygomaticus_major_peak.angry
     assert peaks.corrugator_peak.angry > 0.15 > peaks.corrugator_peak.happy
     assert 0.3 < peaks.zygomaticus_major_latency.happy < 0.9 and (names["folder"] / "quality.html").exists()
+
+
+def test_in_a_calls_tiles_the_picture_says_who_is_where():
+    pair = together(responding(), responding(), across=(-5, 5))
+    assert Track({**pair.columns, "picture_x": 0.75 - pair.faces / 2, "picture_y": 0.5 + 0 * pair.time}).company == [
+        1,
+        0,
+    ]

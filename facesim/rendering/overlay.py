@@ -137,7 +137,7 @@ class _Painter:
 
     def _everyone(self, faces: list[FaceFit]) -> np.ndarray:
         """A head for each, in their order from the picture's left. A few have their most active muscles beside them."""
-        faces = sorted(faces, key=lambda face: face.position[0] / face.position[2])[:_MOST_HEADS]
+        faces = sorted(faces, key=lambda face: face.place[0])[:_MOST_HEADS]
         columns = 1 if len(faces) <= _MOST_LISTED else int(np.ceil(len(faces) ** 0.5))
         rows = max(-(-len(faces) // columns), columns)
         width, height = _HEAD_WIDTH // rows, HEIGHT // rows

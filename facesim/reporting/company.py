@@ -75,10 +75,5 @@ def _following(first: int, second: int, faces: dict[int, Track]) -> list[str]:
 
 def _places(faces: dict[int, Track], numbers: list[int]) -> list[tuple[int, float, float]]:
     """Per cent from the left and the top of a sketch."""
-    if not all(f"head_{axis}" in faces[numbers[0]] for axis in "xyz"):
-        return []
-    x, y, z = np.array([[np.nanmedian(faces[number][f"head_{axis}"]) for number in numbers] for axis in "xyz"])
-    across, up = x / z, y / z
-    reach = max(abs(across).max() * 1.25, 0.5)
-    heights = 50 - 30 * (up - up.mean()) / max(abs(up - up.mean()).max(), reach / 4)
-    return list(zip(numbers, (50 + 50 * across / reach).tolist(), heights.tolist(), strict=True))
+    known = {number: places for number in numbers if (places := faces[number].places) is not None}
+    return [(number, *(100 * np.nanmedian(places, axis=0)).clip((5, 18), (95, 82))) for number, places in known.items()]

@@ -29,8 +29,8 @@ class Correlation:
 
     @cached_property
     def profile(self) -> np.ndarray:
-        """The mean over the windows, by Fisher's z, (lag,)."""
-        return _mean_r(self.windows)
+        """The mean over the windows, (lag,). Fisher's z would let one window that happens to match outweigh the rest."""
+        return mean_of(self.windows)
 
     def summary(self) -> dict[str, float]:
         """The highest point of the profile, and the same of the shuffled ones."""
@@ -67,7 +67,7 @@ def correlate(
         for column in range(len(lags)):
             theirs = np.tile(_standardised(padded[starts + column]), (2, 1))
             products = [np.einsum("ws,ws->w", ours, theirs[shift : shift + len(starts)]) for shift in (0, *shifts)]
-            windows[:, column], shuffled[:, column] = products[0].clip(-1, 1), _mean_r(np.transpose(products))[1:]
+            windows[:, column], shuffled[:, column] = products[0].clip(-1, 1), mean_of(np.transpose(products))[1:]
     return Correlation(start + (starts + (width - 1) / 2) / rate, lags / rate, windows, shuffled)
 
 
@@ -77,7 +77,3 @@ def _standardised(windows: np.ndarray) -> np.ndarray:
     length = np.linalg.norm(centred, axis=1)
     usable = (np.isfinite(windows).mean(axis=1) >= _LEAST_SEEN) & (length > _LEAST_SPREAD * windows.shape[1] ** 0.5)
     return centred / np.where(usable, length, np.nan)[:, None]
-
-
-def _mean_r(correlations: np.ndarray) -> np.ndarray:
-    return np.tanh(mean_of(np.arctanh(correlations.clip(-0.999, 0.999))))

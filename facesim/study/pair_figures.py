@@ -81,7 +81,7 @@ def _many_pairs(axes: Axes, measured: Sequence[Measured], number: int, signal: s
     for (label, values), colour in zip(profiles.items(), ("0.5", COLOURS[0]), strict=True):
         mean, half = interval_of(np.array(values))
         count = np.isfinite(values).any(axis=1).sum()
-        axes.fill_between(own[0].lags, mean - half, mean + half, color=colour, alpha=0.2, lw=0)
+        axes.fill_between(own[0].lags, (mean - half).clip(-1), (mean + half).clip(max=1), color=colour, alpha=0.2, lw=0)
         axes.plot(own[0].lags, mean, color=colour, lw=1.3, label=f"{label} (n = {count})")
     axes.axhline(0, color="0.75", lw=0.6)
     axes.set(

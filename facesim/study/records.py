@@ -80,7 +80,7 @@ class Record:
 def place_of(number: int, track: Track) -> str | None:
     """Where a face is in the picture, among several."""
     company = track.company
-    if len(company) < 2 or number not in company or "head_x" not in track:
+    if len(company) < 2 or number not in company or track.places is None:
         return None
     return ("left", "right")[company.index(number)] if len(company) == 2 else str(company.index(number) + 1)
 

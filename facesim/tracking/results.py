@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from facesim import facs
 from facesim.errors import unknown_name
-from facesim.track import DISTANCE_COLUMNS, POSE_COLUMNS, Track
+from facesim.track import DISTANCE_COLUMNS, PLACE_COLUMNS, POSE_COLUMNS, Track
 from facesim.tracking.camera import Camera
 from facesim.tracking.distances import distances, in_millimetres
 from facesim.tracking.estimation import tuning
@@ -21,7 +21,16 @@ from facesim.tracking.tracker import Keyframe, Unmeasured
 from facesim.vision.frame import Frame
 
 _ERROR_BARS = tuple(f"{name}_sd" for name in (*facs.ACTUATORS, *facs.UNIT_COLUMNS))
-_COLUMNS = ("measured", *POSE_COLUMNS, *facs.ACTUATORS, *_ERROR_BARS, "residual", "neutral_given", *DISTANCE_COLUMNS)
+_COLUMNS = (
+    "measured",
+    *POSE_COLUMNS,
+    *facs.ACTUATORS,
+    *_ERROR_BARS,
+    "residual",
+    *PLACE_COLUMNS,
+    "neutral_given",
+    *DISTANCE_COLUMNS,
+)
 _UNIT_WEIGHTS = np.array([facs.unit_weights(name) for name in facs.UNIT_COLUMNS])
 _OUTSIDE = 0.12  # the share of the face beyond the picture's edge that makes it partial
 _MOST_LOST_ROWS = 300_000
@@ -83,6 +92,11 @@ class FaceFit:
     def position(self) -> np.ndarray:
         """Of the point between the eyes [mm]: to the picture's right, up, and in front of the camera."""
         return self.state[3:6] * [1, 1, -1] * self.millimetres
+
+    @property
+    def place(self) -> np.ndarray:
+        """Of that point in the picture, as shares of its width from the left and of its height from the top."""
+        return (self.camera.project(self.state, np.zeros((3, 1), np.float32))[:, 0] + 0.5) / self.camera.size
 
     def points(self, at_rest: bool = False) -> np.ndarray:
         """The template's points in the picture [px], (point, 2): with the fitted expression, or with none."""
@@ -171,7 +185,16 @@ class FrameFit:
 
 def _packed(face: FaceFit) -> bytes:
     pose = [face.measured], face.angles, face.gaze, face.position
-    values = *pose, face.activations, face.sd, face.unit_sd, [face.residual, face.person.given], face.distances
+    values = (
+        *pose,
+        face.activations,
+        face.sd,
+        face.unit_sd,
+        [face.residual],
+        face.place,
+        [face.person.given],
+        face.distances,
+    )
     return np.concatenate(values, dtype=np.float32).tobytes()
 
 
