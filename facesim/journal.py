@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     fingerprint: str = ""
     """Of the source, by which that is known after a move. The first release kept none, but a recipe serves too."""
     notes: str = ""
-    """Of a track: what a study's list says of its clip."""
+    """Of a track: what a study's list says of its clip; or if that FAILED, why."""
 
     @property
     def marks(self) -> set[tuple[str, str]]:

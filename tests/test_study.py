@@ -79,6 +79,8 @@ def test_each_subject_is_learnt_once_and_the_lists_columns_reach_the_table(fits)
     assert table.neutral.tolist() == ["subject", "subject", "rest.jpg", "rest.jpg", "clip", "0:1"]
     assert table.Dose.sum() == 10.5 and table.seen_own[0] == "=x" and "'=x" in Path("table.csv").read_text()
 
+    assert "gone.jpg: no such file" in facesim.report("tracks", "quality.html").read_text(encoding="utf-8")
+
     fits.clear()  # a new column costs no fit, and a changed clip only its subject's
     write("in/study.csv", Path("in/study.csv").read_text().replace("Dose", "Age"))
     write("in/a2.mp4", "longer than it was")

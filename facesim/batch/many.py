@@ -90,7 +90,7 @@ def fit_many(
 def _keep(result: Fitted | FacesimError, track: Chosen) -> FacesimError | None:
     """Save a track, or say why there is none. A disk that takes no more ends the run."""
     if isinstance(result, FacesimError):
-        track.note(FAILED)
+        replace(track, origin=track.origin._replace(notes=str(result))).note(FAILED)
         return result
     try:
         result.save(track)

@@ -11,7 +11,7 @@ import numpy as np
 from facesim.errors import FacesimError, unknown_name
 from facesim.files import TRACK_SUFFIXES, PathLike
 from facesim.formats.rows import MAX_SECONDS
-from facesim.formats.studies import bids_root, entities
+from facesim.formats.studies import bids_root, entities, own_cells
 from facesim.formats.table import Header, column_name, find_header, read_table
 
 if TYPE_CHECKING:
@@ -74,7 +74,9 @@ def read_events(source: "PathLike | pandas.DataFrame", onset: str | None = None)
     table.refuse(durations > MAX_SECONDS, stop, "times are seconds, and the limit on a trial is 24 hours")
     if np.isnan(onsets).all():
         raise FacesimError(f"{header.path}: no row has a value of {header.spellings[start]}; choose another --onset")
-    columns = {header.spellings[name]: np.array(table.texts[name], object) for name in texts if name not in _BIDS[:2]}
+    columns = {
+        header.spellings[name]: np.array(own_cells(table, name), object) for name in texts if name not in _BIDS[:2]
+    }
     moments = {name: np.unique(values[np.isfinite(values)]) for name, values in table.numbers.items()}
     return Events(str(header.path), onsets, durations, columns, moments).rows(np.isfinite(onsets))
 

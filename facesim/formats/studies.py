@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -16,6 +17,7 @@ from facesim.formats.labels import check_filled, is_missing, located, one_spelli
 from facesim.formats.table import Header, Table, find_header, folded, read_table
 
 SUBJECT_COLUMNS = ("subject", "participant", "participant_id", "subject_id")
+CONDITION_COLUMNS = ("trial_type", "condition", "label")
 _OWN = ("file", "position", "neutral", "events", "clip_start", "ipd", "mirrored")
 _YES, _NO = {"1", "yes", "y", "true"}, {"0", "no", "n", "false", ""}
 _ENTITIES = {"ses": "session", "acq": "acquisition"}
@@ -83,9 +85,19 @@ def read_study(path: PathLike) -> list[Listed]:
     return _each_once(table, [Listed(*values) for values in zip(*fields, strict=True)])
 
 
+def own_cells(table: Table, name: str) -> list[str]:
+    """A column of the user's. `Happy` and `happy` are one condition, but the letters `A` and `a` may be two."""
+    cells = [unicodedata.normalize("NFC", cell) for cell in table.texts[name]]
+    if name not in CONDITION_COLUMNS:
+        return cells
+    return [
+        one if sum(map(str.isalpha, cell)) > 2 else cell for cell, one in zip(cells, one_spelling(cells), strict=True)
+    ]
+
+
 def _own_columns(table: Table, used: set) -> list[dict[str, str]]:
     names = [name for name in table.texts if name not in used]
-    spelt = {table.header.spellings[name]: table.texts[name] for name in names}
+    spelt = {table.header.spellings[name]: own_cells(table, name) for name in names}
     return [{name: cells[row] for name, cells in spelt.items()} for row in range(len(table.lines))]
 
 

@@ -73,7 +73,7 @@ def _following(first: int, second: int, faces: dict[int, Track]) -> list[str]:
     return [f"Their smiles go together ({figures}), and {order}."]
 
 
-def _places(faces: dict[int, Track], numbers: list[int]) -> list[tuple[int, float, float]]:
-    """Per cent from the left and the top of a sketch."""
+def _places(faces: dict[int, Track], numbers: list[int]) -> list[tuple]:
+    """Each number, with per cent from the left and the top of a sketch."""
     known = {number: places for number in numbers if (places := faces[number].places) is not None}
     return [(number, *(100 * np.nanmedian(places, axis=0)).clip((5, 18), (95, 82))) for number, places in known.items()]

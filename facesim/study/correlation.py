@@ -29,7 +29,7 @@ class Correlation:
 
     @cached_property
     def profile(self) -> np.ndarray:
-        """The mean over the windows, (lag,). Fisher's z would let one window that happens to match outweigh the rest."""
+        """The mean over the windows, (lag,). Fisher's z would let one chance match outweigh the rest."""
         return mean_of(self.windows)
 
     def summary(self) -> dict[str, float]:

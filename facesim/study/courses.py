@@ -8,20 +8,20 @@ import pandas
 from scipy.special import stdtrit
 
 from facesim.errors import FacesimError, unknown_name
+from facesim.formats.studies import CONDITION_COLUMNS
 from facesim.formats.table import column_name
 from facesim.study.signals import mean_of
 
 RATE = 25  # [1/s]
 LONGEST = 600  # [s]
 _MOST_CONDITIONS = 200
-_CONDITIONS = ("trial_type", "condition", "label")
 
 
 def condition_columns(names: Sequence[str], by: str | None) -> list[str]:
     """The columns that `by` names, between commas. By default, the first of the usual ones, if there is any."""
     spellings = {column_name(name): name for name in names}
     if not by:
-        return [spellings[name] for name in _CONDITIONS if name in spellings][:1]
+        return [spellings[name] for name in CONDITION_COLUMNS if name in spellings][:1]
     for name in (name for name in by.split(",") if column_name(name) not in spellings):
         raise unknown_name("column", name, names, "--by names a column of the events or of the list of clips")
     return [spellings[column_name(name)] for name in by.split(",")]

@@ -120,7 +120,7 @@ def _records_in(source: Path) -> Iterator[Record]:
     if source.is_dir():
         paths = (path for path in tables_in(source, TRACK_SUFFIXES) if not is_events(path))
         yield from (Record("", "", path, named=False) for path in paths if path.name != "participants.tsv")
-    elif source.is_file() and "file" in first_rows(source)[0] and not TABLE.matches(source) and is_study(source):
+    elif source.is_file() and is_track(source) and not TABLE.matches(source) and is_study(source):
         rows = defaultdict(list)
         for row in read_study(source):
             if not is_track(row.file):
@@ -161,7 +161,7 @@ def unfitted_in(folder: Path) -> list[tuple[str, str]]:
     for name, entries in journal.entries.items():
         failed = entries[-1].content == FAILED
         if name.endswith(".csv") and (failed or journal.is_claimed(name) and not (folder / name).exists()):
-            why = "It could not be fitted; `facesim fit` says why." if failed else "Its fit has not ended."
+            why = (entries[-1].notes or "It could not be fitted.") if failed else "Its fit has not ended."
             missing.append((shown_name(Path(name).with_suffix("")), why))
     return missing
 
