@@ -23,10 +23,10 @@ DETAILS = {
 }
 """Taken at a movement's apex: that movement, and the stem and ending of the track's columns."""
 
-UNEVEN = 0.15
+UNEVEN = 0.1
 """The asymmetry from which a side is called weaker, if the difference is also over its error."""
-_LEAST_ERROR, _LID_ERROR, _USUAL_MISFIT = 1.0, 1.8, 0.2  # [mm]
-_ERROR_A_MISFIT = 6.0
+_LEAST_ERROR, _LID_ERROR, _USUAL_MISFIT = 1.0, 1.8, 0.28  # [mm]
+_ERROR_A_MISFIT = 8.0
 _MARKED, _SEVERE = 1 / 3, 0.5  # asymmetries
 _UNEVEN_AT_REST = {"rest_brow": 3.0, "rest_lid": 1.5, "rest_mouth_corner": 3.0}  # [mm]; few healthy faces go beyond
 _SYNKINESIS = 1.0  # [mm] more than on the other side

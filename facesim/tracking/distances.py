@@ -1,6 +1,7 @@
 """Millimetres on the person's own face, as seen from the front: what a clinic would measure on a photograph.
 
-They come from the flow and the landmarks. The model gives only the head's pose, and the depth at which a point lies.
+They come from the flow and the landmarks. The model gives the head's pose, each point's depth, and how the skin's
+motion varies within about a centimetre, over which the flow is averaged. The muscles' scale has no part in them.
 """
 
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from facesim.track import DISTANCE_COLUMNS
 from facesim.tracking.camera import rotation_of
 from facesim.tracking.measurements.flow import Flow
 from facesim.tracking.person import Person
-from facesim.tracking.template import COLUMNS, GUIDES, LANDMARKS, NODES, ROWS, template
+from facesim.tracking.template import COLUMNS, LANDMARKS, NODES, ROWS, template, with_lips_apart
 from facesim.tracking.tracker import Keyframe
 from facesim.vision.flow import CELL
 
@@ -29,11 +30,14 @@ _PUPIL = np.array([contours.IRIS[side][0] for side in SIDES])
 _CORNER, _UPPER_LIP = np.array([291, 61]), np.array([269, 39])
 _INNER_UPPER_LIP, _INNER_LOWER_LIP = np.array([311, 81]), np.array([402, 178])  # halfway to the corner
 _LOWER_LIP = np.array(contours.LOWER_LIP_OUTER[3:8])
+_ON_SKIN = np.concatenate([*_BROW, _CORNER, _UPPER_LIP, _INNER_UPPER_LIP, _INNER_LOWER_LIP, _LOWER_LIP])
 _OUTWARD = np.array([1, -1])
 
 _USUAL_IPD = 0.063  # [m]
-_LID_MARGINS = 0.001  # [m] between the landmarks of shut lids, since they lie on the lashes
-_FLOW_MATCH = (0.7, 0.92)  # correlations between which the flow takes over from the landmarks
+_LID_MARGINS = (0.006, 0.010), (0.0013, 0.0005)
+"""Gaps between the lids' landmarks, and by how much they are too wide there, since they lie on the lashes [m]."""
+_REACH, _CORNER_REACH = 0.005, 0.014  # [m]; the corner's own shadow slides, and would drag the flow along
+_FLOW_MATCH = (0.65, 0.9)  # correlations between which the flow takes over from the landmarks
 _NEAR_REST = 0.002  # [m]
 _MIRROR_PIXEL = 0.0005  # [m]
 _LEAST_LIKENESS = 0.5  # the correlation of a feature with its mirror image, under which its landmarks are believed
@@ -87,7 +91,8 @@ def _are_lengths() -> np.ndarray:
 
 
 def _lid_gaps(landmarks: np.ndarray) -> np.ndarray:
-    return np.maximum(landmarks[_UPPER_LID, 1] - landmarks[_LOWER_LID, 1] - _LID_MARGINS, 0)
+    gaps = landmarks[_UPPER_LID, 1] - landmarks[_LOWER_LID, 1]
+    return np.maximum(gaps - np.interp(gaps, *_LID_MARGINS), 0)
 
 
 def _seen_from_front(keyframe: Keyframe) -> tuple[np.ndarray, np.ndarray]:
@@ -109,12 +114,22 @@ def _seen_from_front(keyframe: Keyframe) -> tuple[np.ndarray, np.ndarray]:
     flow = next((one for one in keyframe.observations if isinstance(one, Flow)), None)
     if flow is None:
         return landmarks, landmarks
-    rest, blended = view.person.rest[:, :2], landmarks.copy()
-    moved = on_face(flow.nodes, skin.shape[2, NODES]) - rest[NODES]
-    *motion, match = np.vstack([moved.T, flow.match.ravel()]).astype(np.float32) @ template().guides_from_nodes
-    trust = np.interp(match, _FLOW_MATCH, [0, 1])[:, None]
-    blended[GUIDES] += trust * (rest[GUIDES] + np.transpose(motion) - landmarks[GUIDES])
+    match, nearness = flow.match.ravel(), _nearness()
+    weights = nearness * np.maximum(match, 0.05) ** 4
+    unexplained = on_face(flow.nodes, skin.shape[2, NODES]) - skin.shape[:2, NODES].T
+    carried = skin.shape[:2, _ON_SKIN].T + weights @ unexplained / weights.sum(axis=1, keepdims=True)
+    blended = landmarks.copy()
+    blended[_ON_SKIN] += np.interp(nearness @ match, _FLOW_MATCH, [0, 1])[:, None] * (carried - landmarks[_ON_SKIN])
     return landmarks, blended
+
+
+@cache
+def _nearness() -> np.ndarray:
+    """How much each node of the flow counts for each point that is followed, (point, node)."""
+    places = with_lips_apart(template().points)
+    reach = np.where(np.isin(_ON_SKIN, _CORNER), _CORNER_REACH, _REACH)[:, None]
+    weights = np.exp(-0.5 * ((places[_ON_SKIN, None] - places[NODES]) ** 2).sum(axis=2) / reach**2) * template().usable
+    return np.where((shares := weights / weights.sum(axis=1, keepdims=True)) > 1e-6, shares, 0).astype(np.float32)
 
 
 @lru_cache(maxsize=32)

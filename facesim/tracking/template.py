@@ -112,7 +112,7 @@ def _lay_out(head: Head) -> Arrays:
     points[NODES, :2] = grid.reshape(2, -1).T
     mask = _mask(head.landmarks, grid)
     usable = cv2.resize(mask, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA).ravel() > 0.3
-    apart = _with_lips_apart(points)
+    apart = with_lips_apart(points)
     nearness = (
         np.exp(-0.5 * ((apart[NODES, None] - apart[GUIDES]) ** 2).sum(axis=2) / 0.004**2) * usable[:, None] + 1e-30
     )
@@ -184,7 +184,7 @@ def _over_seam(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     return points[:, 1] - np.interp(points[:, 0], *seam.T)
 
 
-def _with_lips_apart(points: np.ndarray) -> np.ndarray:
+def with_lips_apart(points: np.ndarray) -> np.ndarray:
     """Flat coordinates (point, 3), the third of which keeps the lips from counting as each other's neighbours."""
     height = _over_seam(points, points[LANDMARKS])
     side = np.sign(height)
