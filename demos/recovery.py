@@ -50,10 +50,9 @@ def main() -> None:
     if folder.exists() and any(folder.iterdir()):
         parser.error(f"{folder} holds files already; name a new folder")
 
+    healthy = facesim.load_face()
     for day, (strength, synkinesis) in VISITS.items():
-        motion = facesim.simulate(
-            examination(synkinesis, options.fps), facesim.load_face().weakened({"left": strength})
-        )
+        motion = facesim.simulate(examination(synkinesis, options.fps), healthy.weakened({"left": strength}))
         facesim.render(motion, folder / "clips" / f"{day}.mp4", size=(options.size, options.size))
     tracks = list(facesim.fit_many(folder / "clips", folder / "tracks", neutral="0:0.4", jobs=1).tracks.values())
     print(facesim.report(tracks, folder / "visits.html", title="A simulated palsy", measures=folder / "visits.csv"))

@@ -14,6 +14,7 @@ from facesim.clinic.examination import examine_tracks
 from facesim.rendering.scene import Scene
 from facesim.tracking import fitting
 from facesim.tracking.measurements.appearance import appearance
+from facesim.tracking.model import template_model
 from facesim.tracking.uncertainty import confusability
 from facesim.vision.footage import footage_of
 
@@ -90,11 +91,13 @@ def test_a_one_sided_smile_is_not_a_crooked_face():
     assert track["AU12_right"][0] > 0.4 > 2 * track["AU12_left"][0] and np.isnan(track["rest_mouth_corner_mm"][0])
 
 
-@pytest.mark.xfail(reason="the millimetres of the mouth's corner are not yet set on the deeper folds")
 def test_a_smile_at_six_tenths_on_one_side_is_called_weaker():
-    frames = [smile_frames()[0]] * 3 + drawn([{"AU12_left": 0.48, "AU12_right": 0.8}]) * 3
+    levels = {"AU12_left": 0.48, "AU12_right": 0.8}
+    frames = [smile_frames()[0]] * 3 + drawn([levels]) * 3
     corner = examine_tracks([fit(frames)])["mouth_corner"]
-    assert corner.side == "left" and corner.ratio == pytest.approx(0.6, abs=0.1)
+    moved = template_model().positions(facs.activations_of(levels)) - template_model().rest
+    left, right = np.linalg.norm(moved[[291, 61], :2], axis=1)
+    assert corner.side == "left" and corner.ratio == pytest.approx(left / right, abs=0.07)
 
 
 def test_a_childs_build_is_not_an_action():

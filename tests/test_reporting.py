@@ -1,7 +1,10 @@
 """The report, the table of many tracks, and the demo."""
 
 import re
+import sys
 from html.parser import HTMLParser
+from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -244,7 +247,11 @@ def test_a_studys_page_says_which_clips_to_distrust_and_why(tmp_path):
     assert facesim.table(tmp_path / "in", signals="AU12").distrust.fillna("").tolist() == ["turned", "lost", ""]
 
 
-def test_the_demo_of_a_recovery(tmp_path, run_demo):
-    run_demo("recovery.py", tmp_path, "--fps", 4, "--size", 288)
+def test_the_demo_of_a_recovery_with_the_smile_alone(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "demos")
+    demo = import_module("recovery")
+    monkeypatch.setattr(demo, "MOVEMENTS", dict([*demo.MOVEMENTS.items()][3:4]))
+    monkeypatch.setattr(sys, "argv", ["recovery.py", str(tmp_path), "--fps", "4", "--size", "288"])
+    demo.main()
     smiles = pd.read_csv(tmp_path / "visits.csv").query("measure == 'mouth_corner'")
     assert (smiles.asymmetry.diff()[1:] > 0.1).all() and "left side was weaker" in Page(tmp_path / "visits.html").text

@@ -65,7 +65,6 @@ def photos():
     return drawn([{}, LEVELS])
 
 
-@pytest.mark.xfail(reason="the millimetres of the mouth's corner are not yet set on the deeper folds")
 def test_a_set_of_photos_gives_the_millimetres_that_the_face_moved_at_its_own_scale(photos, tmp_path):
     for name, photo in zip(("2 smile", "1 at rest"), photos[::-1], strict=True):
         Image.fromarray(photo).save(tmp_path / f"{name}.png")
