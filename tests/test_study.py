@@ -265,3 +265,10 @@ def test_in_a_calls_tiles_the_picture_says_who_is_where():
         1,
         0,
     ]
+
+
+def test_a_face_beside_the_subject_has_rows_but_no_part_in_the_means():
+    together(responding(0.2), responding(0.8)).save("a.csv")
+    study, events = write("list.csv", "file,subject,position\na.csv,anna,left\n"), write("events.tsv", EVENTS)
+    table = facesim.table(study, events=events, baseline="-1:0", courses="courses.csv", signals="AU12")
+    assert table.face.tolist() == [0, 0, 1, 1] and pd.read_csv("courses.csv").AU12.max() == 0.2

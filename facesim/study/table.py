@@ -158,6 +158,8 @@ def _trials(
     if not parts:
         return None
     check_signals(epoching.signals, columns)
+    if epoching.courses and not courses.sums:
+        raise FacesimError("no face that stays in view moves, so there is no course to give")
     if figure:
         from facesim.study.figures import draw_courses
 

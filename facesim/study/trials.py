@@ -8,13 +8,14 @@ import numpy as np
 from facesim import facs
 from facesim.errors import FacesimWarning
 from facesim.formats.events import Events
+from facesim.formats.studies import SUBJECT_COLUMNS
 from facesim.study.courses import Courses, condition_columns, course_times
 from facesim.study.records import Face, Record, read_record
 from facesim.study.rows import Rows
 from facesim.study.schedules import Schedule
 from facesim.study.signals import DRAWN, USUAL, are_levels, mean_of, peak_of, signals_of
 from facesim.study.speech import speaking
-from facesim.track import DISTANCE_COLUMNS, SAME_TIME
+from facesim.track import DISTANCE_COLUMNS, SAME_TIME, Track
 
 Span = tuple[float, float]
 
@@ -81,57 +82,85 @@ class TrialJob:
         if (track := read_record(self.record, _UNUSED - set(self.epoching.signals))) is None:
             return None
         cut = Cut(columns=set(track.columns))
-        for face in self.record.faces(track):
-            if events := self.schedule.events_for(self.record, face):
-                self._cut(face, events, cut)
+        faces, how = self.record.faces(track), self.epoching
+        for face in faces:
+            if not (events := self.schedule.events_for(self.record, face)):
+                continue
+            trials, (labels, own) = _Trials(self.record, face, events, how), self._names(face, events)
+            cut.rows.append(trials.frames(labels, own) if how.frames else trials.summaries(labels, own))
+            if how.courses and self._takes_part(face, faces, track):
+                who = str(labels["subject"] or f"{self.record.clip} face {face.number}")
+                cut.courses.add(who, conditions_in(labels | own, how.by), *trials.courses())
         return cut
 
-    def _cut(self, face: Face, events: Events, cut: Cut) -> None:
-        how, time, talk = self.epoching, face.track.time, speaking(face.track)
-        values = signals_of(face.track, how.names)
-        counted = face.track.seen & ((talk != 1) | (not how.skip_speech))
-        values[~counted] = np.nan
-        onsets = events.onsets - events.clip_start
-        spans = onsets[:, None] + (how.window or _lengths(onsets, events.durations, time)[:, None] * [0, 1])
-        before = onsets[:, None] + (how.baseline or (0, 0))
-        if ((spans[:, 1] < time[0]) | (spans[:, 0] > time[-1] + _LONGEST_STEP)).all():
-            message = f"{self.record}: every trial of {events.name} lies outside it; onsets are seconds from the clip's"
-            warnings.warn(f"{message} start, unless --clip-start says otherwise", FacesimWarning, stacklevel=2)
-        trials, baselines = ([*map(slice, *time.searchsorted(limits - SAME_TIME).T)] for limits in (spans, before))
-        offsets = np.array([mean_of(values[rows]) for rows in baselines], np.float32)
-        offsets = offsets if how.baseline else np.zeros_like(offsets)
-
+    def _names(self, face: Face, events: Events) -> tuple[dict, dict]:
+        """Our columns that say which trial a row is, and the user's."""
         labels = face.labels | {"trial": np.arange(1, len(events) + 1), "onset": events.onsets}
         labels["duration"] = events.durations
+        subjects = events.column(*SUBJECT_COLUMNS)
+        if subjects is not None and len(set(subjects)) == 1 and not self.record.listed and not face.labels["position"]:
+            labels["subject"] = subjects[0] or None
         listed = self.record.own_columns(face)
-        own = {name + "_list" * (name in events.columns): cell for name, cell in listed.items()} | events.columns
-        if how.courses:
-            who = str(face.labels["subject"] or f"{self.record.clip} face {face.number}")
-            times = course_times(
-                min(span[0] for span in (how.baseline, how.window, (0,)) if span), spans - onsets[:, None]
-            )
-            drawn = [how.names.index(name) for name in how.drawn]
-            samples = _resampled(time, values[:, drawn], onsets[:, None] + times) - offsets[:, None, drawn]
-            samples[onsets[:, None] + times >= spans[:, 1:] - SAME_TIME] = np.nan
-            cut.courses.add(who, conditions_in(labels | own, how.by), times, samples)
-        if how.frames:
-            wide = [slice(min(a.start, b.start), a.stop) for a, b in zip(trials, baselines, strict=True)]
-            rows = np.concatenate([np.arange(one.start, one.stop) for one in wide])
-            trial = np.repeat(np.arange(len(events)), [one.stop - one.start for one in wide])
-            labels, own = _repeated(labels, trial), _repeated(own, trial)
-            measures = {"time": time[rows], "trial_time": time[rows] - onsets[trial], "speaking": talk[rows]}
-            cut.rows.append(Rows(len(rows), labels, own, measures, values[rows] - offsets[trial]))
-            return
-        block = np.empty((len(events), len(how.names), 3), np.float32)
-        for number, (rows_in, rows_before) in enumerate(zip(trials, baselines, strict=True)):
-            change = values[rows_in] - offsets[number]
-            earlier = values[rows_before] - offsets[number] if how.baseline else change[:1]
-            latency = _onset(time[rows_in] - onsets[number], change, earlier)
-            block[number] = np.transpose([mean_of(change), peak_of(change, how.names), latency])
-        measures = {"seconds": np.ptp(spans, axis=1), "seen": _shares(time, face.track.seen, spans)}
-        measures |= {"baseline_seen": _shares(time, face.track.seen, before)} if how.baseline else {}
-        measures["speaking"] = np.array([mean_of(talk[rows]) for rows in trials])
-        cut.rows.append(Rows(len(events), labels, own, measures, block.reshape(len(events), -1)[:, how.reported]))
+        return labels, {
+            name + "_list" * (name in events.columns): cell for name, cell in listed.items()
+        } | events.columns
+
+    def _takes_part(self, face: Face, faces: list[Face], track: Track) -> bool:
+        """An experimenter, a passer-by or a poster has rows in the table, but no part in the means."""
+        if any(one.labels["subject"] for one in faces):
+            return bool(face.labels["subject"])
+        return len(faces) == 1 or face.number in track.company and not face.track.is_still
+
+
+class _Trials:
+    """One face's signals, and the rows of each trial and of its baseline."""
+
+    def __init__(self, record: Record, face: Face, events: Events, how: Epoching) -> None:
+        time, self.how = face.track.time, how
+        self.time, self.seen, self.talk = time, face.track.seen, speaking(face.track)
+        self.values = signals_of(face.track, how.names)
+        self.values[~self.seen | (self.talk == 1) & how.skip_speech] = np.nan
+        self.onsets = onsets = events.onsets - events.clip_start
+        self.spans = onsets[:, None] + (how.window or _lengths(onsets, events.durations, time)[:, None] * [0, 1])
+        self.baselines = onsets[:, None] + (how.baseline or (0, 0))
+        """On the clip's clock [s], (trial, 2)."""
+        if ((self.spans[:, 1] < time[0]) | (self.spans[:, 0] > time[-1] + _LONGEST_STEP)).all():
+            message = f"{record}: every trial of {events.name} lies outside it; onsets are seconds from the clip's"
+            warnings.warn(f"{message} start, unless --clip-start says otherwise", FacesimWarning, stacklevel=2)
+        self.during, self.before = (
+            [*map(slice, *time.searchsorted(limits - SAME_TIME).T)] for limits in (self.spans, self.baselines)
+        )
+        self.offsets = np.zeros((len(events), len(how.names)), np.float32)
+        if how.baseline:
+            self.offsets[:] = [mean_of(self.values[rows]) for rows in self.before]
+
+    def summaries(self, labels: dict, own: dict) -> Rows:
+        how, block = self.how, np.empty((*self.offsets.shape, 3), np.float32)
+        for trial, (during, before) in enumerate(zip(self.during, self.before, strict=True)):
+            change = self.values[during] - self.offsets[trial]
+            earlier = self.values[before] - self.offsets[trial] if how.baseline else change[:1]
+            latency = _onset(self.time[during] - self.onsets[trial], change, earlier)
+            block[trial] = np.transpose([mean_of(change), peak_of(change, how.names), latency])
+        measures = {"seconds": np.ptp(self.spans, axis=1), "seen": _shares(self.time, self.seen, self.spans)}
+        measures |= {"baseline_seen": _shares(self.time, self.seen, self.baselines)} if how.baseline else {}
+        measures["speaking"] = np.array([mean_of(self.talk[rows]) for rows in self.during])
+        return Rows(len(block), labels, own, measures, block.reshape(len(block), -1)[:, how.reported])
+
+    def frames(self, labels: dict, own: dict) -> Rows:
+        each = [np.arange(min(a.start, b.start), a.stop) for a, b in zip(self.during, self.before, strict=True)]
+        rows, trial = np.concatenate(each), np.repeat(np.arange(len(each)), [*map(len, each)])
+        time, change = self.time[rows], self.values[rows] - self.offsets[trial]
+        measures = {"time": time, "trial_time": time - self.onsets[trial], "speaking": self.talk[rows]}
+        return Rows(len(rows), _repeated(labels, trial), _repeated(own, trial), measures, change)
+
+    def courses(self) -> tuple[np.ndarray, np.ndarray]:
+        """Even times from the onset, and the signals that are drawn at them, (trial, time, signal)."""
+        how, onsets = self.how, self.onsets[:, None]
+        times = course_times(min(span[0] for span in (how.baseline, how.window, (0,)) if span), self.spans - onsets)
+        drawn = [how.names.index(name) for name in how.drawn]
+        samples = _resampled(self.time, self.values[:, drawn], onsets + times) - self.offsets[:, None, drawn]
+        samples[onsets + times >= self.spans[:, 1:] - SAME_TIME] = np.nan
+        return times, samples
 
 
 def _repeated(columns: dict, trials: np.ndarray) -> dict:
