@@ -24,9 +24,14 @@ LIDS, LIPS = ([386, 159], [374, 145]), ([311, 81], [402, 178])
 CORNER, UPPER_LIP = [291, 61], [269, 39]
 
 
-def true_measures(landmarks: np.ndarray) -> dict[str, np.ndarray]:
-    """Each side's [mm], from the simulated landmarks (pose, 478, 3): at rest, and then at each movement's apex."""
-    rest, poses = landmarks[0, :, :2], dict(zip(MOVEMENTS, landmarks[1:, :, :2], strict=True))
+def true_measures(landmarks: np.ndarray, pupils: np.ndarray) -> dict[str, np.ndarray]:
+    """Each side's [mm], from the simulated landmarks (pose, 478, 3): at rest, and then at each movement's apex.
+
+    Heights are square to the line through the `pupils` (2, 3).
+    """
+    x, y, _ = pupils[0] - pupils[1]
+    rest, *apexes = landmarks[..., :2] @ np.array([[x, -y], [y, x]]) / np.hypot(x, y)
+    poses = dict(zip(MOVEMENTS, apexes, strict=True))
     moved = {name: pose - rest for name, pose in poses.items()}
 
     def gap(pose: np.ndarray, edges: tuple = LIDS) -> np.ndarray:
@@ -60,19 +65,25 @@ def errors_of(found: Examination, truth: dict[str, np.ndarray]) -> list[tuple[st
 
 
 def rigged(photos: list[Path], work: Path) -> None:
-    calls, errors = [], []
+    calls, errors, resting = [], [], {}
     for number, photo in enumerate(photos):
         if not (work / f"{photo.stem}_severe.npz").exists():
             film(photo, ("left", "right")[number % 2], work)
+        pupils = np.load(work / f"{photo.stem}_even.npz")["landmarks"][0, PUPIL]
         for condition in CONDITIONS:
             truth, clip = np.load(work / f"{photo.stem}_{condition}.npz"), work / f"{photo.stem}_{condition}.mp4"
             track = facesim.fit_many(clip, work / "tracks", ipd=float(truth["pupils"])).tracks[clip]
             found = examine_tracks([facesim.read_track(track)])
-            errors += errors_of(found, true_measures(truth["landmarks"]))
+            errors += errors_of(found, true_measures(truth["landmarks"], pupils))
+            resting[condition] = dict(errors[-2:])
             sides = {"overall": found.weaker} | {name: found[name].side for name in (*MOVEMENTS, *SYNKINESES)}
             for name, side in sides.items():
                 uneven = "weak side" if side == truth["side"] else "other side"
                 calls.append((condition, name, uneven if side in ("left", "right") else side or "untold"))
+        # The photo's own brow is painted where the rigged head's landmark may not be, and that cancels here.
+        errors += [
+            (f"{name}, from even to severe", resting["severe"][name] - one) for name, one in resting["even"].items()
+        ]
     table = pd.DataFrame(calls, columns=["condition", "measure", "call"])
     print(f"Which side is called, of {len(photos)} heads. In an even face, both are false calls.")
     print(table.groupby(["condition", "measure", "call"], sort=False).size().unstack(fill_value=0), end="\n\n")

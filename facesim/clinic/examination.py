@@ -73,7 +73,7 @@ def examine_tracks(tracks: Sequence[Track]) -> Examination:
         measures[name] = (
             _unmeasured(frames, name, movement, rested) if movement.apex is None else _compared(frames, name, movement)
         )
-        if movement.apex is None and name == "mouth_corner" and measures[name].doubt in _SMILING:
+        if movement.apex is None and name == "mouth_corner" and (measures[name].doubt in _SMILING or _is_photo(frames)):
             level = np.nan_to_num(frames.column("AU12", "")).max(axis=1)
             movement = replace(movement, apex=np.tile(level[:, None] >= level.max(), 2))  # its shape needs no rest
         for detail, (during, stem, unit) in DETAILS.items():
@@ -102,6 +102,11 @@ def _at_rest(frames: Frames, name: str) -> Comparison:
     left, right = np.median(values[known], axis=0).tolist()
     side = "left" if (left > right) == (name == "rest_lid") else "right"
     return Comparison(left, right, side=side if abs(left - right) >= _UNEVEN_AT_REST[name] else "neither")
+
+
+def _is_photo(frames: Frames) -> bool:
+    """A lone one, with no neutral face to measure it from."""
+    return len(frames.facing) == 1 and not frames.tracks[0].columns.get("neutral_given", [0])[0]
 
 
 def _has_distances(frames: Frames) -> bool:
@@ -134,8 +139,7 @@ def _unmeasured(frames: Frames, name: str, movement: Movement, rested: bool) -> 
     """Why a movement was not found. Where there are no millimetres from rest to find it by, the muscles may tell."""
     column = frames.column(_COLUMN.get(name, "corner_out"), anyhow=True)
     seen, measured = np.concatenate([track.seen for track in frames.tracks]), np.isfinite(column).all(axis=1)
-    lone_photo = len(column) == 1 and not frames.tracks[0].columns.get("neutral_given", [0])[0]
-    if lone_photo or not rested or not _has_distances(frames):
+    if _is_photo(frames) or not rested or not _has_distances(frames):
         if name in MUSCLES:
             results = [compare_activations(track, name) for track in frames.tracks]
             return max(results, key=lambda pair: (pair.side is not None, pair.doubt is not Doubt.NOT_MADE))

@@ -39,6 +39,7 @@ _LID_MARGINS = (0.006, 0.010), (0.0013, 0.0005)
 _REACH, _CORNER_REACH = 0.005, 0.014  # [m]; the corner's own shadow slides, and would drag the flow along
 _FLOW_MATCH = (0.65, 0.9)  # correlations between which the flow takes over from the landmarks
 _NEAR_REST = 0.002  # [m]
+_LOW_BROWS = 0.005  # [m]; heavy brows pass for a frown of up to this
 _MIRROR_PIXEL = 0.0005  # [m]
 _LEAST_LIKENESS = 0.5  # the correlation of a feature with its mirror image, under which its landmarks are believed
 _WINDOWS = {"brow": ((0.014, 0.006), (0.001, 0.005)), "mouth_corner": ((0.006, 0.004), (0.003, 0.003))}
@@ -147,8 +148,12 @@ def _rest_of(person: Person) -> _Rest:
         values[part] = values[part].mean() + _OUTWARD * difference / 2
     # One brow, lid or corner that seems to be held down is what a weak face looks like at rest.
     seen = {
-        part: bool(np.linalg.norm(held[marks], axis=1).min() <= _NEAR_REST >= held[marks, 1].max())
-        for part, marks in (("brow", _BROW_TOP), ("lid", _UPPER_LID), ("mouth_corner", _CORNER))
+        part: bool(np.linalg.norm(held[marks], axis=1).min() <= most and held[marks, 1].max() <= _NEAR_REST)
+        for part, marks, most in (
+            ("brow", _BROW_TOP, _LOW_BROWS),
+            ("lid", _UPPER_LID, _NEAR_REST),
+            ("mouth_corner", _CORNER, _NEAR_REST),
+        )
     }
     sides = {part: pair if seen[part] else np.full(2, np.nan) for part, pair in values.items()}
     differences = np.array([_OUTWARD @ pair for pair in sides.values()])
