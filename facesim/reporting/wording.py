@@ -136,7 +136,7 @@ def _of_movements(examination: Examination) -> list[str]:
         if ratios:
             subject = f"The {side} side is weaker: it" if side == examination.weaker else f"The {side} side"
             share = span_of(ratios.values())
-            sentences.append(f"{subject} reaches {share} of the {other_side(side)} side's movement in {named(ratios)}.")
+            sentences.append(f"{subject} reaches {share} of the {other_side(side)} side's travel in {named(ratios)}.")
     if len(sentences) == 1 and examination.weaker not in ("left", "right"):
         sentences[0] += " Healthy faces often differ as much in one movement."
     if even := [name for name, pair in told.items() if not pair.is_uneven]:
