@@ -18,7 +18,9 @@ _ZONES = {"upper": (-0.052, 1, _UPPER), "lower": (-1, -0.018, ~_UPPER)}
 _CODE, _HIDDEN, _BATCH, _EPOCHS = 64, 128, 128, 12
 _NOISE = 1.6  # on every feature: renders are not people, so no fine detail of theirs may be relied on
 _UNEVEN = 0.15  # of that noise, between the sides
+_SHUT = 0.7
 _FOLDS = 3
+_MOST_SIDE_GAIN = 1.7  # more would take a light from one side for an uneven face
 
 
 class _Network(nn.Module):
@@ -60,10 +62,13 @@ def _scales(features: np.ndarray) -> Arrays:
 
 
 def _zone_networks(examples: Examples, scales: Arrays) -> Arrays:
-    arrays, heights = {}, layout()[1]
+    arrays, heights, labels = {}, layout()[1], examples.units.copy()
+    # Real lids are caught half shut far less often than they follow the eyes down, and the two look alike.
+    closure = labels[..., UNITS.index("AU45")]
+    closure[(closure > 0) & (closure < _SHUT)] = np.nan
     for part, (low, high, units) in _ZONES.items():
         inputs = np.flatnonzero((heights > low) & (heights < high))
-        arrays |= _fit(part, examples, scales, inputs, examples.units[..., units], nn.functional.mse_loss, _CODE)
+        arrays |= _fit(part, examples, scales, inputs, labels[..., units], nn.functional.mse_loss, _CODE)
         arrays[f"{part}.outputs"] = np.flatnonzero(units)
     return arrays
 
@@ -106,7 +111,7 @@ def _side_gains(examples: Examples, unseen: np.ndarray) -> np.ndarray:
             x[rendered, :sided] + sign * x[rendered, sided : 2 * sided] for x in (unseen, as_channels(examples.units))
         )
         gains.append([np.polyfit(true[:, unit], read[:, unit], 1)[0] for unit in range(sided)])
-    return np.clip(np.divide(*gains), 1, 3)
+    return np.clip(np.divide(*gains), 1, _MOST_SIDE_GAIN)
 
 
 def _errors(examples: Examples, unseen: np.ndarray) -> Arrays:

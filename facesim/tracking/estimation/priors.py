@@ -12,8 +12,8 @@ _EVERYDAY = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU12", "AU15", "AU17", "AU
 _COMMON = ("AU07", "AU09", "AU10", "AU11", "AU14", "AU16", "AU20", "AU22", "AU23", "AU24")
 _TEAMS = ("AU04", "AU20", "AU22", "AU28")
 """Action units whose muscles seldom act alone."""
-_MIDLINE = ("procerus", "mentalis", "incisivus_labii", "orbicularis_oris")
-"""Muscles that meet in the middle, and seldom act on one side."""
+_MIDLINE = ("procerus", "mentalis", "incisivus_labii", "orbicularis_oris", "depressor_labii", "levator_labii", "zygomaticus_minor")
+"""Muscles that move the middle of the face, and seldom act on one side."""
 
 
 @cache

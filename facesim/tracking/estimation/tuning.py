@@ -74,9 +74,9 @@ WELL_READ = 0.15
 """The odds are lower in proportion for a unit that the reader reads with a smaller slope than this."""
 HELD_IF_RESTLESS, ALIKE = 15.0, 0.0008
 """Times that slope, they are this much higher where a zone may never rest: few moments lie within this [m]."""
-POPULATION_SPREAD, POPULATION_FLOOR = 1.15, 0.06
+POPULATION_SPREAD, POPULATION_FLOOR = 1.3, 0.055
 """How much more the readings of resting faces vary than the studio photos' did, and the least that any varies."""
-RESTFUL_SPREAD, MODE_POWER = 0.11, 6
+RESTFUL_SPREAD, MODE_POWER = 0.13, 6
 """A moment with this much more effort counts e times less as rest; and by this power of how many are like it."""
 TURNED_COST, HIDDEN_COST, OTHER_ZONES = 1.5, 3.0, 0.3
 """What is added to its effort by a turned head (times 1 - cosine), a covered area, and the other zones' efforts."""
