@@ -117,7 +117,7 @@ _LIP_PARTING = {
     "levator_anguli_oris": -0.1,
     "orbicularis_oris_deep_upper": -0.14,
     "orbicularis_oris_deep_lower": -0.13,
-    "incisivus_labii": -0.49,
+    "incisivus_labii": -0.43,
     "mentalis": -0.53,
     "orbicularis_oris_peripheral": -2.04,
     "orbicularis_oris_marginal": -2.9,

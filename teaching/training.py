@@ -14,7 +14,7 @@ from teaching.examples import RENDER, RESTING, Examples
 
 _UPPER = np.isin(UNITS, ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09", "AU45"))
 # Each zone's network sees only that zone, so that it cannot guess a brow from a mouth. Heights [m].
-_ZONES = {"upper": (-0.052, 1, _UPPER), "lower": (-1, -0.018, ~_UPPER)}
+_ZONES = {"upper": (-0.052, 1, _UPPER), "lower": (-1, -0.018, ~_UPPER | (np.array(UNITS) == "AU06"))}
 _CODE, _HIDDEN, _BATCH, _EPOCHS = 64, 128, 128, 12
 _NOISE = 1.6  # on every feature: renders are not people, so no fine detail of theirs may be relied on
 _UNEVEN = 0.15  # of that noise, between the sides

@@ -138,7 +138,7 @@ def _error_of_points(points: PointFit, skin: Skin, misfit: Misfit, read: np.ndar
     dragged = points.shared_error(skin, share, tuning.SHARED_SHIFT * badness + 1e-6)
     missed = 0 if read is None else np.maximum(read - skin.values[MUSCLES].clip(0), 0)
     at_margins = 0 if read is None else _MARGINS * skin.values[MUSCLES] * min(tuning.MARGIN_ERROR * badness, 1)
-    return np.sqrt(dragged**2 + (min(tuning.MISSED_SHARE * badness, 1) * missed) ** 2 + at_margins**2)
+    return np.sqrt(dragged**2 + (min(tuning.MISSED_SHARE * badness, tuning.MOST_MISSED) * missed) ** 2 + at_margins**2)
 
 
 def _with_error(points: Information, error: np.ndarray) -> tuple[Information, np.ndarray]:

@@ -6,14 +6,16 @@ import numpy as np
 
 from facesim import facs
 from facesim.tracking.estimation import tuning
-from facesim.tracking.reader.network import weights
+from facesim.tracking.reader.network import CHANNELS, weights
 
 _EVERYDAY = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU12", "AU15", "AU17", "AU18", "AU26", "AU45")
 _COMMON = ("AU07", "AU09", "AU10", "AU11", "AU14", "AU16", "AU20", "AU22", "AU23", "AU24")
 _TEAMS = ("AU04", "AU20", "AU22", "AU28")
 """Action units whose muscles seldom act alone."""
-_MIDLINE = ("procerus", "mentalis", "incisivus_labii", "orbicularis_oris", "depressor_labii", "levator_labii", "zygomaticus_minor")
-"""Muscles that move the middle of the face, and seldom act on one side."""
+_MIDLINE = ("procerus", "mentalis", "incisivus_labii", "orbicularis_oris")
+"""Muscles that meet in the middle, and seldom act on one side."""
+_PARTING = ("depressor_labii", "levator_labii", "zygomaticus_minor")
+"""Either side of these opens the same gap, which must not pass for a sign of one side."""
 
 
 @cache
@@ -29,7 +31,8 @@ def synergies() -> tuple[np.ndarray, np.ndarray]:
     rows, errors = [], []
     for pair in facs.MUSCLE_PAIRS:
         rows.append(facs.RECIPES[f"{pair}_left"] - facs.RECIPES[f"{pair}_right"])
-        errors.append(tuning.MIDLINE_SD if pair.startswith(_MIDLINE) else tuning.SIDES_SD)
+        kinds = [pair.startswith(_MIDLINE), pair.startswith(_PARTING)]
+        errors.append(float(np.select(kinds, [tuning.MIDLINE_SD, tuning.LIP_SD], tuning.SIDES_SD)))
     for recipe in (facs.RECIPES[f"{unit}_{side}"] for unit in _TEAMS for side in facs.SIDES):
         departures = (np.diag(recipe > 0) - np.outer(recipe, recipe) / (recipe @ recipe))[recipe > 0]
         rows += list(departures)
@@ -47,7 +50,7 @@ def motion_gains() -> np.ndarray:
 @cache
 def reading_gains() -> np.ndarray:
     """What the reader makes of each unit at full strength, (channel,)."""
-    return weights()["gain"] ** tuning.GAIN_POWER
+    return np.where(np.char.startswith(CHANNELS, "AU12"), tuning.SMILE_GAIN, weights()["gain"] ** tuning.GAIN_POWER)
 
 
 @cache

@@ -15,14 +15,19 @@ from facesim import facs
 from facesim.tracking.estimation import priors, tuning
 from facesim.tracking.estimation.kalman import Gaussian
 from facesim.tracking.estimation.moments import COVERING, ZONE_OF, ZONES, zones_of
-from facesim.tracking.estimation.sparsity import Information, Sites, refined
+from facesim.tracking.estimation.sparsity import CAREFUL, Information, Sites, refined
 from facesim.tracking.estimation.state import ACTUATORS
 from facesim.tracking.reader.network import CHANNELS, MUSCLES_OF_CHANNELS, Reading, channel_weights, weights
 
-_ACTIONS = [name for name in facs.UNIT_COLUMNS if name != "AU25"]
-"""What may be held: a unit on both sides, and more of it on either."""
-_RECIPES, _ONE_SIDED = np.array([facs.RECIPES[name] for name in _ACTIONS]), ["_" in name for name in _ACTIONS]
-_ROUNDS = 20
+_OPEN_SMILE = {"AU12": 0.7, "AU11": 0.7, "AU16": 0.5}  # in the proportions of photographed ones
+_ACTIONS = {name: facs.RECIPES[name] for name in facs.UNIT_COLUMNS if name != "AU25"}
+_ACTIONS |= {
+    f"smile{side}": facs.activations_of({unit + side: level for unit, level in _OPEN_SMILE.items()})
+    for side in ("", "_left", "_right")
+}
+"""What may be held: a unit or an open smile on both sides, and more of it on either."""
+_RECIPES, _ONE_SIDED = np.array([*_ACTIONS.values()]), ["_" in name for name in _ACTIONS]
+_ROUNDS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +58,10 @@ def estimate_rest(
 
     odds = np.where(_ONE_SIDED, tuning.HELD_ON_ONE_SIDE, 1) * tuning.HELD_ODDS / (1 + duration / tuning.HELD_TIME)
     slopes = weights()["gain"] @ MUSCLES_OF_CHANNELS @ _RECIPES.T / _RECIPES.sum(axis=1)
-    never_still = np.broadcast_to(restless, len(ZONES))[zones_of(_ACTIONS)].clip(0, 1)
+    never_still = np.broadcast_to(restless, len(ZONES))[zones_of([*_ACTIONS])].clip(0, 1)
     odds *= np.minimum(slopes / tuning.WELL_READ, 1) * (1 + tuning.HELD_IF_RESTLESS * never_still * slopes)
-    sites = refined(Sites.of_prior(odds, tuning.HELD_LEVEL), likelihood, slice(None), odds, tuning.HELD_LEVEL, _ROUNDS)
+    sites = Sites.of_prior(odds, tuning.HELD_LEVEL)
+    sites = refined(sites, likelihood, slice(None), odds, tuning.HELD_LEVEL, _ROUNDS, CAREFUL)
     held = (likelihood + sites.information(slice(None), len(odds))).gaussian()
     clear = held.mean * (held.mean**2 / (held.mean**2 + held.covariance.diagonal())) ** 2
     doubt = Gaussian((held.mean - clear) @ _RECIPES, _RECIPES.T @ held.covariance @ _RECIPES)

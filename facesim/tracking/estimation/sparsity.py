@@ -13,7 +13,8 @@ from scipy.special import erfcx
 
 from facesim.tracking.estimation.kalman import Gaussian
 
-_DAMPING = 0.7  # of a site that tightens; one that loosens does so at once, or a movement would start late
+QUICK, CAREFUL = (0.7, 1.0), (0.35, 0.35)
+"""The share of its step that a site takes as it tightens, and as it loosens. Quick ones can swing for ever."""
 _PRECISIONS = (1.0, 1e5)  # of a site: it stays a proper Gaussian, and the system stays well conditioned
 
 
@@ -58,7 +59,15 @@ class Sites:
         return Information(np.diag(diagonal), vector)
 
 
-def refined(sites: Sites, likelihood: Information, sparse: slice, odds: np.ndarray, level: float, rounds: int) -> Sites:
+def refined(
+    sites: Sites,
+    likelihood: Information,
+    sparse: slice,
+    odds: np.ndarray,
+    level: float,
+    rounds: int,
+    steps: tuple[float, float] = QUICK,
+) -> Sites:
     """`odds` (sparse variable,) are those of not being 0, and `level` is the mean then."""
     for _ in range(rounds):
         joint = likelihood + sites.information(sparse, len(likelihood.vector))
@@ -68,7 +77,7 @@ def refined(sites: Sites, likelihood: Information, sparse: slice, odds: np.ndarr
         cavity_vector = mean * precision - sites.vector
         mean, variance = _tilted_moments(cavity_vector / cavity, cavity**-0.5, odds, level)
         matched = np.clip(1 / variance - cavity, *_PRECISIONS)
-        step = np.where(matched < sites.precision, 1, _DAMPING)
+        step = np.where(matched < sites.precision, steps[1], steps[0])
         sites = Sites(
             sites.precision + step * (matched - sites.precision),
             sites.vector + step * (mean * (matched + cavity) - cavity_vector - sites.vector),

@@ -21,11 +21,12 @@ ACTIVE_ODDS = {"everyday": 0.3, "common": 0.15, "rare": 0.01}
 """That a muscle is at work in a frame."""
 ACTIVE_LEVEL = 1.5
 """The scale of its activation if it is. That is nearly flat, so strong movements are not read low."""
-SIDES_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.13, 0.08
-"""Between the two sides of a muscle, those of one that meets in the middle, and the muscles of one action unit."""
+SIDES_SD, LIP_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.25, 0.13, 0.08
+"""Between the two sides of a muscle, of one that parts the lips, and of one that meets in the middle; and between the
+muscles of one action unit."""
 
 # Points: real skin does not move as the bundled head's does.
-MOTION_GAIN, MOTION_GAINS = 0.88, {"AU12": 1.03, "AU18": 0.68, "AU45": 0.58}
+MOTION_GAIN, MOTION_GAINS = 0.88, {"AU04": 0.75, "AU12": 1.03, "AU17": 0.78, "AU18": 0.63, "AU45": 0.58}
 """How far scanned faces' points are seen to move, beside the bundled head's: usually, and for these units."""
 STRENGTH_SD, SHORTFALL_SD = 0.07, 0.6
 """How much that varies from face to face: always, and as a share of what it falls short of 1."""
@@ -42,22 +43,24 @@ SHARED_ERROR_ALONE = 0.1
 """The most, if nothing but points is measured: more would only leave the answer to the prior."""
 SHARED_SHIFT = 0.0005
 """More [m], whatever their motion, at that misfit."""
-MISSED_SHARE = 5.0
-"""Of a movement that the reader sees and the points do not, at that misfit. At most all of it counts."""
+MISSED_SHARE, MOST_MISSED = 5.0, 2.0
+"""Of a movement that the reader sees and the points do not, at that misfit; and the most."""
 MARGIN_ERROR = 4.0
 """Of the motion of the lids' and lips' margins, at that misfit. At most all of it counts."""
 SKIN_LANDMARK_WEIGHT = 0.15
 """Of the landmarks on bare skin, beside those on the lids and inner lips. They follow it poorly."""
 
 # The reader. These scale what was measured when it was taught.
-GAIN_POWER = 0.45
-"""Its gain is this power of its slope on renders, since real faces show more than renders do."""
-READING_NOISE, READING_ERROR = 1.5, 0.7
+GAIN_POWER, SMILE_GAIN = 0.45, 1.0
+"""Its gain is this power of its slope on renders, since real faces show more than renders do; but for AU12."""
+READING_NOISE, READING_ERROR = 0.9, 0.7
 """Times its measured error at rest, and times its error in proportion to the level."""
 EVIDENCE, EVEN_READING = 20.0, 0.08
 """The log odds that a unit is at work grow by this for each unit of its reading beyond the second number."""
 MOST_EVIDENCE = 6.0
 """The most by which they grow."""
+SHUT_READING = (0.2, 0.45)
+"""Its AU45 from which the lids begin to count as shut, and at which they wholly do."""
 SURELY_HIDDEN = 3.0
 """The log odds at which an area is taken as covered. Far fewer real faces are than those that it was taught."""
 UNSEEN_POWER = 8

@@ -18,6 +18,7 @@ MUSCLES_OF_CHANNELS = np.array([(facs.RECIPES[name] > 0) * (name != "AU25") for 
 """(channel, actuator). Parted lips have no muscles of their own."""
 _WEIGHTS = np.array([facs.unit_weights(name) for name in CHANNELS])
 _GAP, _APART = CHANNELS.index("AU25"), 5  # the lips are surely apart at a fifth of its full strength
+_CHEEK, _BLINK = UNITS.index("AU06"), UNITS.index("AU45")
 PARTS = ("upper", "lower", "hidden")
 """Three networks: for the units of the upper face, for those of the lower, and for what is hidden."""
 
@@ -62,10 +63,14 @@ def channel_weights(levels: np.ndarray, activations: np.ndarray | None = None) -
 
 def levels_of(arrays: Arrays, features: np.ndarray) -> np.ndarray:
     """(..., channel), for features (..., side, feature) less their `mean`, over their `spread`."""
-    units = np.empty((*features.shape[:-1], len(UNITS)))
-    for part in PARTS[:2]:
+    upper, lower = np.zeros((2, *features.shape[:-1], len(UNITS)))
+    for part, units in zip(PARTS, (upper, lower), strict=False):
         units[..., arrays[f"{part}.outputs"]] = _run(arrays, part, features)
-    return as_channels(units)
+    # Both read the cheek raiser. Shut lids and their lashes hide what the upper one goes by.
+    shut = np.interp(upper[..., _BLINK], tuning.SHUT_READING, [0, 1])
+    upper[..., _CHEEK] *= 1 - shut
+    lower[..., _CHEEK] *= shut
+    return as_channels(upper + lower)
 
 
 def sides_apart(levels: np.ndarray, gains: np.ndarray) -> np.ndarray:
