@@ -12,10 +12,8 @@ _EVERYDAY = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU12", "AU15", "AU17", "AU
 _COMMON = ("AU07", "AU09", "AU10", "AU11", "AU14", "AU16", "AU20", "AU22", "AU23", "AU24")
 _TEAMS = ("AU04", "AU20", "AU22", "AU28")
 """Action units whose muscles seldom act alone."""
-_MIDLINE = ("procerus", "mentalis", "incisivus_labii", "orbicularis_oris")
-"""Muscles that meet in the middle, and seldom act on one side."""
-_PARTING = ("depressor_labii", "levator_labii", "zygomaticus_minor")
-"""Either side of these opens the same gap, which must not pass for a sign of one side."""
+_MIDLINE = ("procerus", "mentalis", "incisivus_labii", "orbicularis_oris", "depressor_labii", "zygomaticus_minor")
+"""Muscles that act on the middle of the face, and seldom from one side."""
 
 
 @cache
@@ -31,8 +29,7 @@ def synergies() -> tuple[np.ndarray, np.ndarray]:
     rows, errors = [], []
     for pair in facs.MUSCLE_PAIRS:
         rows.append(facs.RECIPES[f"{pair}_left"] - facs.RECIPES[f"{pair}_right"])
-        kinds = [pair.startswith(_MIDLINE), pair.startswith(_PARTING)]
-        errors.append(float(np.select(kinds, [tuning.MIDLINE_SD, tuning.LIP_SD], tuning.SIDES_SD)))
+        errors.append(tuning.MIDLINE_SD if pair.startswith(_MIDLINE) else tuning.SIDES_SD)
     for recipe in (facs.RECIPES[f"{unit}_{side}"] for unit in _TEAMS for side in facs.SIDES):
         departures = (np.diag(recipe > 0) - np.outer(recipe, recipe) / (recipe @ recipe))[recipe > 0]
         rows += list(departures)

@@ -21,9 +21,8 @@ ACTIVE_ODDS = {"everyday": 0.3, "common": 0.15, "rare": 0.01}
 """That a muscle is at work in a frame."""
 ACTIVE_LEVEL = 1.5
 """The scale of its activation if it is. That is nearly flat, so strong movements are not read low."""
-SIDES_SD, LIP_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.25, 0.13, 0.08
-"""Between the two sides of a muscle, of one that parts the lips, and of one that meets in the middle; and between the
-muscles of one action unit."""
+SIDES_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.13, 0.08
+"""Between the two sides of a muscle, those of one that acts on the middle, and the muscles of one action unit."""
 
 # Points: real skin does not move as the bundled head's does.
 MOTION_GAIN, MOTION_GAINS = 0.88, {"AU04": 0.75, "AU12": 1.03, "AU17": 0.78, "AU18": 0.63, "AU45": 0.58}
@@ -51,7 +50,7 @@ SKIN_LANDMARK_WEIGHT = 0.15
 """Of the landmarks on bare skin, beside those on the lids and inner lips. They follow it poorly."""
 
 # The reader. These scale what was measured when it was taught.
-GAIN_POWER, SMILE_GAIN = 0.45, 1.0
+GAIN_POWER, SMILE_GAIN = 0.38, 1.0
 """Its gain is this power of its slope on renders, since real faces show more than renders do; but for AU12."""
 READING_NOISE, READING_ERROR = 0.9, 0.7
 """Times its measured error at rest, and times its error in proportion to the level."""
