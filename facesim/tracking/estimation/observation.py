@@ -13,9 +13,11 @@ from facesim.tracking.estimation.sparsity import Information, Sites, refined
 from facesim.tracking.estimation.state import ACTUATORS, GAZE, MUSCLES, SIZE, of_activations, values
 from facesim.tracking.measurements.protocol import Gaze, Observation, Points, Units, View
 from facesim.tracking.model import template_model
+from facesim.tracking.reader.network import GAP
 from facesim.tracking.template import template
 
 _MARGINS = sum(facs.RECIPES[unit] for unit in ("AU05", "AU45", "AU22", "AU23", "AU24", "AU28"))  # of lids and lips
+_PARTING = facs.unit_weights("AU25") > 0.15
 _STEADYING = values(1, 1, 0.01, 0.1)  # a precision around the prediction, so that what is not seen stays there
 _SETTLED = values(0.06, 0.02, 0.3, np.inf)  # a smaller step is not worth another linearisation
 _MOST_STEPS, _ROUNDS = 4, 5
@@ -105,6 +107,8 @@ class _UnitFit:
         self.activations = (self._trust * seen.levels) @ seen.muscles
         """Each actuator's unit's level, (actuator,)."""
         evidence = tuning.EVIDENCE * (self.activations - tuning.EVEN_READING * self._trust @ seen.muscles)
+        gap = self._trust[GAP] * seen.levels[GAP]  # it has no muscles of its own, but one of several must be at work
+        evidence += tuning.GAP_EVIDENCE * np.clip(gap - tuning.EVEN_READING, 0, 0.4) * _PARTING
         self.odds = np.exp(np.minimum(evidence, tuning.MOST_EVIDENCE))
 
     def information(self, activations: np.ndarray) -> Information:

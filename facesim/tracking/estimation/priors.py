@@ -47,7 +47,8 @@ def motion_gains() -> np.ndarray:
 @cache
 def reading_gains() -> np.ndarray:
     """What the reader makes of each unit at full strength, (channel,)."""
-    return np.where(np.char.startswith(CHANNELS, "AU12"), tuning.SMILE_GAIN, weights()["gain"] ** tuning.GAIN_POWER)
+    usual = weights()["gain"] ** tuning.GAIN_POWER
+    return np.array([tuning.READING_GAINS.get(name[:4], gain) for name, gain in zip(CHANNELS, usual, strict=True)])
 
 
 @cache

@@ -50,14 +50,14 @@ SKIN_LANDMARK_WEIGHT = 0.15
 """Of the landmarks on bare skin, beside those on the lids and inner lips. They follow it poorly."""
 
 # The reader. These scale what was measured when it was taught.
-GAIN_POWER, SMILE_GAIN = 0.38, 1.0
-"""Its gain is this power of its slope on renders, since real faces show more than renders do; but for AU12."""
+GAIN_POWER, READING_GAINS = 0.38, {"AU06": 0.9, "AU12": 1.0, "AU45": 0.8}
+"""Its gain is this power of its slope on renders, since real faces show more than renders do; some units yet more."""
 READING_NOISE, READING_ERROR = 0.9, 0.7
 """Times its measured error at rest, and times its error in proportion to the level."""
 EVIDENCE, EVEN_READING = 20.0, 0.08
 """The log odds that a unit is at work grow by this for each unit of its reading beyond the second number."""
-MOST_EVIDENCE = 6.0
-"""The most by which they grow."""
+GAP_EVIDENCE, MOST_EVIDENCE = 8.0, 6.0
+"""The same for the muscles that part the lips, by the reading of AU25; and the most by which any grow."""
 SHUT_READING = (0.2, 0.45)
 """Its AU45 from which the lids begin to count as shut, and at which they wholly do."""
 SURELY_HIDDEN = 3.0

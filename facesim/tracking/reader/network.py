@@ -17,7 +17,7 @@ CHANNELS = (*(f"{unit}_{side}" for side in facs.SIDES for unit in facs.SIDED_UNI
 MUSCLES_OF_CHANNELS = np.array([(facs.RECIPES[name] > 0) * (name != "AU25") for name in CHANNELS])
 """(channel, actuator). Parted lips have no muscles of their own."""
 _WEIGHTS = np.array([facs.unit_weights(name) for name in CHANNELS])
-_GAP, _APART = CHANNELS.index("AU25"), 5  # the lips are surely apart at a fifth of its full strength
+GAP, _APART = CHANNELS.index("AU25"), 5  # the lips are surely apart at a fifth of its full strength
 _CHEEK, _BLINK = UNITS.index("AU06"), UNITS.index("AU45")
 PARTS = ("upper", "lower", "hidden")
 """Three networks: for the units of the upper face, for those of the lower, and for what is hidden."""
@@ -54,9 +54,9 @@ def channel_weights(levels: np.ndarray, activations: np.ndarray | None = None) -
 
     The muscles that close the lips take from AU25 only until the lips touch.
     """
-    apart = _APART * levels[_GAP]
+    apart = _APART * levels[GAP]
     if activations is not None:
-        parting, closing = (np.maximum(sign * _WEIGHTS[_GAP], 0) @ activations.clip(0) for sign in (1, -1))
+        parting, closing = (np.maximum(sign * _WEIGHTS[GAP], 0) @ activations.clip(0) for sign in (1, -1))
         apart = max(apart, parting / (closing + 1 / _APART))
     return np.where(_WEIGHTS > 0, _WEIGHTS, _WEIGHTS * np.clip(apart, 0, 1))
 
