@@ -190,7 +190,7 @@ def controls_of(levels: Mapping[str, ArrayLike]) -> np.ndarray:
 
 def as_controls(levels: np.ndarray) -> np.ndarray:
     """(..., control), from that or from (..., actuator)."""
-    return np.pad(levels, [(0, 0)] * (levels.ndim - 1) + [(0, len(CONTROLS) - levels.shape[-1])])
+    return np.concatenate([levels, np.zeros((*levels.shape[:-1], len(CONTROLS) - levels.shape[-1]))], axis=-1)
 
 
 def _checked(name: str, level: ArrayLike) -> np.ndarray:

@@ -13,6 +13,7 @@ from facesim.anatomy.lattice import Lattice
 from facesim.anatomy.tables import MM
 
 _LID_THICKNESS = 2.5 * MM
+_STRIP = 3 * MM
 _TOOTH_EDGE = 2.5  # mm by which a tooth's surface falls away for each mm beyond its edge, so that lips slide onto it
 
 
@@ -97,13 +98,19 @@ class Seam:
     def _depths(self, vertices: np.ndarray, lip: int, probes: np.ndarray) -> np.ndarray:
         """How far the middle of each group of a lip's vertices (probe, k) has crossed the other lip's surface [m]."""
         points, corners = vertices[probes].mean(axis=1), vertices[self.triangles[1 - lip]]
+        toward, depths = 1 - 2 * lip, np.zeros(len(points))
         if not len(corners):
-            return np.zeros(len(points))
-        corners = corners[KDTree(corners.mean(axis=1)).query(points, range(1, min(len(corners), 12) + 1))[1]]
-        x, y, z = np.moveaxis(corners - points[:, None, None], -1, 0)
-        shares = np.roll(x, -1, 2) * np.roll(z, 1, 2) - np.roll(x, 1, 2) * np.roll(z, -1, 2)  # seen from above
-        shares /= shares.sum(axis=2, keepdims=True) + 1e-30
-        return np.where((shares >= 0).all(axis=2), (1 - 2 * lip) * (shares * y).sum(axis=2), 0).max(axis=1)
+            return depths
+        near = np.flatnonzero(toward * points[:, 1] < _crest(vertices[self.vertices[1 - lip]] * [1, toward, 1], points))
+        if len(near):
+            nearest = KDTree(corners.mean(axis=1), balanced_tree=False).query(
+                points[near], range(1, min(len(corners), 12) + 1)
+            )[1]
+            x, y, z = np.moveaxis(corners[nearest] - points[near, None, None], -1, 0)
+            shares = np.roll(x, -1, 2) * np.roll(z, 1, 2) - np.roll(x, 1, 2) * np.roll(z, -1, 2)  # seen from above
+            shares /= shares.sum(axis=2, keepdims=True) + 1e-30
+            depths[near] = np.where((shares >= 0).all(axis=2), toward * (shares * y).sum(axis=2), 0).max(axis=1)
+        return depths
 
     def part(self, vertices: np.ndarray) -> bool:
         """Take out the lips' overlap, in place, and say whether there was any."""
@@ -121,3 +128,11 @@ class Seam:
         np.maximum.at(needed, probes, depths[:, None])
         vertices[:, 1] += (1 - 2 * lip) * share * needed
         return float(depths.max(initial=0))
+
+
+def _crest(lip: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The greatest height [m] of a lip's vertices (vertex, 3) within a strip or two across from each point (point,)."""
+    own, wanted = ((abs(places[:, 0] + 0.1) / _STRIP).astype(int) for places in (lip, points))
+    heights = np.full(max(own.max(), wanted.max(initial=0)) + 1, -np.inf)
+    np.maximum.at(heights, own, lip[:, 1])
+    return ndimage.maximum_filter1d(heights, 3)[wanted]

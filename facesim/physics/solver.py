@@ -123,7 +123,9 @@ class Solver:
         hold = (self._tether + shares[:, used].clip(0) @ self._tension[used]).reshape(self.batch, -1, SHEETS, 1)
         forces = np.tensordot(shares[:, used], self.muscle_forces[used], 1).reshape(self.batch, -1, SHEETS, 3)
         # The anchors and the muscles' forces both turn with the skeleton.
-        pull = (forces + hold * self._rest) @ rotation.swapaxes(2, 3) + hold * (translation[:, :, None] - self._rest)
+        pull = (forces + hold * self._rest) @ rotation.swapaxes(2, 3).copy() + hold * (
+            translation[:, :, None] - self._rest
+        )
         nodal = np.concatenate([pull + self._weight, hold], axis=3).reshape(self.batch, -1, 4)
         return Loads(nodal, np.concatenate([rotation, translation[..., None]], axis=3))
 
