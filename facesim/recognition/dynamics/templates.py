@@ -61,7 +61,8 @@ ALLOWS = {
     "contempt": {"stretch": 0.3, "lips pressed": 0.4, "squint": 0.15},
 }
 # Contempt also needs one lip corner alone, or dimples: it is phased in over this range of `_smirk`.
-_SMIRK = (0.5, 0.8)
+_SMIRK = (0.55, 0.75)
+_FAINT = 0.2  # of so faint a smile, the filter often keeps only one side
 _CORNERS = np.array([facs.RECIPES[f"AU12_{side}"] + facs.RECIPES[f"AU14_{side}"] for side in facs.SIDES])
 
 _INTENSITIES = np.geomspace(0.15, 1.2, 9)
@@ -96,7 +97,7 @@ def _smirk(activations: np.ndarray) -> float:
     """From 0 for an even smile or stretch, towards 1 if one side is at rest or the corners only dimple."""
     sides = _CORNERS @ activations
     dimple, smile, stretch = (facs.unit_level(unit, activations) for unit in ("AU14", "AU12", "AU20"))
-    return float(max(np.ptp(sides) / (sides.max() + _NOISE), (dimple / (dimple + smile + stretch + _NOISE)) ** 2))
+    return float(max(np.ptp(sides) / (sides.max() + _FAINT), (dimple / (dimple + smile + stretch + _FAINT / 2)) ** 2))
 
 
 def match(clip: Clip, span: Span) -> tuple[dict[str, float], np.ndarray]:

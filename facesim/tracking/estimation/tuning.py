@@ -25,7 +25,17 @@ SIDES_SD, MIDLINE_SD, TEAM_SD = 0.6, 0.13, 0.08
 """Between the two sides of a muscle, those of one that acts on the middle, and the muscles of one action unit."""
 
 # Points: real skin does not move as the bundled head's does.
-MOTION_GAIN, MOTION_GAINS = 0.88, {"AU04": 0.75, "AU12": 1.03, "AU17": 0.78, "AU18": 0.63, "AU45": 0.58}
+MOTION_GAIN = 0.88
+MOTION_GAINS = {
+    "AU01": 0.8,
+    "AU02": 0.8,
+    "AU04": 0.78,
+    "AU12": 1.03,
+    "AU15": 0.82,
+    "AU17": 0.78,
+    "AU18": 0.63,
+    "AU45": 0.54,
+}
 """How far scanned faces' points are seen to move, beside the bundled head's: usually, and for these units."""
 STRENGTH_SD, SHORTFALL_SD = 0.07, 0.6
 """How much that varies from face to face: always, and as a share of what it falls short of 1."""
