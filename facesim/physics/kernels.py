@@ -35,6 +35,7 @@ MEMORY_ROWS = 2 * HISTORY + 3
 DONE, PAIRS, STARTED = 0, 1, 2
 
 _TRUSTED = 0.2  # a step that should have been shorter than this share of itself is tried again
+_NO_PROGRESS = 1e-14  # of the energy in one step [J]
 _CUSHION = 0.0005  # bone starts to push back this far above its surface [m]
 _LONGEST_STEP = 0.008  # of any node in one iteration [m]
 
@@ -233,6 +234,8 @@ def descend(
             for node in range(u.shape[1]):
                 before += memory[member, LAST_STEP, node].dot(memory[member, LAST_GRADIENT, node])
                 after += memory[member, LAST_STEP, node].dot(gradient[member, node])
+            if before > -_NO_PROGRESS:  # on a kink, steps would shrink until they divide by 0; start afresh
+                state[STARTED], state[PAIRS] = 0, 0
             curved = state[STARTED] and after > 0.98 * before
             # Were the energy quadratic, its least value along the last step would lie at this share of it.
             kept = ti.math.clamp(before / (before - after), 0.1, 1.0) if curved else 1.0

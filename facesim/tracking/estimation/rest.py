@@ -25,7 +25,8 @@ _ACTIONS |= {
     f"smile{side}": facs.activations_of({unit + side: level for unit, level in _OPEN_SMILE.items()})
     for side in ("", "_left", "_right")
 }
-"""What may be held: a unit or an open smile on both sides, and more of it on either."""
+_ACTIONS["pout"] = facs.activations_of({"AU17": 1, "AU24": 1})
+"""What may be held: a unit or an open smile, with more of it on either side; and lips pressed by a raised chin."""
 _RECIPES, _ONE_SIDED = np.array([*_ACTIONS.values()]), ["_" in name for name in _ACTIONS]
 _ROUNDS = 40
 
