@@ -118,6 +118,16 @@ def photos(data: Path, every: int) -> None:
     print(f"  alone, no unit is over 0.2 for {np.mean(alone <= 0.2):.0%} (the largest: {np.sort(alone)[-3:].round(2)})")
 
 
+def ceiling(data: Path, every: int) -> None:
+    """How many real smiles are at full effort."""
+    labels = pd.read_csv(data / "coded/labels.csv").query("AU12 == 1")
+    smiles = [(photo, photo.parents[1] / "neutral" / photo.name, [0]) for photo in data.glob("photos/smiling/*.jpg")]
+    for (file, neutral), rows in labels.groupby(["file", "neutral"]):
+        smiles.append((data / "coded" / file, data / "coded" / neutral, rows.frame))
+    levels = np.concatenate([facesim.fit(file, rest).one_face()["AU12"][frames] for file, rest, frames in smiles])
+    print(f"{len(levels)} smiles: median AU12 {np.nanmedian(levels):.2f}; {(levels >= 0.99).sum()} reach 0.99")
+
+
 def real_clip(clip: Path) -> dict[str, float]:
     shown, distances = [], []
 
@@ -179,7 +189,7 @@ def openface(data: Path, every: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (coded, cut, photos, actions, real, awkward, openface)}
+    parts = {part.__name__: part for part in (coded, cut, photos, ceiling, actions, real, awkward, openface)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
