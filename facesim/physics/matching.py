@@ -85,12 +85,8 @@ class _Matcher:
             tried = self._descend(best, self.basis @ (wanted - error), _EFFORT**2 * size, caution)
             moved = ((self.simulator.settle(tried).vertices[self.seen] - self.model.rest) * self.weights).ravel()
             if (share := 1 - float(((moved - wanted) ** 2).sum()) / size) > explained:
-                best, error, explained, caution = (
-                    tried,
-                    moved - self.model.terms(tried) @ self.basis,
-                    share,
-                    caution / 8,
-                )
+                best, explained, caution = tried, share, caution / 8
+                error = moved - self.model.terms(tried) @ self.basis
             else:
                 caution *= 12
         return best, explained
