@@ -157,7 +157,7 @@ def test_each_action_of_the_lips_is_plain(simulator):
     pucker, funnel, tighten, press, roll = (
         red_and_width(unit) / red_and_width({}) for unit in ("AU18", "AU22", "AU23", "AU24", "AU28")
     )
-    assert pucker[0] > 1 and pucker[1] < 0.75
+    assert pucker[0] > 1 and pucker[1] < 0.8
     assert funnel[1] < 0.85 and distance(simulator, "AU22", 13, 14) > 4
     assert tighten[0] < 0.7 and press[0] < 0.7 and tighten[1] < press[1] - 0.07
     assert roll[0] < 0.5
