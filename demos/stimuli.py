@@ -1,19 +1,19 @@
 """A stimulus set: several people, each showing every expression at several strengths, with a table of what is what.
 
+That manifest has `file`, `label` and `subject`, so it serves `facesim train` and `facesim evaluate` as their labels.
+
 python demos/stimuli.py [FOLDER] [--people 6] [--strengths 0.5 1]
 """
 
 import argparse
-import csv
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas
 
 import facesim
 from facesim.expressions import EXPRESSIONS
-from facesim.rendering.scene import Scene
-from facesim.rendering.video import write_png
 
 
 def people(count: int) -> list[dict]:
@@ -31,25 +31,19 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=Path("stimuli"))
     parser.add_argument("--people", type=int, default=6)
     parser.add_argument("--strengths", type=float, nargs="+", default=[0.5, 1.0])
+    parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
 
     shown = [("neutral", 0.0), *product((name for name in EXPRESSIONS if name != "neutral"), options.strengths)]
-    rows = []
-    for person in people(options.people):
-        face = facesim.load_face(**person)
-        apexes = facesim.simulate([f"{name}={strength}" for name, strength in shown], face)  # one batch
-        with Scene(face.head, (480, 600), oversampling=2) as scene:
-            for (name, strength), pose in zip(shown, apexes.poses(), strict=True):
-                file = f"person{person['identity']}_{name}_{100 * strength:.0f}.png"
-                scene.show(pose.vertices)
-                write_png(options.folder / file, scene.image())
-                rows.append({"file": file, "label": name, "subject": person["identity"], "strength": strength} | person)
-
-    with (options.folder / "labels.csv").open("w", newline="") as table:
-        writer = csv.DictWriter(table, rows[0])
-        writer.writeheader()
-        writer.writerows(rows)
-    print(f"{len(rows)} pictures and labels.csv are in {options.folder}")
+    rows = [
+        {"name": f"person{person['identity']}_{name}_{100 * strength:.0f}", "what": f"{name}={strength}"}
+        | {"size": "480x600", "label": name, "subject": person["identity"], **person}
+        for person, (name, strength) in product(people(options.people), shown)
+    ]
+    done = facesim.stimuli(pandas.DataFrame(rows), options.folder, options.jobs)
+    for error in done.errors:
+        print(error)
+    print(f"{len(done.files)} pictures are listed in {done.manifest}")
 
 
 if __name__ == "__main__":

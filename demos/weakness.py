@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 import facesim
+from facesim.rendering.look import Look
 from facesim.rendering.output import frames
 from facesim.rendering.video import open_video
 
@@ -35,7 +36,7 @@ def main() -> None:
     for share in options.shares:
         face = healthy.weakened({options.weaken: share})
         print(f"{share:8.0%}", *(f"{across:+6.1f} {up:+5.1f}" for across, up in movements(face)), sep="   ")
-        images = frames(facesim.simulate("smile", face, options.fps), (300, 400))
+        images = frames(facesim.simulate("smile", face, options.fps), Look((300, 400)))
         label = f"{options.weaken}: {share:.0%}"
         panels.append([cv2.putText(image, label, (8, 20), 0, 0.5, (30, 30, 30), 1, cv2.LINE_AA) for image in images])
 

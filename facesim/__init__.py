@@ -32,6 +32,7 @@ _HOMES = {
     "match": "physics.matching",
     "render": "rendering.output",
     "Light": "rendering.light",
+    "stimuli": "stimulus.sets",
     "rig": "rigging.faces",
     "view": "viewer.opening",
     "blendshapes": "export.arkit",

@@ -30,7 +30,7 @@ LAYERS = [
     "rigging",
     "clinic",
     "study",
-    "batch reporting viewer person_analysis beyond",
+    "batch reporting stimulus viewer person_analysis beyond",
     "demonstration",
     "cli __main__ __init__",
 ]

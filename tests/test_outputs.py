@@ -23,7 +23,7 @@ from facesim.formats.livelink import write_livelink
 from facesim.formats.obj_writing import write_obj
 from facesim.formats.surface import Mesh
 from facesim.journal import Chosen, choose
-from facesim.rendering.output import check_render
+from facesim.rendering.output import Output
 from facesim.viewer.saving import Saver
 
 OPENFACE = "frame, face_id, timestamp, confidence, success, x_0, p_scale, AU12_r\n1, 0, 0.000, 0.98, 1, 3, 1, 2\n"
@@ -120,7 +120,7 @@ def test_the_files_beside_a_render_are_chosen_names_too():
     check_output(Chosen(Path("a.truth.csv")))
     write("a.truth.csv", "edited")
     with pytest.raises(FacesimError, match="a.truth.csv: it was edited"):
-        check_render("a.mp4", (64, 64), 0, truth=True)
+        Output("a.mp4", truth=True).check()
 
     looks = {"material": np.zeros(1, int), "uv": np.zeros((1, 3, 2)), "texture_0": np.zeros((2, 2, 3), np.uint8)}
     for shade in (0, 9):

@@ -211,8 +211,8 @@ def test_without_opengl_one_line_names_the_packages(tmp_path):
 
 
 def test_the_stimulus_demo_lists_every_picture(tmp_path, run_demo):
-    run_demo("stimuli.py", tmp_path, "--people", 1, "--strengths", 1)
-    listed = read_labels(tmp_path / "labels.csv")
+    run_demo("stimuli.py", tmp_path, "--people", 1, "--strengths", 1, "--jobs", 1)
+    listed = read_labels(tmp_path / "manifest.csv")
     assert {row.label for row in listed} == set(EXPRESSIONS)
     assert len({row.file.read_bytes() for row in listed}) == len(listed)
 

@@ -68,7 +68,7 @@ class Job:
 
         watchers: list[Callable[[FrameFit], None]] = [keep_points] if self.format == "openface" else []
         with ExitStack() as stack:
-            overlay = _Overlay(self.overlay, footage.fps, stack) if self.overlay else None
+            overlay = _Overlay(self.overlay, footage.fps, self.source, stack) if self.overlay else None
             watchers += [overlay.add] if overlay else []
             track = fit(footage, on_frame=on_frame if watchers else None, **self.options)
             error = overlay.finish() if overlay else None
@@ -94,12 +94,12 @@ def _shapes(track: Track, ipd: float | None) -> np.ndarray:
 class _Overlay:
     """If it cannot be written, as on a full disk, it is given up and its room is freed, while the fit goes on."""
 
-    def __init__(self, path: PathLike, fps: float, stack: ExitStack) -> None:
+    def __init__(self, path: PathLike, fps: float, clip: PathLike, stack: ExitStack) -> None:
         from facesim.rendering.overlay import open_overlay
 
         self._stack = stack
         self._error: FacesimError | None = None
-        self._paint = stack.enter_context(open_overlay(path, fps))
+        self._paint = stack.enter_context(open_overlay(path, fps, clip))
 
     def add(self, frame: FrameFit) -> None:
         try:

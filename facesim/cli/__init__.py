@@ -10,13 +10,14 @@ from typing import Annotated
 import typer
 
 from facesim import __version__
-from facesim.cli import demo, fit, person_analysis, recognition, render, reporting, rig, synthesis, view
+from facesim.cli import demo, fit, person_analysis, recognition, render, reporting, rig, stimuli, synthesis, view
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.progress import show_progress
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(demo.app)
 app.add_typer(render.app)
+app.add_typer(stimuli.app)
 app.add_typer(fit.app)
 app.add_typer(view.app)
 app.add_typer(recognition.app)

@@ -30,6 +30,7 @@ MAX_COLUMNS = 2_000
 MAX_TITLE_LINES = 50
 
 NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "<na>"}
+NUMBER = r"[+-]?(?:(?:0|[1-9]\d{0,14})(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,2})?"
 
 _SEPARATORS = ",;\t "
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -259,6 +260,14 @@ def write_table(path: PathLike, columns: Mapping[str, tuple[str, np.ndarray]], s
         for start in range(0, len(arrays[0]), step):
             block = [values[start : start + step].tolist() for values in arrays]
             file.writelines(line % row for row in zip(*block, strict=True))
+
+
+def csv_cell(value: object) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading `'`."""
+    text = str(value)
+    if re.match(r"\s*[=+@-]", text) and not re.fullmatch(NUMBER, text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[,"\r\n]', text) else text
 
 
 class _NumberParser:

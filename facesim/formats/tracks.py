@@ -45,10 +45,13 @@ def track_if_dataframe(source: Any) -> Any:
     return read_track(source) if is_dataframe(source) else source
 
 
-def read_track(path: "PathLike | Track | pandas.DataFrame", without: Collection[str] = ()) -> Track:
+def read_track(
+    path: "PathLike | Track | pandas.DataFrame", without: Collection[str] = (), key_frames: bool = False
+) -> Track:
     """The track in a CSV file of ours, of OpenFace or of Live Link Face, or in a DataFrame with the same columns.
 
-    To read many of our own is quicker `without` the error bars or millimetres that are not needed.
+    To read many of our own is quicker `without` the error bars or millimetres that are not needed. If its rows may
+    be `key_frames`, a blank level lies between the keys above and below it, and is no missing measurement.
     """
     if isinstance(path, Track):
         return path
@@ -61,7 +64,7 @@ def read_track(path: "PathLike | Track | pandas.DataFrame", without: Collection[
             return replace(livelink.read_livelink(header), unknown=_unknown_to_arkit(names))
         if names & openface.MEASURES:
             return openface.read_openface(header)
-    return _read_ours(header, levels, without)
+    return _read_ours(header, levels, without, key_frames)
 
 
 def _unknown_to_arkit(columns: set[str]) -> frozenset[str]:
@@ -69,7 +72,7 @@ def _unknown_to_arkit(columns: set[str]) -> frozenset[str]:
     return unknown_given([name for shape in shapes - set(arkit.APPROXIMATE) for name in arkit.SHAPES[shape].levels])
 
 
-def _read_ours(header: Header, levels: dict[str, str], without: Collection[str]) -> Track:
+def _read_ours(header: Header, levels: dict[str, str], without: Collection[str], key_frames: bool) -> Track:
     clock = next((name for name in _CLOCKS if name in header.names), "time")
     header.require(clock)
     full = set(levels) >= set(facs.ACTUATORS)
@@ -96,6 +99,8 @@ def _read_ours(header: Header, levels: dict[str, str], without: Collection[str])
         others["status"] = _statuses(table)
         lost = others["status"] == "lost"
     else:
+        if key_frames:
+            _fill_between_keys(table, clock, [column for column in given.values() if column in filled])
         lost = _lost_without_status(table, list(given.values()))
     checked = checked_levels(table, given.values(), lost)
     controls = facs.controls_of({name: checked[column] for name, column in given.items()})
@@ -144,6 +149,19 @@ def _statuses(table: Table) -> np.ndarray:
     status = np.array([*map(spelt.__getitem__, table.texts["status"])])
     table.refuse(~np.isin(status, STATUSES), "status", "it must be tracked, partial or lost")
     return status
+
+
+def _fill_between_keys(table: Table, clock: str, columns: list[str]) -> None:
+    """Evenly, within each face. Before a column's first key and after its last, that key holds."""
+    time = table.numbers[clock]
+    faces = table.numbers.get("face", np.zeros(len(time)))
+    for values in (table.numbers[name] for name in columns):
+        for face in np.unique(faces[np.isnan(values)]):
+            keys, blank = ((faces == face) & test(values) for test in (np.isfinite, np.isnan))
+            if keys.any() and ((values[keys] >= 0) & (values[keys] <= 1)).all() and np.isfinite(time).all():
+                values[blank] = np.interp(time[blank], time[keys], values[keys])
+            else:  # the fault is refused later, on its own line
+                values[blank] = 0
 
 
 def _lost_without_status(table: Table, driving: list[str]) -> np.ndarray:

@@ -42,10 +42,11 @@ def write_picture(path: PathLike, rgb: np.ndarray, lines: Iterable[np.ndarray]) 
 
 def write_video(path: PathLike, footage: Footage, marks: list[Mark], lasting: float, rows: int | None = None) -> None:
     """Each frame shows the nearest mark within `lasting` [s]. Lines are in a picture `rows` high, or the clip's own."""
+    from facesim.rendering.sound import sound_of
     from facesim.rendering.video import open_video
 
     times = np.array([mark.time for mark in marks])
-    with open_video(path, footage.fps) as write:
+    with open_video(path, footage.fps, sound_of(footage.name)) as write:
         for frame in footage:
             picture, mark = shrunk(frame.rgb, _ROWS), marks[np.abs(times - frame.time).argmin()]
             if abs(mark.time - frame.time) < lasting:

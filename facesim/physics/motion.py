@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from facesim.anatomy.face import Face, load_face
 from facesim.errors import FacesimError
 from facesim.expressions import as_track
 from facesim.files import PathLike
-from facesim.formats.tracks import read_track, track_if_dataframe
+from facesim.formats.table import is_dataframe
+from facesim.formats.tracks import read_track
+from facesim.physics.performance import Direction, filled_in
 from facesim.physics.runtime import start
 from facesim.physics.simulator import Pose, Simulator
 from facesim.physics.solver import batch_solver
@@ -55,14 +58,14 @@ class Motion:
         first = min(max(int(np.searchsorted(self.time, self.time[apex] - memory, "right")) - 1, 0), apex)
         return replace(self, track=self.track.rows(slice(first, apex + 1)))
 
-    def poses(self) -> Iterator[Pose]:
-        """Each frame in turn, in the head frame."""
+    def poses(self, simulator: Simulator | None = None) -> Iterator[Pose]:
+        """Each frame in turn, in the head frame. A `simulator` of this face saves setting one up."""
         activations, gaze = self.track.controls, [(yaw, pitch) for yaw, pitch in self.track.gaze]
-        if self.static:
+        if self.static and len(self) > 1:
             for row, u in enumerate(batch_solver(self.face, len(self), self.device).settle_each(activations)):
                 yield Pose.of(self.face, u, activations[row], gaze[row])
             return
-        simulator = Simulator(self.face, self.device)
+        simulator = simulator or Simulator(self.face, self.device)
         yield simulator.settle(activations[0], gaze[0])
         for row, dt in enumerate(np.diff(self.time), 1):
             yield simulator.advance(activations[row], max(dt, 1 / 1000), gaze[row])
@@ -82,25 +85,33 @@ def simulate(
     static: bool = False,
     device: str = "cpu",
     face_id: int | None = None,
+    **direction: Any,
 ) -> Motion:
     """Play an expression, a FACS or muscle string, levels by name, a track or a track's file.
 
     A list of expressions gives a static motion with one frame for each, at its apex: a stimulus set, solved as a batch.
+    `duration`, `onset`, `peak`, `hold` and `offset` time an expression, and `scale` and `smooth` shape any track; see
+    `Direction`.
     """
-    what = track_if_dataframe(what)
-    if isinstance(what, os.PathLike) or (isinstance(what, str) and _names_a_file(what)):
-        what = read_track(what)
+    directed = Direction(**direction)
+    if is_dataframe(what) or isinstance(what, os.PathLike) or (isinstance(what, str) and names_a_file(what)):
+        what = read_track(what, key_frames=True)
     if not isinstance(what, str | Mapping | Track):
         apexes = np.array([as_track(one).controls.max(axis=0) for one in what]).reshape(-1, len(facs.CONTROLS))
         what, static = Track.from_activations(np.arange(len(apexes)), apexes), True
-    track = _without_gaps(as_track(what, fps), face_id)
+    if isinstance(what, Track) and directed.is_timed:
+        raise FacesimError("a track has its own times: duration, onset, peak, hold and offset are for one expression")
+    track = _without_gaps(as_track(what, fps) if isinstance(what, Track) else directed.expression(what, fps), face_id)
     facs.check_activations(track.controls)
+    if isinstance(what, Track) and directed.smooth and not static:
+        track = filled_in(track)
+    track = directed.applied_to(track)
     if device != "cpu":
         start(device)  # so that a missing GPU is refused before any work
     return Motion(face or load_face(), track, static, device, rate_chosen=not isinstance(what, Track))
 
 
-def _names_a_file(text: str) -> bool:
+def names_a_file(text: str) -> bool:
     return Path(text).suffix[1:2].isalpha() or "/" in text
 
 

@@ -15,6 +15,7 @@ from facesim.files import PathLike
 from facesim.physics.reduction import bundled_model
 from facesim.rendering.bars import BACKGROUND, SIDE_COLOURS, Bars
 from facesim.rendering.gl import require_gl
+from facesim.rendering.sound import sound_of
 from facesim.rendering.video import open_video, write_png
 from facesim.rotations import head_angles, head_rotation
 from facesim.track import POSE_COLUMNS, Track
@@ -38,15 +39,18 @@ _OUTLINES = [
 
 
 @contextmanager
-def open_overlay(path: PathLike, fps: float) -> Iterator[Callable[[FrameFit], None]]:
-    """Yield a function to call with each frame's fit. A .png shows the frame with the strongest expression."""
+def open_overlay(path: PathLike, fps: float, clip: object = None) -> Iterator[Callable[[FrameFit], None]]:
+    """Yield a function to call with each frame's fit. A .png shows the frame with the strongest expression.
+
+    An .mp4 keeps the sound of `clip`, if that is a file with any.
+    """
     require_gl()
     from facesim.rendering.scene import Scene
 
     with Scene(bundled_head(), (_HEAD_WIDTH, HEIGHT)) as scene:
         painter, history = _Painter(scene), _History()
         if Path(path).suffix.lower() != ".png":
-            with open_video(path, fps) as write:
+            with open_video(path, fps, sound_of(clip)) as write:
 
                 def paint(fit: FrameFit) -> None:
                     history.add(fit)

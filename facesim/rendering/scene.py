@@ -15,6 +15,7 @@ from facesim.anatomy.neck import head_size, pivot, share_of_turn
 from facesim.rendering.actors import shaded_actor, texture
 from facesim.rendering.gl import require_gl
 from facesim.rendering.light import Light
+from facesim.rendering.look import BACKGROUND, FRAMINGS, Framing
 from facesim.rendering.materials import Surface, surfaces_of
 from facesim.rendering.shaders import has_wrinkles, shader_code
 from facesim.rendering.shadows import Shadows
@@ -22,11 +23,7 @@ from facesim.rendering.stretch import Stretch
 from facesim.rendering.wrinkles import FINEST, Wrinkles
 from facesim.rotations import head_rotation
 
-BACKGROUND = (186, 192, 199)
-# For a head of usual size [m]: the camera's distance from the eyes, what it looks at, and how much it takes in.
-_DISTANCE = 0.75
-_FOCUS = np.array([0, -0.013, 0])
-_VIEW = (0.225, 0.31)
+_DISTANCE = 0.75  # of the camera from the eyes, for a head of usual size [m]
 _MOVING = ("direction", "reach", "depths")
 
 
@@ -45,8 +42,9 @@ class Scene:
         plotter: pv.Plotter | None = None,
         oversampling: float = 1.5,
         light: Light | None = None,
+        framing: Framing = FRAMINGS["head"],
     ) -> None:
-        self.head, self.size = head, size
+        self.head, self.size, self._framing = head, size, framing
         self._scale, self._pivot = head_size(head), pivot(head).astype(np.float32)
         self._stance = head_rotation(yaw, 0)
         self._turning = share_of_turn(head, head.vertices)[:, None].astype(np.float32)
@@ -59,7 +57,8 @@ class Scene:
         self.plotter = _offscreen_plotter(size, oversampling) if plotter is None else plotter
         self.plotter.set_background(BACKGROUND)
         # Skin whose maps are about as fine as the picture needs no mipmaps, which are slow without a GPU.
-        fineness = max(oversampling * size[1] / 200, 1.5) if self._offscreen else FINEST
+        zoom = FRAMINGS["head"].height / framing.height
+        fineness = max(zoom * oversampling * size[1] / 200, 1.5) if self._offscreen else FINEST
         relief = {f"relief{k}": texture(image, mipmap=False) for k, image in enumerate(self._wrinkles.maps(fineness))}
         self._meshes = [(surface.sources, _mesh(surface, head.vertices, self._wrinkles.uv)) for surface in surfaces]
         self.actors = []
@@ -86,18 +85,25 @@ class Scene:
 
     def reset_camera(self) -> None:
         camera, (width, height) = self.plotter.camera, self.size
-        camera.position, camera.focal_point = (_FOCUS + [0, 0, _DISTANCE]) * self._scale, _FOCUS * self._scale
+        level, across, upright, reach = self._framing
+        focus = np.array([reach * self._stance[0, 2], level, 0])
+        camera.position, camera.focal_point = (focus + [0, 0, _DISTANCE]) * self._scale, focus * self._scale
         camera.up = 0, 1, 0
-        camera.view_angle = np.degrees(2 * np.arctan(max(_VIEW[1], _VIEW[0] * height / width) / 2 / _DISTANCE))
+        camera.view_angle = np.degrees(2 * np.arctan(max(upright, across * height / width) / 2 / _DISTANCE))
         camera.clipping_range = 0.2 * self._scale, 2 * self._scale
         self.plotter.camera_set = True
 
-    def show(self, vertices: np.ndarray, angles: ArrayLike = (0.0, 0.0, 0.0)) -> None:
-        """Move the mesh to vertices [m] in the head frame (vertex, 3), and turn it by yaw, pitch and roll [degrees]."""
+    def show(self, vertices: np.ndarray, angles: ArrayLike = (0.0, 0.0, 0.0), at: np.ndarray | None = None) -> None:
+        """Move the mesh to vertices [m] in the head frame (vertex, 3), and turn it by yaw, pitch and roll [degrees].
+
+        Given other places (vertex, 3), it is shaded as that pose is, but drawn `at` those.
+        """
         vertices, rotation = vertices.astype(np.float32, copy=False), head_rotation(*np.asarray(angles))
         normals, compression = self._stretch.measure(vertices)
         reach = self._shadows.light(vertices, normals, compression, self._stance @ rotation)
-        self.vertices = self._turned(vertices - self._pivot, self._turning, rotation) + self._pivot
+        self.vertices = (
+            self._turned(vertices - self._pivot, self._turning, rotation) + self._pivot if at is None else at
+        )
         """As they are drawn [m], (vertex, 3)."""
         moving = self._turned(normals, self._turning, rotation), reach, self._wrinkles.depths(vertices)
         for sources, mesh in self._meshes:
@@ -127,6 +133,16 @@ class Scene:
         self._window.GetPixelData(0, 0, width - 1, height - 1, self._window.GetSwapBuffers(), self._pixels, 0)
         drawn = vtk_to_numpy(self._pixels).reshape(height, width, 3)
         return cv2.flip(cv2.resize(drawn, self._picture_size), 0)
+
+    def cutout(self) -> np.ndarray:
+        """With no background: RGBA (row, column, 4), uint8, whose colours are premultiplied."""
+        self.plotter.set_background((0, 0, 0))
+        self.plotter.renderer.SetBackgroundAlpha(0)
+        self._window.Render()
+        self.plotter.set_background(BACKGROUND)
+        (width, height), pixels = self._window.GetSize(), vtkUnsignedCharArray()
+        self._window.GetRGBACharPixelData(0, 0, width - 1, height - 1, self._window.GetSwapBuffers(), pixels, 0)
+        return cv2.flip(cv2.resize(vtk_to_numpy(pixels).reshape(height, width, 4), self._picture_size), 0)
 
     @property
     def _window(self) -> vtkRenderWindow:

@@ -29,6 +29,7 @@ class _Finish:
 _FINISHES = {
     "skin": _Finish(scatter=1.0, gloss=0.13, sharpness=19, pores=0.75, defines=("WRINKLES",)),
     "photo": _Finish(scatter=0.6, gloss=0.04, sharpness=14, pores=0.4, flatness=0.55, defines=("WRINKLES",)),
+    "matte": _Finish(scatter=1.0, gloss=0.05, sharpness=14, defines=("WRINKLES",)),
     "eye": _Finish(scatter=0.3, flatness=0.45, defines=("CATCHLIGHT",)),
     "wet": _Finish(scatter=0.6, flatness=0.12, gloss=0.2, sharpness=22, defines=("ENCLOSED",)),
     "hair": _Finish(gloss=0.05, sharpness=30, defines=("STRANDS",)),

@@ -1,19 +1,32 @@
-"""Writing RGB images (row, column, 3), uint8, as PNG, GIF and MP4. It needs no GL."""
+"""Writing RGB images (row, column, 3), uint8, as PNG, JPEG, GIF and MP4. It needs no GL."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import Colorspace
-from PIL import Image
+from PIL import ExifTags, Image
+from PIL.PngImagePlugin import PngInfo
 
 from facesim.errors import FacesimError
 from facesim.files import PathLike, checked_suffix, whole_file
+from facesim.rendering.sound import Soundtrack
 
+STILL_SUFFIXES = (".png", ".jpg", ".jpeg")
 VIDEO_SUFFIXES = (".mp4", ".gif")
+
+SYNTHETIC = "Synthetic image: the face in this photograph was moved by a simulation (facesim)."
+# IPTC's field for how a picture came about, which photo libraries and newsrooms read.
+_SYNTHETIC_XMP = (
+    '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+    '<rdf:Description rdf:about="" xmlns:Iptc4xmpExt="http://iptc.org/std/Iptc4xmpExt/2008-02-29/" '
+    'Iptc4xmpExt:DigitalSourceType="http://cv.iptc.org/newscodes/digitalsourcetype/compositeSynthetic"/>'
+    "</rdf:RDF></x:xmpmeta>"
+)
 
 
 def write_png(path: PathLike, rgb: np.ndarray) -> None:
@@ -21,20 +34,64 @@ def write_png(path: PathLike, rgb: np.ndarray) -> None:
         Image.fromarray(rgb).save(partial, "PNG")
 
 
+def colour_profile(photo: PathLike) -> bytes | None:
+    """A photo's ICC profile, if it is one of RGB colours."""
+    with Image.open(photo) as stored:
+        return stored.info.get("icc_profile") if stored.mode.startswith("RGB") else None
+
+
+def write_picture(path: PathLike, image: np.ndarray, note: str = "", profile: bytes | None = None) -> None:
+    """A PNG or a JPEG, by its name. A `note` marks it as synthetic, and `profile` is its ICC colour profile."""
+    exif, texts = Image.Exif(), PngInfo()
+    if note:
+        exif[ExifTags.Base.ImageDescription] = note
+        texts.add_text("Description", note)
+        texts.add_itxt("XML:com.adobe.xmp", _SYNTHETIC_XMP)
+    with whole_file(path) as partial:
+        if Path(path).suffix.lower() == ".png":
+            Image.fromarray(image).save(partial, "PNG", pnginfo=texts, icc_profile=profile)
+        else:
+            marks = {"exif": exif, "xmp": _SYNTHETIC_XMP.encode(), "comment": note} if note else {}
+            Image.fromarray(image).save(partial, "JPEG", quality=95, subsampling=0, icc_profile=profile, **marks)
+
+
 @contextmanager
-def open_video(path: PathLike, fps: float) -> Iterator[Callable[..., None]]:
+def open_video(
+    path: PathLike, fps: float, audio: PathLike | None = None, start: float = 0.0, note: str = ""
+) -> Iterator[Callable[..., None]]:
     """Yield `write(rgb, time=None)`. A frame with no time [s] follows the last one by 1 / fps.
 
-    The first frame sets the size. Frames go straight to the file, so memory stays flat.
+    The first frame sets the size. Frames go straight to the file, so memory stays flat. An MP4 takes the sound of
+    `audio` from `start` [s] on. The `note` is the file's comment.
     """
     suffix = checked_suffix(path, VIDEO_SUFFIXES)
     options = {"movflags": "+faststart"} if suffix == ".mp4" else {}
-    with whole_file(path) as partial, av.open(str(partial.resolve()), "w", suffix[1:], options=options) as container:
-        encoder = (_Mp4Encoder if suffix == ".mp4" else _GifEncoder)(container, fps)
-        yield encoder.write
-        if encoder.last_tick < 0:
-            raise FacesimError(f"{path}: there are no frames to write")
-        container.mux(encoder.stream.encode())
+    with whole_file(path) as partial:
+        with av.open(str(partial.resolve()), "w", suffix[1:], options=options) as container:
+            container.metadata.update({"comment": note} if note else {})
+            encoder = (_Mp4Encoder if suffix == ".mp4" else _GifEncoder)(container, fps)
+            sound = Soundtrack(container, audio, start) if audio and suffix == ".mp4" else None
+
+            def write(rgb: np.ndarray, time: float | None = None) -> None:
+                encoder.write(rgb, time)
+                if sound:
+                    sound.write_until(encoder.next_time)
+
+            yield write
+            if encoder.last_tick < 0:
+                raise FacesimError(f"{path}: there are no frames to write")
+            container.mux(encoder.stream.encode())
+            if sound:
+                sound.finish()
+        if note and suffix == ".gif":
+            _comment_gif(partial, note)
+
+
+def _comment_gif(path: Path, note: str) -> None:
+    """FFmpeg writes no comments. This one follows the block that makes the file loop, which must come first."""
+    head, loop, rest = path.read_bytes().partition(b"NETSCAPE2.0")
+    text = note.encode("ascii")
+    path.write_bytes(head + loop + rest[:5] + b"\x21\xfe" + bytes([len(text)]) + text + b"\0" + rest[5:])
 
 
 class _Encoder:

@@ -13,7 +13,7 @@ import pandas
 
 from facesim.errors import FacesimError
 from facesim.files import PathLike, whole_file
-from facesim.formats.table import NO_VALUE
+from facesim.formats.table import NO_VALUE, NUMBER, csv_cell
 from facesim.progress import progress
 from facesim.study.records import TABLE, Record
 from facesim.workers import run_all
@@ -24,7 +24,6 @@ Result = TypeVar("Result")
 _BYTES_A_WORKER, _FILE_BYTES = 100 << 20, 1 << 20  # what repays its start, and what any file costs as much as
 _MOST_WORKERS = 4  # each holds pandas, and the disk limits them anyway
 _BLOCK_CELLS = 200_000
-_NUMBER = r"[+-]?(?:(?:0|[1-9]\d{0,14})(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,2})?"
 
 
 @dataclass
@@ -96,7 +95,7 @@ def _typed(cells: np.ndarray) -> pandas.Series:
     """A code with a leading zero stays text. pandas' nullable numbers are written with all their digits."""
     codes, distinct = pandas.factorize(cells)
     values: list[Any] = [None if cell.casefold() in NO_VALUE else cell for cell in distinct]
-    if not all(re.fullmatch(_NUMBER, cell) for cell in values if cell not in (None, "None")):
+    if not all(re.fullmatch(NUMBER, cell) for cell in values if cell not in (None, "None")):
         return pandas.Series(np.array([*values, None], object)[codes])
     numbers = [np.nan if cell in (None, "None") else float(cell.replace(",", ".")) for cell in values]
     column = pandas.Series(np.array([*numbers, np.nan])[codes], dtype="Float64")
@@ -114,7 +113,7 @@ def save_table(frame: pandas.DataFrame, path: PathLike) -> None:
 
 def write_csv(frame: pandas.DataFrame, file: TextIO) -> None:
     """With four decimals. pandas' own writer takes ten times as long over a large table."""
-    file.write(",".join(map(_cell, frame.columns)) + "\n")
+    file.write(",".join(map(csv_cell, frame.columns)) + "\n")
     measured = [isinstance(kind, np.dtype) and kind.kind == "f" for kind in frame.dtypes]
     groups = [(key, [*places]) for key, places in groupby(range(len(measured)), measured.__getitem__)]
     step = _BLOCK_CELLS // len(measured) + 1
@@ -128,13 +127,5 @@ def write_csv(frame: pandas.DataFrame, file: TextIO) -> None:
             else:
                 for _, column in part.items():
                     codes, distinct = pandas.factorize(column)
-                    pieces.append(np.array([*map(_cell, distinct), ""], object)[codes].tolist())
+                    pieces.append(np.array([*map(csv_cell, distinct), ""], object)[codes].tolist())
         file.writelines(",".join(row) + "\n" for row in zip(*pieces, strict=True))
-
-
-def _cell(value: object) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading `'`."""
-    text = str(value)
-    if re.match(r"\s*[=+@-]", text) and not re.fullmatch(_NUMBER, text):
-        text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[,"\r\n]', text) else text
