@@ -23,7 +23,7 @@ _SKIN_TEXTURE = "texture_1"  # of heads that are assembled from the bundled one'
 def without_hair(head: Head) -> Head:
     """Brows, lashes and beard stay, and so do all the vertices."""
     looks = dict(head.appearance)
-    if "hair" in looks.get("finishes", ()) and np.shape(looks.get(_SKIN_TEXTURE))[:2] == atlas.SHAPE:
+    if "hair" in looks.get("finishes", ()) and np.shape(looks.get(_SKIN_TEXTURE, ()))[:2] == atlas.SHAPE:
         hair = looks["finishes"][looks["material"]] == "hair"
         looks[_SKIN_TEXTURE] = _bare_scalp(looks[_SKIN_TEXTURE])
     elif not (hair := _over_scalp(head)).any():

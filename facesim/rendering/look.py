@@ -116,7 +116,7 @@ class Look:
     @property
     def is_plain(self) -> bool:
         """Whether the picture is finished once it is drawn."""
-        return (self.background, self.grey, self.oval, self.luminance) == (None, False, False, None)
+        return self.backdrop == BACKGROUND and not (self.grey or self.oval or self.luminance)
 
 
 class Finish:

@@ -46,9 +46,10 @@ class Soundtrack:
         self._output, self._path, self._start = output, Path(path), start
         with open_container(self._path) as container:
             source = _audio_stream(container)
-            self._layout = "mono" if source and source.channels == 1 else "stereo"
+            self._channels = 1 if source and source.codec_context.channels == 1 else 2
+        self._layout = ("mono", "stereo")[self._channels - 1]
         self._stream = output.add_stream("aac", RATE, layout=self._layout)
-        self._stream.bit_rate = 96_000 * self._stream.channels
+        self._stream.codec_context.bit_rate = 96_000 * self._channels
         self._blocks = _blocks(self._path, self._layout)
         self._block: tuple[int, np.ndarray] | None = None
         self._written, self._heard = 0, False
@@ -57,7 +58,7 @@ class Soundtrack:
         """Up to this time of the video [s], with silence where the file has nothing."""
         end, shift = round(time * RATE), round(self._start * RATE)
         while self._written < end:
-            samples = np.zeros((self._stream.channels, min(end - self._written, RATE)), np.float32)
+            samples = np.zeros((self._channels, min(end - self._written, RATE)), np.float32)
             low = self._written + shift
             high = low + samples.shape[1]
             while block := self._block or next(self._blocks, None):

@@ -88,7 +88,7 @@ def stimuli(
     paths = {one.file: Chosen(folder / one.file, Entry(one.file, recipe=_recipe(one, digests))) for one in listed}
     missing = [one for one in listed if not _finished(one, paths[one.file], journal)]
     batches = [_Batch(some, [paths[one.file] for one in some]) for some in _in_batches(missing, jobs)]
-    errors = {}
+    errors: dict[str, FacesimError] = {}
     for batch, faults in _run(_make, batches, jobs, "Rendering"):
         each = [faults] * len(batch.stimuli) if isinstance(faults, FacesimError) else faults
         errors |= {one.file: fault for one, fault in zip(batch.stimuli, each, strict=True) if fault}

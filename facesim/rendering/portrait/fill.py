@@ -17,7 +17,7 @@ def _pushed(weighted: np.ndarray) -> np.ndarray:
     if max(weighted.shape[:2]) == 1:
         return weighted / np.maximum(weighted[..., -1:], 1e-20)
     coarse = cv2.pyrDown(weighted, borderType=cv2.BORDER_REPLICATE)
-    coarse *= 2 / np.maximum(2 * coarse[..., -1:], 1)
+    coarse = coarse * 2 / np.maximum(2 * coarse[..., -1:], 1)
     return weighted + (1 - weighted[..., -1:]) * cv2.pyrUp(_pushed(coarse), dstsize=weighted.shape[1::-1])
 
 

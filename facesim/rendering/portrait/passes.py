@@ -72,7 +72,8 @@ class Passes:
         layers = _layers(sitter)
         keys, corners = np.unique(head.triangles * len(Layer) + layers[:, None], return_inverse=True)
         self._sources, layer = np.divmod(keys, len(Layer))
-        self._mesh = pv.PolyData.from_regular_faces(np.zeros((len(keys), 3), np.float32), corners.reshape(-1, 3))
+        triangles: np.ndarray = corners.reshape(-1, 3)
+        self._mesh = pv.PolyData.from_regular_faces(np.zeros((len(keys), 3), np.float32), triangles)
         self._mesh.point_data.set_array(np.outer(layer, [0, 0, 1]).astype(np.float32), "flow")
         self._actor = shaded_actor(self._mesh, {}, _VERTEX, _FRAGMENT)
         self._actor.prop.culling = "back"
