@@ -131,7 +131,7 @@ class Gltf(Document):
     def stored(self, values, **fields):
         component = {"uint8": 5121, "int16": 5122, "uint16": 5123, "float32": 5126}[values.dtype.name]
         padded = np.pad(values, ((0, 0), (0, 4 - values.shape[1])))
-        view = self._view(padded.tobytes(), byteStride=4 * values.itemsize)
+        view = self.view(padded.tobytes(), byteStride=4 * values.itemsize)
         kind = f"VEC{values.shape[1]}"
         return self.add("accessors", bufferView=view, componentType=component, type=kind, count=len(values), **fields)
 
@@ -192,11 +192,12 @@ def test_meshopt(tmp_path):
         (primitive["attributes"]["POSITION"], POINTS.astype("f4"), 12, "ATTRIBUTES"),
         (primitive["indices"], np.ravel(TRIANGLES).astype("u2"), 2, "TRIANGLES"),
     ):
-        views = file.lists["bufferViews"]
-        packed = views[file._view(meshopt.encode_gltf_buffer(values, mode))]
-        packed = packed | {"count": len(values), "byteStride": size, "mode": mode}
-        view = {"buffer": 1, "byteLength": values.nbytes, "extensions": {"EXT_meshopt_compression": packed}}
-        views[file.lists["accessors"][number]["bufferView"]] = view
+        content = meshopt.encode_gltf_buffer(values, mode)
+        views = file.gltf.bufferViews
+        packed = {"buffer": 0, "byteOffset": views[file.view(content)].byteOffset, "byteLength": len(content)}
+        view = views[file.gltf.accessors[number].bufferView]
+        view.extensions = {"EXT_meshopt_compression": packed | {"count": len(values), "byteStride": size, "mode": mode}}
+        file.binary[view.byteOffset : view.byteOffset + values.nbytes] = bytes(values.nbytes)
     mesh = file.read(tmp_path / "a.glb", primitive)
     assert np.array_equal(mesh.vertices, POINTS)
     assert np.array_equal(np.sort(mesh.triangles), np.sort(TRIANGLES))
@@ -207,9 +208,9 @@ def test_draco(tmp_path):
     numbers = {own["num_components"]: own["unique_id"] for own in DracoPy.decode(packed).attributes}
     file = Gltf()
     primitive = file.primitive(TEXCOORD_0=file.array(POINTS[:, :2]))
-    for accessor in file.lists["accessors"]:
-        del accessor["bufferView"]
-    draco = {"bufferView": file._view(packed), "attributes": {"POSITION": numbers[3], "TEXCOORD_0": numbers[2]}}
+    for accessor in file.gltf.accessors:
+        accessor.bufferView = None
+    draco = {"bufferView": file.view(packed), "attributes": {"POSITION": numbers[3], "TEXCOORD_0": numbers[2]}}
     mesh = file.read(tmp_path / "a.glb", primitive | {"extensions": {"KHR_draco_mesh_compression": draco}})
     assert np.allclose(mesh.vertices[mesh.triangles], POINTS[TRIANGLES], atol=1e-3)
     assert np.allclose(mesh.appearance["uv"], POINTS[TRIANGLES][..., :2] / 10, atol=1e-3)

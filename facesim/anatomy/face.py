@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from facesim.anatomy.muscles import Bundle
     from facesim.anatomy.tissue import Tissue
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPACING = 3.2 * MM
 USUAL_AGE = 30.0
 
@@ -77,7 +77,9 @@ class Face:
     def binding(self) -> "Binding":
         from facesim.anatomy.binding import Binding
 
-        return Binding.of(self.head, self.lattice)
+        # What is rigid is bound as the upper teeth are: to the skull alone.
+        parts = np.where(self.head.is_rigid, np.uint8(Part.UPPER_TEETH), self.head.parts)
+        return Binding.of(replace(self.head, parts=parts), self.lattice)
 
     @cached_property
     def bundles(self) -> dict[str, list["Bundle"]]:
@@ -143,7 +145,8 @@ class Face:
         arrays = {f"head.{name}": array for name, array in head.items() if array is not None}
         arrays |= {f"appearance.{name}": array for name, array in self.head.appearance.items()}
         arrays |= {"spacing": self.spacing, "stiffness": self.stiffness, "age": self.age, "identity": self.identity}
-        save_arrays(path, "face", FORMAT_VERSION, arrays | {"actuators": facs.ACTUATORS, "strength": self.strength})
+        version = FORMAT_VERSION if "source_origins" in self.head.appearance else 1  # only rigged meshes need more
+        save_arrays(path, "face", version, arrays | {"actuators": facs.ACTUATORS, "strength": self.strength})
 
 
 def load_face(
@@ -191,7 +194,8 @@ def _check(head: Head, strength: np.ndarray) -> None:
     ]
     measures += [(head.eye_radii, (2,)), (head.to_source, (4, 4)), (strength, (len(facs.ACTUATORS),))]
     looks = {"uv": (corners, 3, 2), "material": (corners,), "colours": (count, 3), "wrinkles_at_rest": (1,)}
-    looks |= {"wrinkle_seed": (1,), "wrinkle_depth": (1,)}
+    looks |= {"wrinkle_seed": (1,), "wrinkle_depth": (1,), "source_opening": (count, 3)}
+    looks |= {"source_origins": (corners,), "source_shares": (corners, 3, 3)}
     measures += [(head.appearance[name], shape) for name, shape in looks.items() if name in head.appearance]
     if not all(array.shape == shape and np.isfinite(array).all() for array, shape in measures):
         raise ValueError("wrong shapes, or not numbers")
@@ -201,6 +205,8 @@ def _check(head: Head, strength: np.ndarray) -> None:
     for array, shape, end in indices:
         if array.shape != shape or array.dtype.kind not in "iu" or not 0 <= array.min() <= array.max() < end:
             raise ValueError("wrong indices")
+    if head.is_rigid.shape != (count,) or head.is_rigid.dtype != bool:
+        raise ValueError("not a choice of vertices")
     textures = [array for name, array in head.appearance.items() if name.startswith("texture_")]
     if not all(array.shape[2:] in ((3,), (4,)) and array.size and array.dtype == np.uint8 for array in textures):
         raise ValueError("not pictures")

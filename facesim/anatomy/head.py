@@ -14,7 +14,7 @@ class Part(IntEnum):
     EYE_RIGHT = 2
     UPPER_TEETH = 3  # with their gums; fixed to the skull
     LOWER_TEETH = 4  # with their gums and the tongue; fixed to the jaw
-    HAIR = 5  # lashes, brows and anything else that rides on the skin without being skin
+    HAIR = 5  # lashes, brows and anything else; it rides on the skin, unless it is `rigid`
 
 
 EYES = (Part.EYE_LEFT, Part.EYE_RIGHT)
@@ -48,6 +48,13 @@ class Head:
     """Texture coordinates, textures and colours. Only rendering and export read them."""
     source_vertices: np.ndarray | None = None
     """Our vertex for each vertex of the source file, where that file split them at seams, (source vertex,)."""
+    rigid: np.ndarray | None = None
+    """Which of the HAIR goes with the skull instead of the skin, as glasses, hats and a head of hair do, (vertex,)."""
+
+    @property
+    def is_rigid(self) -> np.ndarray:
+        """(vertex,)."""
+        return np.zeros(len(self.vertices), bool) if self.rigid is None else self.rigid
 
     @property
     def source_index(self) -> np.ndarray:

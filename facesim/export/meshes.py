@@ -42,10 +42,9 @@ def source_mesh(head: Head, vertices: np.ndarray) -> Mesh:
     appearance = {key: values for key, values in own.items() if key.startswith("texture_")}
     if "colours" in own:
         appearance["colours"] = own["colours"][head.source_index]
-    if "material" in own:
-        appearance["material"] = own["material"][: len(triangles)]
-    if "uv" in own:
-        appearance["uv"] = rewound(head, own["uv"])
+    for key in own.keys() & {"material", "uv"}:
+        uncut = rewound(head, own[key]) if key == "uv" else own[key]
+        appearance[key] = head.appearance.get(f"source_{key}", uncut[: len(triangles)])
     return Mesh(head.in_source_frame(vertices), triangles, head.appearance.get("source_polygon_sizes"), appearance)
 
 

@@ -1,36 +1,64 @@
-"""Write binary glTF 2.0. Mesh libraries write neither morph targets nor animation."""
+"""Write binary glTF 2.0. pygltflib holds the file's objects and packs them; this puts arrays and pictures in."""
 
 import io
 import json
-import struct
-from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pygltflib
+from pygltflib import GLTF2
 
 from facesim import __version__
 from facesim.files import PathLike, whole_file
 
-VERTICES, INDICES = 34962, 34963
+VERTICES, INDICES = pygltflib.ARRAY_BUFFER, pygltflib.ELEMENT_ARRAY_BUFFER
 _COMPONENTS = {"uint8": 5121, "uint16": 5123, "uint32": 5125, "float32": 5126}
-_TYPES = {(): "SCALAR", (2,): "VEC2", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
+_TYPES = {(): "SCALAR", (1,): "SCALAR", (2,): "VEC2", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
+
+
+@dataclass
+class Node(pygltflib.Node):
+    weights: list[float] | None = None
+    """Of its mesh's morph targets. pygltflib would drop them."""
+
+
+_KINDS = {
+    "accessors": pygltflib.Accessor,
+    "bufferViews": pygltflib.BufferView,
+    "images": pygltflib.Image,
+    "materials": pygltflib.Material,
+    "meshes": pygltflib.Mesh,
+    "nodes": Node,
+    "scenes": pygltflib.Scene,
+    "skins": pygltflib.Skin,
+    "textures": pygltflib.Texture,
+}
 
 
 class Document:
-    """A glTF file as it is put together. Each method returns the index of what it added."""
+    """A glTF file with one buffer, new or to be added to. Each method returns the index of what it added."""
 
-    def __init__(self) -> None:
-        self.lists: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        self.binary = bytearray()
+    def __init__(self, stored: dict[str, Any] | None = None, binary: bytes = b"") -> None:
+        """From a file's JSON and its buffer, if there is one."""
+        stored = stored or {"asset": {"version": "2.0", "generator": f"facesim {__version__}"}, "scene": 0}
+        self.gltf, self.binary = GLTF2.gltf_from_json(json.dumps(stored)), bytearray(binary)
+        nodes = zip(self.gltf.nodes, stored.get("nodes", ()), strict=True)
+        self.gltf.nodes = [Node(**vars(node), weights=own.get("weights")) for node, own in nodes]
+        self.gltf.asset.generator = stored["asset"].get("generator")
 
     def add(self, kind: str, **fields: Any) -> int:
-        self.lists[kind].append(fields)
-        return len(self.lists[kind]) - 1
+        items = getattr(self.gltf, kind)
+        items.append(_KINDS[kind](**fields))
+        return len(items) - 1
 
-    def _view(self, data: bytes, **fields: int) -> int:
-        start = len(self.binary)
-        self.binary += data + bytes(-len(data) % 4)
-        return self.add("bufferViews", buffer=0, byteOffset=start, byteLength=len(data), **fields)
+    def store(self, data: bytes) -> int:
+        """Gives where in the buffer the bytes start."""
+        self.binary += bytes(-len(self.binary) % 4) + data
+        return len(self.binary) - len(data)
+
+    def view(self, data: bytes, **fields: int) -> int:
+        return self.add("bufferViews", buffer=0, byteOffset=self.store(data), byteLength=len(data), **fields)
 
     def _accessor(self, values: np.ndarray, **fields: Any) -> int:
         if values.ndim < 3:
@@ -41,7 +69,7 @@ class Document:
     def array(self, values: np.ndarray, target: int | None = None, **fields: Any) -> int:
         """Floats are stored as float32. `target` is VERTICES or INDICES for what a mesh is drawn from."""
         values = values.astype(np.float32) if values.dtype.kind == "f" else values
-        view = self._view(values.tobytes(), **({"target": target} if target else {}))
+        view = self.view(values.tobytes(), **({"target": target} if target else {}))
         return self._accessor(values, bufferView=view, **fields)
 
     def offsets(self, values: np.ndarray) -> int:
@@ -51,8 +79,8 @@ class Document:
         if len(rows) > 0.75 * len(values):
             return self.array(values, VERTICES)
         rows = smallest_indices(rows)
-        indices = {"bufferView": self._view(rows.tobytes()), "componentType": _COMPONENTS[rows.dtype.name]}
-        stored = {"bufferView": self._view(values[rows].tobytes())}
+        indices = {"bufferView": self.view(rows.tobytes()), "componentType": _COMPONENTS[rows.dtype.name]}
+        stored = {"bufferView": self.view(values[rows].tobytes())}
         return self._accessor(values, sparse={"count": len(rows), "indices": indices, "values": stored})
 
     def texture(self, pixels: np.ndarray) -> int:
@@ -61,17 +89,31 @@ class Document:
 
         kind = "png" if pixels.shape[2] == 4 or pixels.size < 1 << 18 else "jpeg"
         Image.fromarray(pixels).save(encoded := io.BytesIO(), kind, quality=92)
-        image = self.add("images", bufferView=self._view(encoded.getvalue()), mimeType=f"image/{kind}")
+        image = self.add("images", bufferView=self.view(encoded.getvalue()), mimeType=f"image/{kind}")
         return self.add("textures", source=image)
 
+    def packed(self) -> bytes:
+        for accessor in self.gltf.accessors:  # pygltflib's default is an error where there is no view
+            accessor.byteOffset = accessor.byteOffset or None
+        self.gltf.buffers = [pygltflib.Buffer(byteLength=len(self.binary))]
+        self.gltf.set_binary_blob(self.binary)
+        return b"".join(self.gltf.save_to_bytes())
+
     def save(self, path: PathLike) -> None:
-        header = {"asset": {"version": "2.0", "generator": f"facesim {__version__}"}, "scene": 0}
-        text = json.dumps({**header, **self.lists, "buffers": [{"byteLength": len(self.binary)}]}).encode()
-        text += b" " * (-len(text) % 4)
-        with whole_file(path) as partial, partial.open("wb") as file:
-            file.write(struct.pack("<4sII", b"glTF", 2, 28 + len(text) + len(self.binary)))
-            file.write(struct.pack("<I4s", len(text), b"JSON") + text)
-            file.write(struct.pack("<I4s", len(self.binary), b"BIN") + self.binary)
+        with whole_file(path) as partial:
+            partial.write_bytes(self.packed())
+
+
+def as_attribute(name: str, values: np.ndarray) -> np.ndarray:
+    """Values (vertex, component) that were unpacked or blended, as the attribute of that name must hold them."""
+    if name.startswith("JOINTS"):
+        return values.astype(np.uint16)
+    values = values.astype(np.float32)
+    if name in ("NORMAL", "TANGENT"):
+        length = np.linalg.norm(values[:, :3], axis=1, keepdims=True)
+        values[:, :3] = np.where(length > 1e-6, values[:, :3] / np.maximum(length, 1e-6), (0, 0, 1))
+        values[:, 3:] = np.copysign(1, values[:, 3:])
+    return values
 
 
 def smallest_indices(indices: np.ndarray) -> np.ndarray:

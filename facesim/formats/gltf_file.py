@@ -16,7 +16,7 @@ Json = dict[str, Any]
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-_MESHOPT, _DRACO = ("EXT_meshopt_compression", "KHR_meshopt_compression"), "KHR_draco_mesh_compression"
+MESHOPT, DRACO = ("EXT_meshopt_compression", "KHR_meshopt_compression"), "KHR_draco_mesh_compression"
 
 
 def extension(holder: Json, *names: str) -> Json:
@@ -30,20 +30,21 @@ def embedded(uri: str) -> bytes | None:
 
 
 class GltfFile:
-    def __init__(self, path: Path) -> None:
-        self.path, content = path, path.read_bytes()
+    def __init__(self, path: Path, content: bytes | None = None) -> None:
+        self.path, content = path, content or path.read_bytes()
         self._buffers: dict[int, bytes] = {}
         self._views: dict[int, bytes] = {}
+        self.binary = b""
         if content.startswith(b"glTF"):
             (length,) = struct.unpack_from("<I", content, 12)
-            content, self._own_buffer = content[20 : 20 + length], content[28 + length :]
+            content, self.binary = content[20 : 20 + length], content[28 + length :]
         self.json: Json = json.loads(content)
 
     def primitive(self, primitive: Json, names: list[str]) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Those of the named attributes that it has, each (vertex, component), and its indices (index,)."""
         accessors = {name: primitive["attributes"][name] for name in names if name in primitive["attributes"]}
         unpacked, indices = {}, None
-        if draco := extension(primitive, _DRACO):
+        if draco := extension(primitive, DRACO):
             import DracoPy
 
             mesh = DracoPy.decode(self.view(draco["bufferView"]))
@@ -76,7 +77,7 @@ class GltfFile:
     def view(self, index: int) -> bytes:
         if index not in self._views:
             view = self.json["bufferViews"][index]
-            packed = extension(view, *_MESHOPT)
+            packed = extension(view, *MESHOPT)
             place = packed or view
             start = place.get("byteOffset", 0)
             content = self._buffer(place["buffer"])[start : start + place["byteLength"]]
@@ -97,7 +98,7 @@ class GltfFile:
     def _buffer(self, index: int) -> bytes:
         if index not in self._buffers:
             uri = self.json["buffers"][index].get("uri")
-            self._buffers[index] = self._own_buffer if uri is None else embedded(uri) or self._beside(unquote(uri))
+            self._buffers[index] = self.binary if uri is None else embedded(uri) or self._beside(unquote(uri))
         return self._buffers[index]
 
     def _beside(self, name: str) -> bytes:

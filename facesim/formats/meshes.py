@@ -1,5 +1,7 @@
 """Read OBJ, PLY, STL, glTF and VRM files, keeping the count and order of their vertices."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +22,8 @@ def read_mesh(path: PathLike) -> Mesh:
         raise FacesimError(f"{path}: not a kind of mesh that can be read; export it as {', '.join(MESH_SUFFIXES)}")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise FacesimError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB; decimate the mesh")
-    try:
+    with reading(path):
         mesh = _read(path, kind)
-    except FacesimError:
-        raise
-    except Exception as error:  # the parsers raise whatever a damaged file leads them into
-        raise FacesimError(f"{path}: damaged, or not {kind[1:].upper()} at all; export it again") from error
     check_triangles(path, len(mesh.triangles))
     if not len(mesh.vertices):
         raise FacesimError(f"{path}: holds no mesh; export it again with the head selected")
@@ -34,6 +32,16 @@ def read_mesh(path: PathLike) -> Mesh:
     if ((mesh.triangles < 0) | (mesh.triangles >= len(mesh.vertices))).any():
         raise FacesimError(f"{path}: its polygons name vertices that it does not have; export it again")
     return mesh
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FacesimError:
+        raise
+    except Exception as error:  # the parsers raise whatever a damaged file leads them into
+        raise FacesimError(f"{path}: damaged, or not {path.suffix[1:].upper()} at all; export it again") from error
 
 
 def _read(path: Path, kind: str) -> Mesh:

@@ -7,6 +7,7 @@ import numpy as np
 
 from facesim.formats.surface import (
     Mesh,
+    by_name,
     byte_colours,
     check_materials,
     check_triangles,
@@ -37,7 +38,18 @@ def read_obj(path: Path) -> Mesh:
         uv = _numbers(_statements(text, "vt"), 2)[_from_zero(uv_of, text, "vt", sizes)[corners], :2]
         appearance["uv"] = flipped_uv(uv)
         appearance |= _materials(text, path, np.maximum(sizes - 2, 0))
-    return Mesh(table[:, :3], triangles, sizes[sizes > 2] if (sizes > 3).any() else None, appearance)
+    groups, objects, materials = (_named(text, keyword, sizes) for keyword in ("g", "o", "usemtl"))
+    polygon_sizes = sizes[sizes > 2] if (sizes > 3).any() else None
+    return Mesh(table[:, :3], triangles, polygon_sizes, appearance, objects | groups, materials)
+
+
+def _named(text: str, keyword: str, sizes: np.ndarray) -> dict[str, np.ndarray]:
+    """The triangles that follow each statement of a kind."""
+    names = [None, *(name.strip() for name in re.findall(rf"\n[ \t]*{keyword}[ \t]([^\n#]*)", text))]
+    if len(names) == 1:
+        return {}
+    counts = np.bincount(_last_before_polygons(text, keyword), np.maximum(sizes - 2, 0), len(names))
+    return by_name(names, counts.astype(int))
 
 
 def _statements(text: str, keyword: str) -> list[str]:

@@ -29,6 +29,19 @@ class Mesh:
     appearance: dict[str, np.ndarray] = field(default_factory=dict)
     """Those that the file has of `colours` (vertex, 3), `uv` (triangle, 3, 2) with v downward, `material` (triangle,)
     and `texture_0`, `texture_1`, ... (row, column, 3 or 4). Colours are sRGB, uint8."""
+    objects: dict[str, np.ndarray] = field(default_factory=dict)
+    """The triangles of each object or group that the file names."""
+    materials: dict[str, np.ndarray] = field(default_factory=dict)
+    """The triangles of each material that it names."""
+
+
+def by_name(names: list[str | None], counts: list[int] | np.ndarray) -> dict[str, np.ndarray]:
+    """The triangles of each name, for runs of triangles that follow one another."""
+    runs: dict[str, list[np.ndarray]] = {}
+    for name, run in zip(names, np.split(np.arange(np.sum(counts, dtype=int)), np.cumsum(counts)), strict=False):
+        if name and len(run):
+            runs.setdefault(name, []).append(run)
+    return {name: np.concatenate(own) for name, own in runs.items()}
 
 
 def is_coloured(appearance: dict[str, np.ndarray]) -> bool:

@@ -1,33 +1,23 @@
-"""Give a head what it needs to open its mouth and eyes: parted lips, and the bundled head's teeth, lining and eyeballs.
-
-What is added follows the file's own vertices and triangles. It is drawn, but left out of exported meshes.
-"""
-
-from dataclasses import replace
+"""Give a head what it needs to open its mouth: parted lips, and the bundled head's teeth, tongue and lining."""
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from facesim.anatomy.bundled.skin import layout
-from facesim.anatomy.geometry import area_normals, sides_of
-from facesim.anatomy.head import EYES, TEETH, Head, Part
-from facesim.anatomy.raster import rasterise
-from facesim.formats.surface import is_coloured
-from facesim.rigging.landmarks import INNER_LIPS, LIDS, OUTER_LIPS
+from facesim.anatomy.head import TEETH, Head, Part
+from facesim.rigging.editing import joined, slit
+from facesim.rigging.landmarks import INNER_LIPS, OUTER_LIPS
 from facesim.rigging.margins import SEALED, height_along
 from facesim.rigging.topology import edge_lengths
+from facesim.rigging.views import first_hit
 
 _LIP_DEPTH = 0.018  # [m]
 _SHUT = 0.002  # lips this near [m] are closed
 
 
-def completed(head: Head, template: Head) -> Head:
+def with_mouth(head: Head, template: Head) -> Head:
     head = _with_lips_parted(head)
     part_of = template.triangle_parts
-    for side, part in enumerate(EYES):
-        if part not in head.parts and _is_hollow(head, side):
-            spokes = (template.vertices - template.eye_centres[side]) / template.eye_radii[side]
-            head = _joined(head, template, part_of == part, head.eye_centres[side] + head.eye_radii[side] * spokes)
     if _is_sealed(head):
         return head
     ring, lip = (
@@ -36,28 +26,16 @@ def completed(head: Head, template: Head) -> Head:
     )
     fitted = _mouth_fitted(head, template, lip)
     if not np.isin(head.parts, TEETH).any() and _has_room(head, fitted, template):
-        head = _joined(head, template, np.isin(part_of, TEETH), fitted)
+        head = joined(head, template, np.isin(part_of, TEETH), fitted)
     if not _has_lining(head):
-        head = _joined(head, template, ring[template.triangles].max(axis=1) <= 0, fitted - (0, 0, 0.0003))
+        head = joined(head, template, ring[template.triangles].max(axis=1) <= 0, fitted - (0, 0, 0.0003))
     return head
-
-
-def _first_hit(head: Head, triangles: np.ndarray, place: np.ndarray) -> tuple[float, bool]:
-    """The z at which a line of sight meets some triangles, and whether it meets their front."""
-    raster = rasterise(head.vertices - (*place[:2], 0), triangles, (1, 1))
-    depth = raster.interpolate(triangles, head.vertices[:, 2], -np.inf).item()
-    return depth, bool(np.isfinite(depth) and area_normals(head.vertices, triangles[raster.triangle[0]])[0, 2] > 0)
-
-
-def _is_hollow(head: Head, side: int) -> bool:
-    middle = head.landmarks[LIDS[side][:, 4]].mean(axis=0)
-    return _first_hit(head, head.triangles_of(Part.SKIN), middle)[0] < middle[2] - 0.005
 
 
 def _has_lining(head: Head) -> bool:
     """Behind the lips lies the back of the mouth, which faces them, and not the back of the neck, which does not."""
     lips, skin = head.landmarks[INNER_LIPS[:, 5]].mean(axis=0), head.triangles_of(Part.SKIN)
-    return _first_hit(head, skin[head.vertices[skin, 2].min(axis=1) < lips[2] - 0.025], lips)[1]
+    return first_hit(head.vertices, skin[head.vertices[skin, 2].min(axis=1) < lips[2] - 0.025], lips)[1]
 
 
 def _has_room(head: Head, fitted: np.ndarray, template: Head) -> bool:
@@ -65,7 +43,7 @@ def _has_room(head: Head, fitted: np.ndarray, template: Head) -> bool:
     tip = fitted[np.where(template.parts == Part.UPPER_TEETH, fitted[:, 2], -1).argmax()]
     skin = head.triangles_of(Part.SKIN)
     above_edge = tip + (0.003, 0.002, 0)
-    depth, facing = _first_hit(head, skin[head.vertices[skin, 2].max(axis=1) < tip[2] + 0.002], above_edge)
+    depth, facing = first_hit(head.vertices, skin[head.vertices[skin, 2].max(axis=1) < tip[2] + 0.002], above_edge)
     return not (facing and tip[2] - 0.008 < depth)
 
 
@@ -78,26 +56,14 @@ def _is_sealed(head: Head) -> bool:
 
 
 def _with_lips_parted(head: Head) -> Head:
-    """A scan's closed lips are one surface. Cut it at the vertices nearest to the line between them."""
+    """A scan's closed lips are one surface. Cut it along the line between them."""
     upper, lower = head.landmarks[INNER_LIPS]
     if (upper - lower)[:, 1].max() > _SHUT or not _is_sealed(head):
         return head
     line, (x, y, z) = (upper + lower) / 2, head.vertices.T
     height, depth = y - height_along(line, x), np.interp(x, line[:, 0], line[:, 2]) - z
     in_lips = (x > line[0, 0] + 0.001) & (x < line[-1, 0] - 0.001) & (depth < _LIP_DEPTH)
-    ends = sides_of(head.triangles_of(Part.SKIN))
-    across = ends[height[ends].prod(axis=1) <= 0]
-    cut = np.unique(across[np.arange(len(across)), abs(height[across]).argmin(axis=1)])
-    cut = cut[in_lips[cut]]
-    height[cut] *= 1e-6  # a triangle goes with its other corners
-    below = height[head.triangles].sum(axis=1) < 0
-
-    renumbered = np.arange(len(head.vertices))
-    renumbered[cut] = len(head.vertices) + np.arange(len(cut))
-    triangles = np.where(below[:, None], renumbered[head.triangles], head.triangles)
-    index = np.r_[np.arange(len(head.vertices)), cut]
-    colours = {"colours": head.appearance["colours"][index]} if "colours" in head.appearance else {}
-    return _grown(head, head.vertices[index], triangles, head.parts[index], colours)
+    return slit(head, height, in_lips & (abs(height) < 0.015))[0]
 
 
 def _mouth_fitted(head: Head, template: Head, side: np.ndarray) -> np.ndarray:
@@ -116,33 +82,4 @@ def _mouth_fitted(head: Head, template: Head, side: np.ndarray) -> np.ndarray:
     soft = (template.parts == Part.SKIN)[:, None]  # the lining follows the lips' curve; the teeth keep their own
     return (
         scaled + (1 - lowerness) * np.where(soft, along[0], rigid[0]) + lowerness * np.where(soft, along[1], rigid[1])
-    )
-
-
-def _joined(head: Head, template: Head, chosen: np.ndarray, vertices: np.ndarray) -> Head:
-    """The head with some of the template's triangles (triangle,), at new positions (template vertex, 3)."""
-    used, triangles = np.unique(template.triangles[chosen], return_inverse=True)
-    own, theirs, looks = head.appearance, template.appearance, {}
-    if "uv" in own or is_coloured(own):
-        looks["uv"] = np.vstack([own.get("uv", np.zeros((len(head.triangles), 3, 2), "f4")), theirs["uv"][chosen]])
-    if "colours" in own:
-        looks["colours"] = np.vstack([own["colours"], np.full((len(used), 3), 255, np.uint8)])
-    if is_coloured(own):
-        material = own.get("material", np.zeros(len(head.triangles), np.uint8))
-        numbers, added = np.unique(theirs["material"][chosen], return_inverse=True)
-        looks["material"] = np.r_[material, material.max() + 1 + added].astype(np.uint8)
-        looks |= {f"texture_{material.max() + 1 + k}": theirs[f"texture_{number}"] for k, number in enumerate(numbers)}
-    return _grown(
-        head,
-        np.vstack([head.vertices, vertices[used]]),
-        np.vstack([head.triangles, len(head.vertices) + triangles.reshape(-1, 3)]),
-        np.r_[head.parts, template.parts[used]],
-        looks,
-    )
-
-
-def _grown(head: Head, vertices: np.ndarray, triangles: np.ndarray, parts: np.ndarray, looks: dict) -> Head:
-    index, appearance = head.source_index, head.appearance | looks
-    return replace(
-        head, vertices=vertices, triangles=triangles, parts=parts, appearance=appearance, source_vertices=index
     )

@@ -61,8 +61,11 @@ def read_landmarks(view: View, template: np.ndarray) -> np.ndarray:
     return points
 
 
-def place_landmarks(rough: np.ndarray, view: View, parts: np.ndarray, template: Head) -> np.ndarray:
-    """Landmarks (478, 3) on the skin, from the landmark model's. The irises' are left as they are."""
+def place_landmarks(rough: np.ndarray, view: View, parts: np.ndarray, template: Head, given: list[int]) -> np.ndarray:
+    """Landmarks (478, 3) on the skin, from the landmark model's. The irises' are left as they are.
+
+    Those that a user has `given` are trusted as the margins are.
+    """
     mesh, marks = view.mesh, template.landmarks
     skin, *eyeballs = (mesh.triangles[parts[mesh.triangles[:, 0]] == part] for part in (Part.SKIN, *EYES))
     seen = rough.copy()
@@ -73,7 +76,7 @@ def place_landmarks(rough: np.ndarray, view: View, parts: np.ndarray, template: 
     )
 
     doubt = np.full(len(seen), MODEL_DOUBT)
-    doubt[MARGINS] = MARGIN_DOUBT
+    doubt[[*MARGINS, *given]] = MARGIN_DOUBT
     target = front_view(Mesh(mesh.vertices, np.vstack([skin, *eyeballs])))
     points = registered(marks, bare_view(template), target, seen, doubt)
     # Neighbours follow the last step onto the margins, so that none ends on the wrong side of one.

@@ -16,6 +16,7 @@ from facesim.rigging.topology import edge_lengths
 
 STEP = np.array([1e-4, 4e-5])  # between the columns and between the rows of a relief
 _FAR = -1.0  # the depth of a hole
+SHUT_LIDS = 0.004  # lids that are nowhere farther apart are shut
 SEALED = 0.02  # a shorter way than this from lip to lip means that they are one surface
 
 
@@ -117,7 +118,7 @@ def lid_margins(
 
 def _carved_lids(relief: Relief, guess: np.ndarray) -> np.ndarray:
     """Lids that are shut, or of one piece with the eye, show only faint grooves: each arch is bent to follow them."""
-    shut = (guess[0] - guess[1])[:, 1].max() < 0.004
+    shut = (guess[0] - guess[1])[:, 1].max() < SHUT_LIDS
     margins, arch = np.empty_like(guess), np.sin(np.linspace(0, np.pi, guess.shape[1]))
     for lid in (0, 1):
         x, y, _ = (guess.mean(axis=0) if shut else guess[lid]).T

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
@@ -12,41 +13,56 @@ from facesim.anatomy.head import EYES, Head, Part
 from facesim.errors import FacesimError
 from facesim.facs import SIDES
 from facesim.files import PathLike
-from facesim.formats.meshes import read_mesh
+from facesim.formats.gltf_packing import GLTF_SUFFIXES, self_contained
+from facesim.formats.meshes import read_mesh, reading
 from facesim.formats.surface import Mesh, is_coloured
 from facesim.rigging import landmarks as marks
-from facesim.rigging.completion import completed
+from facesim.rigging.completion import with_mouth
+from facesim.rigging.corrections import NEEDED, Corrections, bent_to, landmarks_on, triangles_named
+from facesim.rigging.eyes import with_eyes
+from facesim.rigging.findings import named_parts
 from facesim.rigging.locating import at_true_size, levelled, locate_face, similarity
-from facesim.rigging.parts import Ball, find_eyeball, find_teeth, members_of, skin_pieces
+from facesim.rigging.parts import Ball, find_eyeball, find_rigid, find_teeth, members_of, skin_pieces
 from facesim.rigging.topology import against_neighbours, pieces, weld
 from facesim.rigging.views import View, affine, moved
 
 MAX_VERTICES = 500_000
 
 
-def head_from_mesh(path: PathLike) -> Head:
+def head_from_mesh(path: PathLike, corrections: Corrections | None = None) -> Head:
     """The head in an OBJ, PLY, STL or glTF file of any size and orientation."""
     source = read_mesh(path)
     try:
-        return head_of(source)
+        head = head_of(source, corrections)
     except FacesimError as error:
         raise FacesimError(f"{path}: {error}") from None
+    if Path(path).suffix.lower() not in GLTF_SUFFIXES:
+        return head
+    with reading(Path(path)):
+        whole = np.frombuffer(self_contained(Path(path)), np.uint8)
+    return replace(head, appearance=head.appearance | {"source_file": whole})
 
 
-def head_of(source: Mesh) -> Head:
+def head_of(source: Mesh, corrections: Corrections | None = None) -> Head:
+    corrections = corrections or Corrections()
     if "colours" in source.appearance and not np.ptp(source.appearance["colours"], axis=0).any():  # a tool's default
         source = replace(source, appearance={key: own for key, own in source.appearance.items() if key != "colours"})
     mesh, source_vertices = _joined(source)
-    template = bundled_head()
-    to_head = levelled(mesh, at_true_size(locate_face(mesh, template.landmarks)))
-    mesh = replace(mesh, vertices=moved(mesh.vertices, to_head))
-    view = marks.front_view(mesh)
-    rough = marks.read_landmarks(view, template.landmarks) - _bias(template, is_coloured(mesh.appearance))
+    template, piece = bundled_head(), pieces(mesh.triangles, len(mesh.vertices))
+    names = _names(source, piece[mesh.triangles[:, 0]])
+    rigid, soft = (triangles_named(own, names, len(mesh.triangles)) for own in (corrections.rigid, corrections.soft))
+    if (rigid | soft).all():
+        raise FacesimError("all of it is named as rigid or soft, which leaves no skin; name fewer parts")
+    given, places = landmarks_on(mesh, corrections.landmarks)
+    to_head, view, rough = _face_on(_only(mesh, ~(rigid | soft)), template, given, places)
+    mesh = replace(mesh, vertices=view.mesh.vertices)
 
-    piece = pieces(mesh.triangles, len(mesh.vertices))
     parts, balls = _parts(view, piece, rough, template)
-    mesh = _turned(mesh, _facing_inward(view, piece))
-    points = marks.place_landmarks(rough, view, parts, template)
+    parts[mesh.triangles[rigid | soft]] = Part.HAIR
+    mesh = _turned(mesh, _facing_inward(marks.front_view(mesh) if (rigid | soft).any() else view, piece))
+    points = marks.place_landmarks(rough, view, parts, template, given)
+    is_rigid = find_rigid(mesh, parts, piece, points)
+    is_rigid[mesh.triangles[rigid]], is_rigid[mesh.triangles[soft]] = True, False
     eyes = [
         ball or _seated(_eyeball_behind(points, template, side), points[marks.LIDS[side]])
         for side, ball in enumerate(balls)
@@ -67,8 +83,38 @@ def head_of(source: Mesh) -> Head:
         to_source=np.linalg.inv(affine(np.eye(3), -origin) @ to_head),
         appearance=mesh.appearance | _what_export_needs(source, mesh, source_vertices),
         source_vertices=None if len(source_vertices) == len(mesh.vertices) else source_vertices,
+        rigid=is_rigid,
     )
-    return completed(head, template)
+    head.appearance["source_parts"] = named_parts(head, names)
+    return with_mouth(with_eyes(head, template, corrections.open_eyes), template)
+
+
+def _face_on(mesh: Mesh, template: Head, given: list[int], places: np.ndarray) -> tuple[np.ndarray, View, np.ndarray]:
+    """The map (4, 4) to the head frame, the mesh there from the front, and roughly where its landmarks (478, 3) lie."""
+    enough = set(NEEDED.values()) <= set(given)
+    found = similarity(places, template.landmarks[given]) if enough else locate_face(mesh, template.landmarks)
+    to_head = levelled(mesh, at_true_size(found))
+    view, places = marks.front_view(replace(mesh, vertices=moved(mesh.vertices, to_head))), moved(places, to_head)
+    if enough:
+        usual = moved(template.landmarks, similarity(template.landmarks[given], places))
+        return to_head, view, bent_to(usual, given, places)
+    rough = marks.read_landmarks(view, template.landmarks) - _bias(template, is_coloured(mesh.appearance))
+    return to_head, view, bent_to(rough, given, places, list(NEEDED.values())) if given else rough
+
+
+def _names(source: Mesh, piece: np.ndarray) -> dict[str, np.ndarray]:
+    """The triangles of the file's objects, of its materials, and of its pieces (triangle,), the largest first."""
+    largest = sorted(filter(len, members_of(piece)), key=len, reverse=True)
+    names = dict(source.objects)
+    for name, triangles in (*source.materials.items(), *((f"piece_{k}", own) for k, own in enumerate(largest, 1))):
+        names.setdefault(name, triangles)
+    return names
+
+
+def _only(mesh: Mesh, chosen: np.ndarray) -> Mesh:
+    """With some of its triangles (triangle,)."""
+    looks = {key: own[chosen] if key in ("uv", "material") else own for key, own in mesh.appearance.items()}
+    return Mesh(mesh.vertices, mesh.triangles[chosen], None, looks)
 
 
 def _what_export_needs(source: Mesh, mesh: Mesh, source_vertices: np.ndarray) -> dict[str, np.ndarray]:
@@ -76,9 +122,14 @@ def _what_export_needs(source: Mesh, mesh: Mesh, source_vertices: np.ndarray) ->
     turned = np.flatnonzero(source_vertices[source.triangles[:, 0]] != mesh.triangles[:, 0])
     sizes = {} if source.polygon_sizes is None else {"source_polygon_sizes": source.polygon_sizes}
     keys = np.array(list(source.appearance), str)
+    shares = np.tile(np.eye(3, dtype=np.float32), (len(mesh.triangles), 1, 1))  # of its origin's corners in each corner
+    shares[turned] = shares[turned, ::-1]
     return {
         "source_triangles": source.triangles.astype(np.int32),
         "source_turned": turned,
+        "source_origins": np.arange(len(mesh.triangles), dtype=np.int32),
+        "source_shares": shares,
+        **{f"source_{key}": own for key, own in source.appearance.items() if key in ("uv", "material")},
         "source_keys": keys,
         **sizes,
     }

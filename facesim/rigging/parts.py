@@ -1,10 +1,12 @@
-"""Tell skin, eyeballs, teeth and hair apart by their shape and place. Everything here is in the head frame."""
+"""Tell skin, eyeballs, teeth, facial hair and rigid things apart by their shape and place, in the head frame."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
 
+from facesim.anatomy import contours
 from facesim.anatomy.head import Part
 from facesim.formats.surface import Mesh
 from facesim.rigging.topology import edge_lengths
@@ -14,6 +16,7 @@ EYEBALL_RADII = (0.008, 0.024)  # [m]
 MOUTH_BOX = np.array([[-0.055, -0.075, -0.125], [0.055, 0.055, 0.004]])  # round the middle of the lips [m]
 _TOOTH = 0.02  # no tooth is this wide or deep [m]
 _BOTH_JAWS = 0.009  # a piece that reaches this far above and below the bite [m] belongs to both
+_ROOTED = 0.004  # hair starts this near the skin [m]
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,40 @@ def skin_pieces(view: View, piece: np.ndarray, landmarks: np.ndarray) -> np.ndar
     on_face = np.linalg.norm((points - (low + high) / 2)[..., :2] / (high - low)[:2], axis=-1) < 0.42
     seen = np.bincount(piece[view.mesh.triangles[view.raster.triangle[on_face], 0]])
     return np.flatnonzero(seen > 0.3 * seen.max())
+
+
+def find_rigid(mesh: Mesh, parts: np.ndarray, piece: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """Which of the HAIR is no lash, brow or beard, nor a patch on the face, (vertex,)."""
+    corners = mesh.vertices[mesh.triangles[parts[mesh.triangles[:, 0]] == Part.SKIN]]
+    corners = corners[(np.linalg.norm(corners, axis=2) < 0.2).any(axis=1)]
+    steps = int(np.clip(np.sqrt(6e5 / len(corners)), 1, 12))
+    shares = np.array([(a, b, steps - a - b) for a in range(steps + 1) for b in range(steps + 1 - a)]) / steps
+    skin = KDTree((shares @ corners).reshape(-1, 3), balanced_tree=False)
+    loose = np.flatnonzero(parts == Part.HAIR)
+    points, owner = mesh.vertices[loose], piece[loose]
+    gap = np.minimum(skin.query(points, distance_upper_bound=0.02)[0], 0.02)
+    x, y, z = points.T
+    span = landmarks[263, 0] - landmarks[33, 0]
+
+    def share(which: np.ndarray) -> np.ndarray:
+        return (np.bincount(owner, which) / np.bincount(owner).clip(1))[owner]
+
+    def from_line(*lines: tuple[int, ...]) -> np.ndarray:
+        marks = np.vstack([landmarks[list(line)] for line in lines])
+        return KDTree(np.vstack([marks, (marks[1:] + marks[:-1]) / 2])).query(points)[0] / span
+
+    rooted, on_bridge = share(gap < _ROOTED) > 0, share((abs(x) < 0.15 * span) & (y < landmarks[9, 1] - 0.1 * span)) == 1
+    lids = [from_line(contours.UPPER_LID[side], contours.LOWER_LID[side]) for side in contours.EYE]
+    lash = (share(np.minimum(*lids) < 0.2) == 1) & (share(np.minimum(*lids) < 0.06) > 0.2)
+    brow = (share(from_line(*contours.BROW_TOP.values()) < 0.25) == 1) & (share(gap < 1.5 * _ROOTED) > 0.7)
+    in_front = z > landmarks[234, 2] - 0.3 * span
+    below_eyes = share(in_front & (y < landmarks[159, 1] + 0.15 * span)) == 1
+    on_jaw = (y < landmarks[4, 1]) & (y > landmarks[152, 1] - 0.2 * span) & (z > landmarks[234, 2] + 0.1 * span)
+    beard = below_eyes & (share(on_jaw & (gap < _ROOTED)) > 0.25 * share(gap < _ROOTED))
+    patch = (share(in_front & (y < landmarks[10, 1]) & (gap < _ROOTED / 2)) > 0.9) & ~on_bridge
+    rigid = np.zeros(len(parts), bool)
+    rigid[loose] = ~(lash | brow | (rooted & beard) | patch)
+    return rigid
 
 
 def find_eyeball(vertices: np.ndarray, loose: list[np.ndarray], guess: np.ndarray) -> tuple[Ball | None, np.ndarray]:

@@ -10,7 +10,7 @@ from facesim.anatomy.geometry import sides_of
 SEAM_TOLERANCE = 2e-4  # of the length of a typical edge
 
 
-def _keys(edges: np.ndarray) -> np.ndarray:
+def edge_keys(edges: np.ndarray) -> np.ndarray:
     return edges.min(axis=1).astype(np.int64) << 32 | edges.max(axis=1)
 
 
@@ -26,7 +26,7 @@ def weld(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     Vertices inside a surface stay apart, so lips that touch are not sealed.
     """
     edges = sides_of(triangles)
-    _, first, uses = np.unique(_keys(edges), return_index=True, return_counts=True)
+    _, first, uses = np.unique(edge_keys(edges), return_index=True, return_counts=True)
     rim = np.unique(edges[first[uses == 1]])
     if not len(rim):
         return np.arange(len(vertices))
@@ -46,7 +46,7 @@ def pieces(triangles: np.ndarray, count: int) -> np.ndarray:
 def against_neighbours(triangles: np.ndarray) -> np.ndarray:
     """Which triangles (triangle,) to turn over so that all of a piece wind the same way."""
     edges, count = sides_of(triangles), len(triangles)
-    keys = _keys(edges)
+    keys = edge_keys(edges)
     order = np.argsort(keys)
     same = np.r_[False, np.diff(keys[order]) == 0, False]
     shared = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])  # by exactly two triangles
@@ -63,6 +63,6 @@ def against_neighbours(triangles: np.ndarray) -> np.ndarray:
 def edge_lengths(vertices: np.ndarray, triangles: np.ndarray) -> csr_array:
     """The graph of the mesh's edges, for shortest paths."""
     edges = sides_of(triangles)
-    edges = edges[np.unique(_keys(edges), return_index=True)[1]]
+    edges = edges[np.unique(edge_keys(edges), return_index=True)[1]]
     lengths = np.linalg.norm(np.subtract(*vertices[edges.T]), axis=1) + 1e-12
     return csr_array((lengths, tuple(edges.T.astype(np.int32))), shape=(len(vertices),) * 2)

@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from facesim.anatomy.geometry import area_normals
 from facesim.anatomy.raster import Raster, rasterise
 from facesim.formats.surface import Mesh, is_coloured
 from facesim.vision.frame import Frame
@@ -24,6 +25,13 @@ def affine(linear: np.ndarray, shift: np.ndarray | float = 0.0) -> np.ndarray:
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = linear, shift
     return matrix
+
+
+def first_hit(vertices: np.ndarray, triangles: np.ndarray, place: np.ndarray) -> tuple[float, bool]:
+    """The z at which a line of sight meets some triangles, and whether it meets their front."""
+    raster = rasterise(vertices - (*place[:2], 0), triangles, (1, 1))
+    depth = raster.interpolate(triangles, vertices[:, 2], -np.inf).item()
+    return depth, bool(np.isfinite(depth) and area_normals(vertices, triangles[raster.triangle[0]])[0, 2] > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +73,10 @@ class View:
         nearness = np.where(hit, moved(self.surface, self.to_pixels)[..., 2], 0).astype(np.float32)
         reach = self.pixels / 100
         around = cv2.GaussianBlur(nearness, (0, 0), reach) / (cv2.GaussianBlur(hit * 1.0, (0, 0), reach) + 1e-9)
-        return self._colours() * (0.25 + 0.75 * np.exp(-np.maximum(around - nearness, 0) / (0.8 * reach)))[..., None]
+        return self.colours() * (0.25 + 0.75 * np.exp(-np.maximum(around - nearness, 0) / (0.8 * reach)))[..., None]
 
-    def _colours(self) -> np.ndarray:
+    def colours(self) -> np.ndarray:
+        """sRGB from 0 to 255, unlit, (row, column, 3), or (3,) for a mesh that has none."""
         appearance, triangle = self.mesh.appearance, self.raster.triangle
         if not is_coloured(appearance):
             return _CLAY
