@@ -34,6 +34,7 @@ _HOMES = {
     "Light": "rendering.light",
     "stimuli": "stimulus.sets",
     "rig": "rigging.faces",
+    "rigged_parts": "rigging.findings",
     "view": "viewer.opening",
     "blendshapes": "export.arkit",
     "locate": "person_analysis.locate",

@@ -13,6 +13,9 @@ CAMERA = "Camera and person"
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 FaceFile = Annotated[Path | None, Option(help="A .face file from `rig`, in place of the bundled head.")]
+ReplaceShapes = Annotated[
+    bool, Option("--replace-shapes", help="Simulate the ARKit shapes that the character has already, too.")
+]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Clips to fit at once; by default, one a core.")]
 Neutral = Annotated[
     str | None,

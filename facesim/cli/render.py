@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, BadParameter, Option
 
-from facesim.cli.options import FaceFile
+from facesim.cli.options import FaceFile, ReplaceShapes
 from facesim.errors import FacesimError
 from facesim.files import check_output
 
@@ -58,6 +58,8 @@ def render(
     ] = None,
     face_id: Annotated[int | None, Option(min=0, metavar="N", help="Which of a track's faces to play.")] = None,
     device: Annotated[Device, Option(help="Where the tissue is simulated.")] = Device.cpu,
+    arkit: Annotated[bool, Option("--arkit", help="A .glb of ARKit's 52 shapes, with a curve for each.")] = False,
+    replace_shapes: ReplaceShapes = False,
     duration: Annotated[
         float | None, Option(metavar="S", help="Of an expression; by default 2.", rich_help_panel=_TIMING)
     ] = None,

@@ -46,7 +46,9 @@ def _with_shapes(path: PathLike, face: Face, replace_shapes: bool) -> tuple[Mode
     model, empty = model_of(face.head), []
     own = set() if replace_shapes else model.own_shapes
     if kept := [name for name in SHAPES if shape_key(name) in own]:
-        message = f"{face.name}: has {len(kept)} of the 52 shapes already, which are kept; --replace-shapes makes all anew"
+        message = (
+            f"{face.name}: has {len(kept)} of the 52 shapes already, which are kept; --replace-shapes makes all anew"
+        )
         warnings.warn(message, FacesimWarning, stacklevel=3)
     wanted = [name for name in SHAPES if name not in kept or any(shown.is_ours for shown in model.shown)]
     for name, displacement in progress(arkit_shapes(face, wanted), "Simulating", len(wanted)):

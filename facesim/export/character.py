@@ -31,7 +31,8 @@ def model_of(head: Head) -> Model:
         raise FacesimError("the glTF file that this face holds is damaged; rig it again") from error
     model, corners = Model(head, document, file), rewound(head, source_corners(head))
     for node, group in groupby(placed, lambda own: own.node):
-        primitives, runs = list(group), {}
+        primitives = list(group)
+        runs: dict[bytes, Run] = {}
         for own in primitives:
             run = _run(model, file, own, corners)
             runs.setdefault(run.index.tobytes(), run).primitives.append(own.number)

@@ -63,7 +63,7 @@ def add_mesh(
 
 
 def as_filed(head: Head) -> np.ndarray:
-    """The head's vertices (vertex, 3), with eyes that rigging opened shut again if its glTF file is to be given back."""
+    """The head's vertices (vertex, 3). In a glTF file that is given back, eyes that rigging opened are shut."""
     return head.vertices - head.appearance.get("source_opening", 0) * ("source_file" in head.appearance)
 
 

@@ -21,10 +21,14 @@ if TYPE_CHECKING:
 MESH_SUFFIXES = (".obj", ".npz", ".glb")
 
 
-def write_mesh(motion: "Motion", path: PathLike) -> None:
-    """An .obj holds the apex, an .npz every frame, and a .glb an animation."""
+def write_mesh(motion: "Motion", path: PathLike, arkit: bool = False, replace_shapes: bool = False) -> None:
+    """An .obj holds the apex, an .npz every frame, and a .glb an animation: if `arkit`, of its 52 shapes."""
     suffix = Path(path).suffix.lower()
-    if suffix == ".obj":
+    if arkit:
+        from facesim.export.arkit import write_performance
+
+        write_performance(motion, path, replace_shapes)
+    elif suffix == ".obj":
         (apex,) = deque(motion.lead_up_to_apex().poses(), maxlen=1)
         write_obj(source_mesh(motion.face.head, apex.vertices), Path(path))
     elif suffix == ".npz":

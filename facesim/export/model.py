@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from pygltflib import Animation, AnimationChannel, AnimationChannelTarget, AnimationSampler, Mesh
 
-from facesim.anatomy.geometry import unit, vertex_normals
+from facesim.anatomy.geometry import vertex_normals
 from facesim.anatomy.head import Head
 from facesim.formats.gltf import Document
 from facesim.formats.gltf_file import GltfFile
@@ -53,7 +53,7 @@ def shape_key(name: str) -> str:
 def target_names(mesh: Mesh) -> list[str]:
     """One for each morph target. VRM files keep them with the primitives."""
     extras = [own.extras for own in (mesh, *mesh.primitives) if isinstance(own.extras, dict)]
-    names = next((own["targetNames"] for own in extras if "targetNames" in own), [])
+    names: list = next((own["targetNames"] for own in extras if "targetNames" in own), [])
     count = len(mesh.primitives[0].targets or ())
     return [*map(str, names[:count]), *(f"target_{number}" for number in range(len(names), count))]
 
@@ -107,10 +107,9 @@ class Model:
         to_mesh = np.linalg.solve(shown.to_scene, self.head.to_source)[:3, :3]
         target = {"POSITION": self.document.offsets(morph[0, run.index] @ to_mesh.T)}
         if run.normals is not None and morph[1, run.index].any():
-            ours = self.normals[run.index]
-            before, after = (unit(normals @ np.linalg.inv(to_mesh)) for normals in (ours, ours + morph[1, run.index]))
-            outward = np.sign(np.sum(before * run.normals, axis=1, keepdims=True))
-            target["NORMAL"] = self.document.offsets(outward * (after - before))
+            ours, turns = (own[run.index] @ np.linalg.inv(to_mesh) for own in (self.normals, morph[1]))
+            outward = np.sign(np.sum(ours * run.normals, axis=1)) / (np.linalg.norm(ours, axis=1) + 1e-300)
+            target["NORMAL"] = self.document.offsets(outward[:, None] * turns)
         return target
 
     def attach_targets(self) -> None:

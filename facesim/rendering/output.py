@@ -56,6 +56,8 @@ def render(
     grey: bool = False,
     oval: bool = False,
     luminance: float | Sequence[float] | None = None,
+    arkit: bool = False,
+    replace_shapes: bool = False,
 ) -> None:
     """Write a motion in the format that the path's ending names: .png, .jpg, .gif, .mp4, .obj, .npz or .glb.
 
@@ -63,10 +65,11 @@ def render(
     frame, unless `fps` is given; a video fills in between key frames. `truth` writes the true activations and optical
     flow beside pictures, and an .mp4 takes the sound of `audio`. A `photo` is moved itself, in place of the
     motion's head. Pictures are 640x480, or the photo's own size. For the other options, see `Posture` and `Look`.
+    With `arkit`, a .glb holds the shapes of `blendshapes`, and their curves.
     """
     levels = None if luminance is None else tuple(np.atleast_1d(luminance).tolist())
     look = Look(size, yaw, light, framing, hair, background, grey, oval, levels, photo)
-    Output(path, look, Posture(pitch, roll, gaze), fps, truth, audio).write(motion)
+    Output(path, look, Posture(pitch, roll, gaze), fps, truth, audio, arkit, replace_shapes).write(motion)
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,8 @@ class Output:
     fps: float | None = None
     truth: bool = False
     audio: PathLike | None = None
+    arkit: bool = False
+    replace_shapes: bool = False
 
     def __post_init__(self) -> None:
         suffix, numbered = checked_suffix(self.path, (*PICTURE_SUFFIXES, *MESH_SUFFIXES)), is_numbered(self.path)
@@ -88,6 +93,8 @@ class Output:
             "a photo moves only in pictures; for a mesh, rig it": self.look.photo and suffix in MESH_SUFFIXES,
             "there is no truth for a photo, which is only warped; rig it": self.look.photo and self.truth,
             "a photo's head cannot turn; rig it": self.look.photo and (self.posture.pitch or self.posture.roll),
+            "this kind of file holds no ARKit shapes; write .glb": self.arkit and suffix != ".glb",
+            "only ARKit's shapes are replaced; ask for those too": self.replace_shapes and not self.arkit,
             "this kind of file holds no sound; write .mp4": self.audio and suffix != ".mp4",
             "this kind of file is not transparent; write .png, or frames such as f%03d.png": (
                 self.look.backdrop is None and suffix != ".png"
@@ -118,7 +125,7 @@ class Output:
         self.check()
         motion = self.played(motion)
         if self.suffix in MESH_SUFFIXES:
-            write_mesh(motion, self.path)
+            write_mesh(motion, self.path, self.arkit, self.replace_shapes)
             return
         with ExitStack() as stack:
             record, studio = None, studio or stack.enter_context(Studio())

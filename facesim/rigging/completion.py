@@ -1,14 +1,13 @@
 """Give a head what it needs to open its mouth: parted lips, and the bundled head's teeth, tongue and lining."""
 
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
 
 from facesim.anatomy.bundled.skin import layout
 from facesim.anatomy.head import TEETH, Head, Part
 from facesim.rigging.editing import joined, slit
 from facesim.rigging.landmarks import INNER_LIPS, OUTER_LIPS
 from facesim.rigging.margins import SEALED, height_along
-from facesim.rigging.topology import edge_lengths
+from facesim.rigging.topology import along_surface
 from facesim.rigging.views import first_hit
 
 _LIP_DEPTH = 0.018  # [m]
@@ -28,6 +27,8 @@ def with_mouth(head: Head, template: Head) -> Head:
     if not np.isin(head.parts, TEETH).any() and _has_room(head, fitted, template):
         head = joined(head, template, np.isin(part_of, TEETH), fitted)
     if not _has_lining(head):
+        roof = head.landmarks[13, 1] + 0.012  # the template's palate is higher than a mask has room for
+        fitted[:, 1] -= np.maximum(fitted[:, 1] - roof, 0) / 2
         head = joined(head, template, ring[template.triangles].max(axis=1) <= 0, fitted - (0, 0, 0.0003))
     return head
 
@@ -51,7 +52,7 @@ def _is_sealed(head: Head) -> bool:
     upper, lower = head.landmarks[INNER_LIPS[:, 5]]
     ends = (0.5 * head.landmarks[OUTER_LIPS[:, 5]] + 0.5 * np.array([upper, lower])) + (0, 0, 0.001)
     start, end = head.nearest_skin(ends)
-    length = dijkstra(edge_lengths(head.vertices, head.triangles_of(Part.SKIN)), False, start, limit=0.1)[end]
+    length = along_surface(head.vertices, head.triangles_of(Part.SKIN), start)[end]
     return length < SEALED + np.linalg.norm(ends[0] - ends[1])
 
 

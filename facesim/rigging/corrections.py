@@ -1,6 +1,6 @@
 """What a user tells `rig` where it would go wrong by itself: which parts are rigid or soft, and where landmarks lie."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
@@ -65,7 +65,7 @@ def read_landmarks(path: PathLike) -> dict[str, np.ndarray]:
 
 
 def landmarks_on(mesh: Mesh, given: Mapping[str, ArrayLike]) -> tuple[list[int], np.ndarray]:
-    """Their numbers, and their places (landmark, 3). These may have been read off in the file's axes or in Blender's."""
+    """Their numbers, and their places (landmark, 3). They may be given in the file's axes or in Blender's."""
     if unknown := [name for name in given if name not in LANDMARKS]:
         raise FacesimError(f"there is no landmark {unknown[0]!r}; the landmarks are {', '.join(LANDMARKS)}")
     if not all(np.shape(place) == (3,) and np.isfinite(place).all() for place in given.values()):
@@ -88,7 +88,7 @@ def landmarks_on(mesh: Mesh, given: Mapping[str, ArrayLike]) -> tuple[list[int],
     return [LANDMARKS[name] for name in given], points
 
 
-def bent_to(landmarks: np.ndarray, numbers: list[int], places: np.ndarray, held: Sequence[int] = ()) -> np.ndarray:
+def bent_to(landmarks: np.ndarray, numbers: list[int], places: np.ndarray, held: Iterable[int] = ()) -> np.ndarray:
     """All the landmarks (478, 3), bent so that some lie at their places and those `held` stay."""
     anchors = [*numbers, *(number for number in held if number not in numbers)]
     shifts = np.pad(places - landmarks[numbers], ((0, len(anchors) - len(numbers)), (0, 0)))

@@ -14,6 +14,7 @@ from facesim.rigging.topology import edge_keys
 _OF_VERTICES = ("colours", "source_opening")
 _OF_CORNERS = ("uv", "source_shares")
 _OF_TRIANGLES = ("material", "source_origins")
+_SLIT = 0.0001  # the two sides of a cut lie this far apart [m], so that place alone tells them apart
 _SNAP = 0.0002  # a cut that would pass this near a vertex [m] goes through it
 
 
@@ -86,6 +87,7 @@ def slit(head: Head, level: np.ndarray, near: np.ndarray) -> tuple[Head, np.ndar
     renumbered[line] = len(level) + np.arange(len(line))
     triangles = np.where(below[:, None], renumbered[head.triangles], head.triangles)
     head = replace(with_vertices(head, np.column_stack([line, line])), triangles=triangles)
+    head.vertices[len(level) :, 1] -= _SLIT
     return head, np.r_[level < 0, np.ones(len(line), bool)]
 
 

@@ -52,4 +52,6 @@ def rig(
         )
     if picture:
         draw_findings(head, picture)
-    return Face(head, name=str(path))
+    face = Face(head, name=str(path))
+    _ = face.lattice  # refuses a head on which tissue cannot be laid
+    return face

@@ -46,7 +46,7 @@ def named_parts(head: Head, names: Mapping[str, np.ndarray]) -> np.ndarray:
 
 
 def rigged_parts(face: Face) -> dict[str, list[str]]:
-    """The mesh's names for what is `skin`, `eyes`, `teeth`, `soft` and `rigid`; and what was `cut`, `opened` or `added`."""
+    """The mesh's names for each of the KINDS that it has, and what was `cut`, `opened` or `added`."""
     head, added = face.head, origins(face.head) < 0
     named = head.appearance.get("source_parts", np.zeros((0, 2), str))
     found = {kind: named[named[:, 0] == kind, 1].tolist() for kind in KINDS}
@@ -71,15 +71,19 @@ def draw_findings(head: Head, path: PathLike) -> None:
     tinted = {"colours": np.array(list(KINDS.values()), np.uint8)[kinds_of(head)]}
     normals, whole = vertex_normals(head.vertices, head.triangles), Mesh(head.vertices, head.triangles, None, tinted)
     inner = Mesh(head.vertices, head.triangles[kinds_of(head)[head.triangles[:, 0]] % 4 > 0], None, tinted)
-    closer = affine(1.6 * np.eye(3), np.array([0, 0.035, 0]))
+    closer = affine(1.35 * np.eye(3), np.array([0.015, 0.025, 0]))
     front = portrait(Mesh(head.vertices, head.triangles, None, head.appearance), normals, closer, _PIXELS)
     aside = affine(head_rotation(60, 0), np.array([0.04, 0, 0]))
-    views = [portrait(mesh, normals, turn, _PIXELS) for mesh, turn in ((whole, np.eye(4)), (whole, aside), (inner, aside))]
+    views = [
+        portrait(mesh, normals, turn, _PIXELS) for mesh, turn in ((whole, np.eye(4)), (whole, aside), (inner, aside))
+    ]
     pictures = [view.picture() for view in (front, *views)]
 
     def write(picture: np.ndarray, text: str, place: tuple[int, int], colour: tuple[int, ...]) -> None:
-        for ink, width in (((0, 0, 0), 3), (colour, 1)):
-            cv2.putText(picture, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.45, ink, width, cv2.LINE_AA)
+        for ink, shift in (((0, 0, 0), 1), (colour, 0)):
+            cv2.putText(
+                picture, text, (place[0] + shift, place[1] + shift), cv2.FONT_HERSHEY_SIMPLEX, 0.45, ink, 1, cv2.LINE_AA
+            )
 
     places = moved(head.landmarks, front.to_pixels)[:, :2].round().astype(np.int32)
     outlines = (*contours.EYE.values(), contours.INNER_LIPS, contours.OUTER_LIPS, contours.OVAL)
@@ -87,7 +91,12 @@ def draw_findings(head: Head, path: PathLike) -> None:
     cv2.polylines(pictures[0], [places[list(line)] for line in contours.BROW_TOP.values()], False, (0, 255, 255))
     for row, (name, number) in enumerate(LANDMARKS.items(), 1):
         cv2.circle(pictures[0], places[number].tolist(), 3, (255, 255, 0), -1, cv2.LINE_AA)
-        write(pictures[0], str(row), (places[number, 0] + 4, places[number, 1] + (14 if "lower" in name else -5)), (255, 255, 0))
+        write(
+            pictures[0],
+            str(row),
+            (places[number, 0] + 4, places[number, 1] + (14 if "lower" in name else -5)),
+            (255, 255, 0),
+        )
         write(pictures[0], f"{row} {name}", (8, 18 * row), (255, 255, 0))
     for row, (kind, colour) in enumerate(KINDS.items(), 1):
         write(pictures[1], kind, (8, 18 * row), colour)

@@ -14,8 +14,10 @@ from facesim.anatomy.head import EYES, Head, Part
 from facesim.errors import FacesimError
 from facesim.facs import SIDES
 from facesim.formats.surface import Mesh
+from facesim.rigging.corrections import bent_to
 from facesim.rigging.locating import inner_landmarks, portrait
-from facesim.rigging.margins import lid_margins, lip_margins
+from facesim.rigging.margins import lid_margins, lip_margins, socket_rim
+from facesim.rigging.parts import is_flat
 from facesim.rigging.registration import registered
 from facesim.rigging.views import View, moved
 from facesim.vision.frame import Frame
@@ -28,6 +30,7 @@ OUTER_LIPS = np.array([contours.UPPER_LIP_OUTER, contours.LOWER_LIP_OUTER])
 MARGINS = np.unique(np.concatenate([contour.ravel() for contour in (*LIDS, INNER_LIPS)]))
 MODEL_DOUBT = 0.015  # [m]; large, because neighbouring landmarks err together
 MARGIN_DOUBT = 0.0005
+_CLICK = 0.002  # how far a landmark that a user gave may be moved onto a margin [m]
 _OFF_THE_MESH = 0.008  # [m]
 _LIGHTS = ((0.0, 0.2, 1.0), (0.0, 0.8, 1.0), (0.45, 0.45, 1.0), (-0.45, 0.45, 1.0))
 _CROPS = tuple(product((0.94, 1.06), (-0.04, 0.04)))  # size, and turn [rad]
@@ -70,10 +73,22 @@ def place_landmarks(rough: np.ndarray, view: View, parts: np.ndarray, template: 
     skin, *eyeballs = (mesh.triangles[parts[mesh.triangles[:, 0]] == part] for part in (Part.SKIN, *EYES))
     seen = rough.copy()
     for lids, eyeball in zip(LIDS, eyeballs, strict=True):
-        seen[lids] = lid_margins(mesh.vertices, skin, eyeball, rough[lids], _shares(marks[lids]))
+        if len(eyeball) and is_flat(iris := mesh.vertices[np.unique(eyeball)]):
+            seen[lids] = socket_rim(mesh.vertices, skin, iris, _shares(marks[lids]))
+        else:
+            seen[lids] = lid_margins(mesh.vertices, skin, eyeball, rough[lids], _shares(marks[lids]))
     seen[INNER_LIPS] = lip_margins(
         mesh.vertices, skin, rough[INNER_LIPS], rough[OUTER_LIPS], _shares(marks[INNER_LIPS])
     )
+    for margins in (*LIDS, INNER_LIPS):  # a user's word overrules the shape
+        if (
+            np.linalg.norm((seen - rough)[np.intersect1d(margins, given).astype(int), :2], axis=1).max(initial=0)
+            > _CLICK
+        ):
+            own = np.unique(margins)
+            seen[own] = bent_to(
+                seen, chosen := np.intersect1d(own, given).tolist(), rough[chosen], margins[0, [0, -1]]
+            )[own]
 
     doubt = np.full(len(seen), MODEL_DOUBT)
     doubt[[*MARGINS, *given]] = MARGIN_DOUBT

@@ -116,6 +116,31 @@ def lid_margins(
     return margins
 
 
+def socket_rim(vertices: np.ndarray, skin: np.ndarray, iris: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The margins (2, point, 3) of a cartoon's eye: the steep edge of the dish in which its iris (point, 3) floats."""
+    middle, size = (iris.min(axis=0) + iris.max(axis=0)) / 2, np.ptp(iris, axis=0) / 2
+    relief = Relief.around(middle + np.outer((-1, 1), size * (2, 1, 1)), vertices, skin)
+    turn, reach = np.linspace(0, 2 * np.pi, 72, endpoint=False)[:, None], np.linspace(0.6, 2.4, 120)
+    rays = middle[:2] + size[:2] * np.stack([np.cos(turn) * reach, np.sin(turn) * reach], axis=-1)
+    pixels = (rays - (relief.x[0], relief.y[0])) / STEP
+    z = ndimage.map_coordinates(relief.z, np.moveaxis(pixels[..., ::-1], -1, 0), order=0, mode="nearest")
+    rise = np.diff(z)
+    steepest = ndimage.median_filter(rise.argmax(axis=1), 5, mode="wrap")[:, None]
+    gentler = (np.arange(rise.shape[1]) > steepest) & (rise < 0.5 * np.take_along_axis(rise, steepest, axis=1))
+    step = np.maximum(gentler.argmax(axis=1), steepest[:, 0] + 1)
+    rim = np.column_stack([rays[range(len(rays)), step], ndimage.maximum_filter1d(z, 5)[range(len(rays)), step]])
+    rim = np.roll(rim, -abs(rim[:, 0]).argmax(), axis=0)
+    inner = abs(rim[:, 0]).argmin()
+    lids = sorted([rim[: inner + 1], np.vstack([rim[:1], rim[: inner - 1 : -1]])], key=lambda lid: -lid[:, 1].mean())
+    across = [(lid[:, 0] - rim[0, 0]) / (rim[inner, 0] - rim[0, 0]) for lid in lids]
+    return np.array(
+        [
+            np.column_stack([np.interp(share, np.maximum.accumulate(own), axis) for axis in lid.T])
+            for lid, own, share in zip(lids, across, shares, strict=True)
+        ]
+    )
+
+
 def _carved_lids(relief: Relief, guess: np.ndarray) -> np.ndarray:
     """Lids that are shut, or of one piece with the eye, show only faint grooves: each arch is bent to follow them."""
     shut = (guess[0] - guess[1])[:, 1].max() < SHUT_LIDS

@@ -22,7 +22,7 @@ from facesim.rigging.corrections import NEEDED, Corrections, bent_to, landmarks_
 from facesim.rigging.eyes import with_eyes
 from facesim.rigging.findings import named_parts
 from facesim.rigging.locating import at_true_size, levelled, locate_face, similarity
-from facesim.rigging.parts import Ball, find_eyeball, find_rigid, find_teeth, members_of, skin_pieces
+from facesim.rigging.parts import Ball, find_eyeball, find_iris, find_rigid, find_teeth, members_of, skin_pieces
 from facesim.rigging.topology import against_neighbours, pieces, weld
 from facesim.rigging.views import View, affine, moved
 
@@ -174,11 +174,15 @@ def _parts(view: View, piece: np.ndarray, rough: np.ndarray, template: Head) -> 
     mesh, skin = view.mesh, skin_pieces(view, piece, rough)
     parts = np.where(np.isin(piece, skin), Part.SKIN, Part.HAIR).astype(np.uint8)
     loose = [own for own in members_of(piece) if len(own) > 2 and parts[own[0]] != Part.SKIN]
-    teeth = find_teeth(mesh, loose, rough[marks.INNER_LIPS[:, 5]].mean(axis=0))
+    surface = mesh.triangles[parts[mesh.triangles[:, 0]] == Part.SKIN]
+    teeth = find_teeth(mesh, surface, loose, rough[marks.INNER_LIPS[:, 5]].mean(axis=0))
     parts[teeth > 0] = teeth[teeth > 0]
     balls = []
     for side, part in enumerate(EYES):
-        ball, own = find_eyeball(mesh.vertices, loose, _eyeball_behind(rough, template, side).centre)
+        guess = _eyeball_behind(rough, template, side).centre
+        ball, own = find_eyeball(mesh.vertices, loose, guess)
+        if not ball:
+            ball, own = find_iris(mesh.vertices, surface, loose, guess)
         parts[own] = part
         balls.append(ball)
     return parts, balls
@@ -199,6 +203,7 @@ def _eyeball_behind(points: np.ndarray, template: Head, side: int) -> Ball:
     """Where the bundled head's eyeball would lie behind these lids."""
     lids = marks.LIDS[side].ravel()
     scale = np.cbrt(np.linalg.det(similarity(template.landmarks, points)))
+    scale = max(scale, 0.85 * np.ptp(points[lids, 0]) / np.ptp(template.landmarks[lids, 0]))  # a cartoon's are larger
     offset = template.eye_centres[side] - template.landmarks[lids].mean(axis=0)
     return Ball(points[lids].mean(axis=0) + scale * offset, float(scale * template.eye_radii[side]))
 

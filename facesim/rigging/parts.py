@@ -8,9 +8,10 @@ from scipy.spatial import KDTree
 
 from facesim.anatomy import contours
 from facesim.anatomy.head import Part
+from facesim.anatomy.raster import rasterise
 from facesim.formats.surface import Mesh
 from facesim.rigging.topology import edge_lengths
-from facesim.rigging.views import View
+from facesim.rigging.views import View, first_hit
 
 EYEBALL_RADII = (0.008, 0.024)  # [m]
 MOUTH_BOX = np.array([[-0.055, -0.075, -0.125], [0.055, 0.055, 0.004]])  # round the middle of the lips [m]
@@ -59,7 +60,10 @@ def find_rigid(mesh: Mesh, parts: np.ndarray, piece: np.ndarray, landmarks: np.n
         marks = np.vstack([landmarks[list(line)] for line in lines])
         return KDTree(np.vstack([marks, (marks[1:] + marks[:-1]) / 2])).query(points)[0] / span
 
-    rooted, on_bridge = share(gap < _ROOTED) > 0, share((abs(x) < 0.15 * span) & (y < landmarks[9, 1] - 0.1 * span)) == 1
+    rooted, on_bridge = (
+        share(gap < _ROOTED) > 0,
+        share((abs(x) < 0.15 * span) & (y < landmarks[9, 1] - 0.1 * span)) == 1,
+    )
     lids = [from_line(contours.UPPER_LID[side], contours.LOWER_LID[side]) for side in contours.EYE]
     lash = (share(np.minimum(*lids) < 0.2) == 1) & (share(np.minimum(*lids) < 0.06) > 0.2)
     brow = (share(from_line(*contours.BROW_TOP.values()) < 0.25) == 1) & (share(gap < 1.5 * _ROOTED) > 0.7)
@@ -81,6 +85,36 @@ def find_eyeball(vertices: np.ndarray, loose: list[np.ndarray], guess: np.ndarra
         return None, np.zeros(0, int)
     ball = max(balls, key=lambda ball: ball.radius)
     return ball, np.concatenate([own for own in near if _turns_with(ball, vertices[own])])
+
+
+def find_iris(
+    vertices: np.ndarray, skin: np.ndarray, loose: list[np.ndarray], guess: np.ndarray
+) -> tuple[Ball | None, np.ndarray]:
+    """A cartoon's eye: discs that float in a dish. Gives the ball on which they turn, and their vertices."""
+    discs = []
+    for own in loose:
+        middle, size = (vertices[own].max(axis=0) + vertices[own].min(axis=0)) / 2, np.ptp(vertices[own], axis=0)
+        if np.linalg.norm((middle - guess)[:2]) < 0.012 and is_flat(vertices[own]) and 0.008 < size[1] < 0.05:
+            behind, *around = (first_hit(vertices, skin, middle + (0, k * size[1], 0))[0] for k in (0, -0.65, 0.65))
+            if behind < middle[2] - 0.001 and np.mean(around) > middle[2] - 0.004:  # a lens stands farther out
+                discs.append((size, middle))
+    if not discs:
+        return None, np.zeros(0, int)
+    size, middle = max(discs, key=lambda disc: disc[0][1])
+    within = [own for own in loose if (abs(vertices[own] - middle) < size / 2 + (0.001, 0.001, 0.003)).all()]
+    radius = float(np.clip(size[1], *EYEBALL_RADII))
+    return Ball(middle - (0, 0, radius), radius), np.concatenate([own for own in within if _is_round(vertices[own])])
+
+
+def is_flat(points: np.ndarray) -> bool:
+    """Whether they make a disc that faces forward, as an iris does and no eyeball."""
+    normal = np.linalg.eigh(np.cov(points.T))[1][:, 0]
+    return _is_round(points) and bool(abs(normal[2]) > 0.7 and np.ptp(points @ normal) < 0.22 * np.ptp(points[:, 1]))
+
+
+def _is_round(points: np.ndarray) -> bool:
+    width, height, _ = np.ptp(points, axis=0)
+    return bool(width < 1.6 * height and height < 2 * width)
 
 
 def _as_ball(points: np.ndarray, guess: np.ndarray) -> Ball | None:
@@ -105,10 +139,14 @@ def _turns_with(ball: Ball, points: np.ndarray) -> bool:
     return bool(np.linalg.norm(points - ball.centre, axis=1).max() < 1.35 * ball.radius and width < 1.4 * height)
 
 
-def find_teeth(mesh: Mesh, loose: list[np.ndarray], lips: np.ndarray) -> np.ndarray:
+def find_teeth(mesh: Mesh, skin: np.ndarray, loose: list[np.ndarray], lips: np.ndarray) -> np.ndarray:
     """UPPER_TEETH or LOWER_TEETH for the vertices of pieces inside the mouth, and 0 for the others, (vertex,)."""
     places = mesh.vertices - lips
-    inside = [own for own in loose if _in_mouth(places[own])]
+    pixels = (places - MOUTH_BOX[0]) * 1000
+    cover = rasterise(pixels, skin, (130, 110)).interpolate(skin, places[:, 2], -1.0)
+    column, row = pixels[:, :2].astype(int).clip(0, (109, 129)).T
+    covered = cover[row, column] > places[:, 2] + 0.001
+    inside = [own for own in loose if _in_mouth(places[own], covered[own])]
     parts = np.zeros(len(places), np.uint8)
     height = _above_bite(places, inside)
     for own in inside:
@@ -116,16 +154,19 @@ def find_teeth(mesh: Mesh, loose: list[np.ndarray], lips: np.ndarray) -> np.ndar
         if large and min(height[own].max(), -height[own].min()) > _BOTH_JAWS:
             upper = _nearer_the_top(mesh, own, height[own])
         else:
-            upper = height[own].mean() > 0.003 * large  # a tongue lies level with the bite
+            # A tongue lies level with the bite, or rises behind a tip that does not.
+            tip = own[places[own, 2] >= np.percentile(places[own, 2], 70)]
+            upper = height[own].mean() > 0.003 * large and (not large or height[tip].mean() > 0)
         parts[own] = np.where(upper, Part.UPPER_TEETH, Part.LOWER_TEETH)
     return parts
 
 
-def _in_mouth(places: np.ndarray) -> bool:
+def _in_mouth(places: np.ndarray, covered: np.ndarray) -> bool:
     """Beards and moustaches are nearly as close to the lips, but not behind them."""
-    boxed = ((places > MOUTH_BOX[0]) & (places < MOUTH_BOX[1])).all()
+    hidden = covered.mean() > 0.85 and np.ptp(places[:, 0]) > 0.015
+    boxed = ((places > MOUTH_BOX[0]) & (places < MOUTH_BOX[1] + (0, 0, 0.01 * hidden))).all()
     x, y, z = places.mean(axis=0)
-    return bool(boxed and z < -0.003 - 14 * x**2 and abs(x) < 0.038 and -0.045 < y < 0.03)
+    return bool(boxed and (hidden or z < -0.003 - 14 * x**2) and abs(x) < 0.038 and -0.045 < y < 0.03)
 
 
 def _above_bite(places: np.ndarray, inside: list[np.ndarray]) -> np.ndarray:

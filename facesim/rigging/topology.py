@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from facesim.anatomy.geometry import sides_of
@@ -58,6 +58,11 @@ def against_neighbours(triangles: np.ndarray) -> np.ndarray:
     pairs = np.column_stack([one // 3, other // 3 + count * clash])
     side = _groups(np.vstack([pairs, (pairs + count) % (2 * count)]), 2 * count)
     return side[:count] > side[count:]
+
+
+def along_surface(vertices: np.ndarray, triangles: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The length of the shortest way from each of a few vertices to every other, up to 0.1 m, (start, vertex)."""
+    return dijkstra(edge_lengths(vertices, triangles), False, starts, limit=0.1)
 
 
 def edge_lengths(vertices: np.ndarray, triangles: np.ndarray) -> csr_array:

@@ -67,7 +67,7 @@ _NUMBERS = ("fps", "duration", "yaw", "pitch", "roll", "age", "skin_tone", "stif
 _READERS: dict[str, tuple[Callable[[str], object], str]] = {
     **dict.fromkeys(_NUMBERS, (_number, "a number")),
     **dict.fromkeys(("identity", "face_id"), (_whole, "a whole number, 0 or more")),
-    **dict.fromkeys(("static", "truth", "hair", "grey", "oval"), (_flag, "yes or no")),
+    **dict.fromkeys(("static", "truth", "hair", "grey", "oval", "arkit", "replace_shapes"), (_flag, "yes or no")),
     **dict.fromkeys(("face", "photo", "audio"), (Path, "a file")),
     **dict.fromkeys(BY_PART, (_by_part, "")),
     "size": (_size, "a width and a height, such as 640x480"),
@@ -118,6 +118,8 @@ class Settings:
     oval: bool = False
     luminance: tuple[float, ...] | None = None
     truth: bool = False
+    arkit: bool = False
+    replace_shapes: bool = False
     device: str = "cpu"
 
     @classmethod
@@ -170,7 +172,8 @@ class Settings:
     def output(self, path: PathLike) -> Output:
         finish = self.background, self.grey, self.oval, self.luminance
         look = Look(self.size, self.yaw, self.light, self.framing, self.hair, *finish, self.photo)
-        return Output(path, look, Posture(self.pitch, self.roll, self.gaze), self.fps, self.truth, self.audio)
+        posture = Posture(self.pitch, self.roll, self.gaze)
+        return Output(path, look, posture, self.fps, self.truth, self.audio, self.arkit, self.replace_shapes)
 
     def texts(self) -> dict[str, str]:
         """As `of` reads them. One that is left to its default is empty."""
