@@ -1,102 +1,113 @@
-"""How soon the viewer opens, and its frame rate while it is dragged: a real window under Xvfb, driven by xdotool.
+"""How soon the viewer opens, and its frame rate while it is dragged, in Chromium with no GPU on the same machine.
 
-    python benchmarks/viewer.py
+    python benchmarks/viewer.py [CLIP]
 
-Run it with nothing else going on. A frame counts only if the mesh in it has moved.
+Run it with nothing else going on. A frame is a new picture of the face on the page. With a clip, playing is timed too.
 """
 
-import os
+import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from PIL import ImageGrab
-from threadpoolctl import threadpool_limits
-
-from facesim.anatomy.face import load_face
-from facesim.viewer.canvas import PANEL
-from facesim.viewer.controls import Colouring, Controls, Layer
-from facesim.viewer.opening import opened
-from facesim.viewer.window import Window
+import psutil
+from playwright.sync_api import Browser, Page, sync_playwright
 
 SECONDS = 5
 SWEEP = 2  # seconds for the pointer to go there and back
+NOTE_FRAMES = """
+window.drawn = [];
+const paint = ImageBitmapRenderingContext.prototype.transferFromImageBitmap;
+ImageBitmapRenderingContext.prototype.transferFromImageBitmap = function (picture) {
+    if (this.canvas.closest(".stage")) drawn.push(performance.now());
+    paint.call(this, picture);
+};
+"""
 
 
 @contextmanager
-def screen() -> Iterator[None]:
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1440x900x24", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        os.environ["DISPLAY"] = f":{server.stdout.readline().strip()}"
+def opened(browser: Browser) -> Iterator[tuple[Page, float]]:
+    """The page, and the seconds from the start of the command to its first picture. The browser is running already."""
+    page, start = browser.new_page(viewport={"width": 1280, "height": 800}), time.perf_counter()
+    page.add_init_script(NOTE_FRAMES)
+    page.set_default_timeout(300_000)
+    command = [sys.executable, "-m", "facesim", "view", "--web"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as viewer:
         try:
-            yield
+            page.goto(viewer.stdout.readline())
+            page.wait_for_function("() => drawn.length")
+            yield page, time.perf_counter() - start
         finally:
-            server.terminate()
+            page.close()
+            viewer.terminate()
 
 
-def opening_time() -> float:
-    """From the start of the command to its first picture on the screen [s]."""
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-m", "facesim", "view"]) as viewer:
-        while ImageGrab.grab((5, 5, 6, 6), xdisplay=os.environ["DISPLAY"]).getpixel((0, 0)) != PANEL:
-            assert viewer.poll() is None, "the viewer ended"
-            time.sleep(0.1)
-        seconds = time.perf_counter() - start
-        viewer.terminate()
-    return seconds
+def processor_time() -> np.ndarray:
+    """Of the viewer, its solver and the browser so far [s]."""
+    times = np.zeros(3)
+    for process in psutil.Process().children(recursive=True):
+        words = " ".join(process.cmdline())
+        times += sum(process.cpu_times()[:2]) * np.array([word in words for word in (" view ", "loky", "chromium")])
+    return times
 
 
-def drag(window: Window, start: np.ndarray, end: np.ndarray) -> str:
-    tissue, script = window.viewer.tissue, ["mousemove {:.0f} {:.0f} mousedown 1".format(*start)]
-    for moment in np.arange(0, SECONDS, 0.01):
-        share = 1 - abs(2 * (moment / SWEEP % 1) - 1)
-        script.append("mousemove {:.0f} {:.0f} sleep 0.01".format(*start + share * (end - start)))
-    shown, times, steps, processor = tissue.vertices, [], tissue.steps, time.process_time()
-    with subprocess.Popen(["xdotool", *" ".join([*script, "mouseup 1"]).split()]) as hand:
-        while hand.poll() is None:
-            window.step()
-            if tissue.vertices is not shown and not np.array_equal(tissue.vertices, shown):
-                shown = tissue.vertices
-                times.append(time.perf_counter())
-    gaps = np.diff(times)
+def rate(page: Page, work: Callable[[], object]) -> str:
+    page.evaluate("drawn.length = 0")
+    before = processor_time()
+    work()
+    gaps = np.diff(page.evaluate("drawn"))
+    costs = "viewer {:.0f}, solver {:.0f}, browser {:.0f}".format(*1000 * (processor_time() - before) / len(gaps))
     return (
-        f"{1 / gaps.mean():5.1f} frames/s, 95% within {1000 * np.percentile(gaps, 95):3.0f} ms; "
-        f"{1000 * (time.process_time() - processor) / len(times):3.0f} ms of CPU a frame; "
-        f"{(tissue.steps - steps) / gaps.sum():4.1f} steps/s of the full solver"
+        f"{1000 / gaps.mean():5.1f} frames/s, 95% within {np.percentile(gaps, 95):3.0f} ms; ms of CPU a frame: {costs}"
     )
 
 
-def come_to_rest(window: Window) -> None:
-    window.step()
-    while not (window.viewer.tissue.still and window.viewer.stage.refined):
-        window.step()
+def drag(page: Page, selector: str, start: tuple[float, float], end: tuple[float, float]) -> str:
+    """Between two places, as shares of an element, at a mouse's 60 moves a second."""
+    page.wait_for_selector(".stage[aria-busy=false]")
+    page.locator(selector).scroll_into_view_if_needed()
+    box = page.locator(selector).bounding_box()
+    first, last = np.array([start, end]) * (box["width"], box["height"]) + (box["x"], box["y"])
+
+    def sweep() -> None:
+        begun = time.perf_counter()
+        while (moment := time.perf_counter() - begun) < SECONDS:
+            page.mouse.move(*first + (1 - abs(2 * (moment / SWEEP % 1) - 1)) * (last - first))
+            time.sleep(max(begun + moment + 1 / 60 - time.perf_counter(), 0))
+
+    page.mouse.move(*first)
+    page.mouse.down()
+    result = rate(page, sweep)
+    page.mouse.up()
+    return result
 
 
-def frame_rates() -> None:
-    with opened(load_face(), Controls()) as viewer, threadpool_limits(1, "blas"):
-        window = Window(viewer)
-        come_to_rest(window)
-        slider = viewer.ui.regions["AU12"].box
-        ends = np.array([(slider.x + 12, slider.centre[1]), (slider.right - 12, slider.centre[1])])
-        for layer, colouring in (Layer.SKIN, "Natural"), (Layer.SKIN, "Strain"), (Layer.MUSCLE, "Natural"):
-            viewer.controls.layer, viewer.controls.colouring = layer, Colouring(colouring)
-            come_to_rest(window)
-            print(f"{f'slider, {layer}, {colouring}'.lower():32}{drag(window, *ends)}")
-        viewer.controls.layer = Layer.SKIN
-        viewer.key("r")
-        come_to_rest(window)
-        cheek = viewer.hand.seen_at(viewer.tissue.face.head.landmarks[[425]])[0]
-        print(f"{'pulling the cheek':32}{drag(window, cheek, cheek + (50, -20))}")
+def frame_rates(page: Page) -> None:
+    def click(*names: str) -> None:
+        for name in names:
+            page.get_by_role("button", name=name, exact=True).click()
+
+    for looks in ("Skin", "Natural"), ("Skin", "Strain"), ("Muscle", "Natural"):
+        click(*looks)
+        print(f"{', '.join(['slider', *looks]).lower():28}{drag(page, '[name=AU12]', (0.03, 0.5), (0.97, 0.5))}")
+    click("Skin", "Reset")
+    print(f"{'pulling the cheek':28}{drag(page, '.stage', (0.6, 0.62), (0.655, 0.59))}")
+    if clip := sys.argv[1:]:
+        page.locator("[type=file]").set_input_files(clip)
+        page.get_by_text("Save track").wait_for()
+        print(f"{'playing':28}{rate(page, lambda: time.sleep(SECONDS))}")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["frames"]:
-        frame_rates()
-    else:
-        with screen():
-            opening_time()  # this one fills the caches
-            print(f"{'opening':32}{np.median([opening_time() for _ in range(3)]):5.1f} s", flush=True)
-            subprocess.run([sys.executable, __file__, "frames"], check=True)  # VTK must end before its screen does
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        with opened(browser) as (page, _):  # this one fills the caches
+            frame_rates(page)
+        openings = []
+        for _ in range(3):
+            with opened(browser) as (_, seconds):
+                openings.append(seconds)
+        print(f"{'opening':28}{np.median(openings):5.1f} s")

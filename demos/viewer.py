@@ -31,5 +31,5 @@ levels = {
 }
 track = facesim.Track.from_activations(time, activations_of(levels), head_yaw=10 * np.sin(2 * np.pi * time / 7))
 
-# Press 3 to see the muscles at work, and space to pause. Any slider then takes over from the track.
+# In the page, press 3 to see the muscles at work, and space to pause. Any slider then takes over from the track.
 facesim.view(track, web="--web" in sys.argv)

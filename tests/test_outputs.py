@@ -133,7 +133,7 @@ def test_the_files_beside_a_render_are_chosen_names_too():
 
 
 def test_two_viewers_record_into_one_folder_under_different_names():
-    savers = [Saver(Path(), lambda: np.zeros((16, 16, 3), np.uint8)) for _ in range(2)]
+    savers = [Saver(Path(), lambda: np.zeros((16, 16, 3), np.uint8), print) for _ in range(2)]
     for saver in (*savers, *savers):
         saver.record()
     assert sorted(map(str, files())) == ["recording-001.mp4", "recording-002.mp4"]

@@ -10,7 +10,7 @@ import facesim
 from facesim import FacesimError, Track
 from facesim.formats import table
 from facesim.formats.openface import write_openface
-from facesim.viewer.opening import prepare
+from facesim.viewer.inputs import prepare
 
 SMILE = track_of(4, (1, "smile"), head_yaw=lambda time: time)
 
@@ -45,7 +45,7 @@ def test_functions_that_take_a_track_take_a_dataframe():
     frame = SMILE.to_dataframe()
     assert facesim.recognize(frame).label == "smile" and facesim.gestures(frame) == facesim.gestures(SMILE)
     assert np.array_equal(facesim.simulate(frame).track.activations, SMILE.activations)
-    assert prepare(frame)[1].args[1].time == pytest.approx(SMILE.time)
+    assert prepare(frame)().takes[0].time == pytest.approx(SMILE.time)
 
 
 def test_a_plot_shows_the_most_active_muscles_or_those_named():

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
 from facesim.cli.options import FaceFile, FaceId, Mirrored, Neutral
 
@@ -17,11 +17,9 @@ def view(
         str | None, Argument(help="A track, a clip or a camera number to play, or an expression to start from.")
     ] = None,
     face: FaceFile = None,
-    web: Annotated[bool, Option("--web", help="Serve it to a browser, on this machine only.")] = False,
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="For --web; 0 takes a free one.")] = 0,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="DIR", help="Where poses, screenshots and recordings go.")
-    ] = Path(),
+    web: Annotated[bool, Option("--web", help="Print its address and open no browser; run until Ctrl-C.")] = False,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="On this machine only; 0 takes a free one.")] = 0,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where what you save goes.")] = Path(),
     video: Annotated[
         Path | None,
         Option(help="The clip to show beside a track; by default one of the same name."),
@@ -31,8 +29,6 @@ def view(
     face_id: FaceId = None,
 ) -> None:
     """Pose the face, pull its skin and peel its layers, or watch it follow a track, a clip or a camera."""
-    if port and not web:
-        raise BadParameter("it goes with --web", param_hint="--port")
     from facesim.anatomy.face import load_face
     from facesim.viewer.opening import view
 

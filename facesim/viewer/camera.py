@@ -14,7 +14,6 @@ class Camera:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._vtk = scene, scene.plotter.camera
         self.size = (640, 480)
-        self._aimed: tuple[float, ...] = ()
         self.reset()
 
     def reset(self) -> None:
@@ -40,14 +39,13 @@ class Camera:
             self._pan = self._pan * (self.magnification - _ZOOMS[0]) / max(before - _ZOOMS[0], 1e-6)
 
     def aim(self, jitter: np.ndarray | float = 0.0) -> None:
-        """Set VTK's camera, shifted by a part of a pixel."""
-        if self._aimed != self.state:
-            self._aimed, self._scene.size = self.state, self.size
-            self._scene.reset_camera()
-            self._vtk.SetDistance(self._vtk.GetDistance() * (1 + _PIVOT_DEPTH))
-            self._vtk.Azimuth(self._orbit[0])
-            self._vtk.Elevation(self._orbit[1])
-            self._vtk.Zoom(_CLOSE_UP * self.magnification)
+        """Set VTK's camera, which all pages share, shifted by a part of a pixel."""
+        self._scene.size = self.size
+        self._scene.reset_camera()
+        self._vtk.SetDistance(self._vtk.GetDistance() * (1 + _PIVOT_DEPTH))
+        self._vtk.Azimuth(self._orbit[0])
+        self._vtk.Elevation(self._orbit[1])
+        self._vtk.Zoom(_CLOSE_UP * self.magnification)
         self._vtk.SetWindowCenter(*(self._pan + 2 * np.divide(jitter, self.size)))
 
     @property

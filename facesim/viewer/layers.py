@@ -24,6 +24,7 @@ _SHEET = {Layer.SKIN: 0, Layer.FAT: 1, Layer.MUSCLE: 2, Layer.BONE: 3}
 _FAT = np.array([1.0, 0.86, 0.5])
 _MARGIN = np.array([0.5, 0.22, 0.23])
 _POINTED_AT = np.array([0.4, 0.95, 0.84])
+_VEIL, _VEIL_REACH = np.array([0.56, 0.59, 0.66, 0.88]), 9 * MM
 _SPRING = np.array([0.1, 0.36, 0.42])
 
 
@@ -89,16 +90,22 @@ class Layers:
 
     def _show_skin(self) -> None:
         controls, scale = self._controls, SCALES.get(self._controls.colouring)
-        if self._skin_looks != (looks := (controls.layer, controls.half, scale is None)):
+        plain = scale is None and not controls.unsure
+        if self._skin_looks != (looks := (controls.layer, controls.half, plain)):
             self._skin_looks = looks
             self._skin.wash(np.zeros((len(self._face.head.vertices), 4)))
-            if controls.layer is Layer.SKIN and scale is None:
+            if controls.layer is Layer.SKIN and plain:
                 self._skin.restore()
             else:
                 self._cut_skin()
         if scale:
             values = self._face.binding.turns @ self.measures.of(controls.colouring, 0)
             self._skin.wash(np.column_stack([scale.colours(values), self._washable]))
+        elif controls.unsure:
+            doubt = self._face.binding.turns @ self._sway[:, np.isin(self.fibres.actuators, controls.unsure)].sum(
+                axis=1
+            )
+            self._skin.wash(np.where([0, 0, 0, 1], (fade(0.5, 0.8, doubt) * self._washable)[:, None], 1) * _VEIL)
 
     def _cut_skin(self) -> None:
         layer, head = self._controls.layer, self._face.head
@@ -151,6 +158,13 @@ class Layers:
     def _washable(self) -> np.ndarray:
         """The outer skin takes a measure's colour; eyes, teeth, hair and the dark of the mouth keep theirs."""
         return (self._face.head.parts == Part.SKIN) * 0.9 * fade(0, -4 * MM, self._located[1])
+
+    @cached_property
+    def _sway(self) -> np.ndarray:
+        """Each fibre's share in the skin near it, (column, fibre)."""
+        middles = self.fibres.rest[:, self.fibres.rest.shape[1] // 2]
+        near = (((self._lattice.nodes[0][:, None] - middles) ** 2).sum(axis=2) + _VEIL_REACH**2) ** -2
+        return (near / near.sum(axis=1, keepdims=True)).astype(np.float32)
 
     @cached_property
     def _fibre_columns(self) -> sparse.csr_array:

@@ -6,7 +6,6 @@ import numpy as np
 
 from facesim.anatomy.bundled.colouring import ramp
 from facesim.anatomy.lattice import Lattice
-from facesim.viewer.canvas import Colour
 from facesim.viewer.controls import Colouring
 
 _ENERGY_FADE = 2.0  # [s]
@@ -17,7 +16,7 @@ class Scale:
     title: str
     low: float
     high: float
-    ramp: tuple[Colour, ...]
+    ramp: tuple[tuple[int, int, int], ...]
     ticks: tuple[str, ...]
     """Evenly spaced."""
 
@@ -25,6 +24,9 @@ class Scale:
         """RGB from 0 to 1 (value, 3)."""
         stops = np.linspace(self.low, self.high, len(self.ramp))
         return ramp(values, stops, np.divide(self.ramp, 255))
+
+    def ramp_of(self, steps: int) -> np.ndarray:
+        return self.colours(np.linspace(self.low, self.high, steps))
 
 
 _CLAY = (214, 214, 218)

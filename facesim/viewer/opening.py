@@ -2,36 +2,35 @@
 
 import asyncio
 import os
+import secrets
 import signal
+import socket
+import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+import webbrowser
+from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_limits
 
-from facesim import facs
 from facesim.anatomy.face import Face, load_face
 from facesim.errors import FacesimError
-from facesim.expressions import levels_of
 from facesim.files import PathLike, check_output
-from facesim.formats.tracks import is_track, read_track, track_if_dataframe
+from facesim.rendering.gl import require_gl
 from facesim.track import Track
-from facesim.viewer import takes
-from facesim.viewer.controls import Controls
+from facesim.viewer.inputs import prepare
+from facesim.viewer.sources import Source
 from facesim.viewer.tissue import LiveTissue
-from facesim.viewer.web import Site, announce_in_notebook, announce_in_terminal, hidden_plotter, require_server
-from facesim.viewer.window import Window, require_display, window_plotter
-from facesim.vision.footage import VIDEO_SUFFIXES, Footage, open_footage
 
 if TYPE_CHECKING:
     from facesim.physics.motion import Motion
     from facesim.tracking.neutral import Neutral
-    from facesim.viewer.app import Viewer
+    from facesim.vision.footage import Footage
 
-_FIRST_FIT = 1.0  # how long the opening waits for a clip or a camera to give a face, or to fail [s]
+LOOPBACK = "127.0.0.1"
 _in_notebook: set[asyncio.Task] = set()  # the loop itself keeps no hold on its tasks
 
 
@@ -48,96 +47,72 @@ def view(
 ) -> asyncio.Task | None:
     """Pose a face by hand, or watch it play a track, a motion, a clip or a camera; an expression is its first pose.
 
-    It returns when the window is closed. With `web`, it serves a page on this machine's `port` (by default, a free one)
-    until Ctrl-C; in a notebook it shows that page and returns at once, with a task whose `cancel()` ends it.
-    Poses, screenshots and recordings go to the folder `output`. `video` is shown beside a track.
+    It serves a page on this machine's `port` (by default, a free one), opens that in a browser, and returns when the
+    page is closed. With `web`, it only prints the address, and runs until Ctrl-C. In a notebook it shows the page and
+    returns at once, with a task whose `cancel()` ends it.
+    What is saved goes to the folder `output`. `video` is shown beside a track.
     `neutral`, `mirrored` and `face_id` are as for `fit`.
     """
     if isinstance(track := getattr(what, "track", None), Track):  # a Motion, whose class would load Taichi
         what, face = track, face or getattr(what, "face", None)
-    controls, start_source = prepare(what, video, neutral, mirrored, face_id)
+    start = prepare(what, video, neutral, mirrored, face_id)
     if Path(output) != Path():
         check_output(Path(output, "pose.csv"))
-    if web:
-        require_server(port)
-    else:
-        require_display()
+    require_gl()
+    notebook, secret = _loop_is_running(), secrets.token_hex(16)
+    ticket = None if web or notebook or not _has_screen() else secrets.token_hex(16)
     with ExitStack() as stack:
-        viewer = stack.enter_context(opened(face or load_face(), controls, start_source(), web, Path(output)))
-        if web and _loop_is_running():
-            return _serve_in_notebook(Site(viewer), port, stack.pop_all())
-        with threadpool_limits(1, "blas"):  # more threads would fight the drawing
-            if web:
-                asyncio.run(_serve(viewer, port))
-            else:
-                window = Window(viewer)
-                with _on_interrupt(window.close):
-                    window.run()
-    return None
-
-
-def prepare(
-    what: Any,
-    video: PathLike | None = None,
-    neutral: "Neutral | None" = None,
-    mirrored: bool = False,
-    face_id: int | None = None,
-) -> tuple[Controls, Callable[[], takes.Source | None]]:
-    """Read the input: the first pose, and the means to start what plays. Nothing slow is done yet."""
-    name, beside = "", None if video is None else open_footage(Path(video), mirrored)
-    if isinstance(what, str | os.PathLike) and is_track(what):
-        name, what, beside = str(what), read_track(what), beside or _clip_beside(Path(what), mirrored)
-    if isinstance(what := track_if_dataframe(what), Track):
-        take = takes.of_track(name or "the track", what, face_id)
-        if len(take.time) == 1 and not beside:  # a saved pose
-            return Controls(goal=take.activations[0], angles=take.angles[0, :3], gaze=take.angles[0, 3:]), lambda: None
-        return Controls(), partial(takes.playing, name, take, beside)
-    if beside:
-        raise FacesimError(f"{video}: a video goes beside a track; name the track too, or view the video by itself")
-    if isinstance(what, str) and not _names_footage(what):
-        return Controls(goal=levels_of(what)), lambda: None
-    if what is None or isinstance(what, Mapping):
-        return Controls(goal=facs.activations_of(what or {})), lambda: None
-    return Controls(), partial(takes.fitting, open_footage(what), neutral=neutral, mirrored=mirrored, face_id=face_id)
-
-
-def _names_footage(text: str) -> bool:
-    """Or else an expression, whose numbers may look like an ending: `jaw_open=0.4`."""
-    if "=" in text:
-        return os.path.exists(text)  # noqa: PTH110  (Path.exists raises for a long name)
-    return text.isdecimal() or "." in text or "/" in text or Path(text).is_dir()
-
-
-def _clip_beside(track: Path, mirrored: bool) -> Footage | None:
-    """The video that a track was named after, if it is there and can be read."""
-    with suppress(FacesimError, OSError):
-        for path in sorted(track.parent.iterdir()):
-            if path.stem == track.stem and path.suffix.lower() in VIDEO_SUFFIXES:
-                return open_footage(path, mirrored)
-    return None
-
-
-@contextmanager
-def opened(
-    face: Face, controls: Controls, source: takes.Source | None = None, web: bool = False, folder: Path = Path()
-) -> Iterator["Viewer"]:
-    """The solver starts first, so that it gets on while VTK is loaded."""
-    with ExitStack() as stack:
-        if source:
-            stack.callback(source.close)
-        tissue = LiveTissue(face)
-        stack.callback(tissue.close)
+        listener = stack.enter_context(_listening(port))
+        if isinstance(opened := start(), Source):
+            stack.callback(opened.close)
+        # The solver and the browser start first, so that they get on while VTK is loaded.
+        stack.callback((tissue := LiveTissue(face or load_face())).close)
         tissue.load_model()
+        _announce(listener.getsockname()[1], secret, ticket, notebook)
 
         from facesim.viewer.app import Viewer
+        from facesim.viewer.web import Site
 
-        plotter = hidden_plotter() if web else window_plotter()
-        stack.callback(plotter.close)
-        viewer = Viewer(tissue, plotter, controls, source, folder)
-        stack.callback(viewer.saver.finish)
-        if source:
-            source.wait(_FIRST_FIT)
-        yield viewer
+        unused = {} if isinstance(opened, Source) else {"neutral": neutral, "mirrored": mirrored}
+        stack.callback((viewer := Viewer(tissue, Path(output), **unused)).close)
+        viewer.show(opened)
+        serving = Site(viewer, secret, ticket).serve(listener, until_left=bool(ticket))
+        if notebook:
+            return _serve_in_notebook(serving, stack.pop_all())
+        with threadpool_limits(1, "blas"):  # more threads would fight the drawing
+            asyncio.run(_until_interrupted(serving))
+        if viewer.player and viewer.player.source is opened and opened.error:
+            raise opened.error
+    return None
+
+
+def _listening(port: int) -> socket.socket:
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except (OSError, OverflowError) as error:
+        raise FacesimError(f"port {port} is taken or not allowed; choose another, or leave the choice out") from error
+
+
+def _has_screen() -> bool:
+    """With none, `webbrowser` would start a text browser."""
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+
+
+def _announce(port: int, secret: str, ticket: str | None, notebook: bool) -> None:
+    site = f"http://{LOOPBACK}:{port}/"
+    print(address := f"{site}?secret={secret}", flush=True)
+    if notebook:
+        if "IPython" in sys.modules:
+            from IPython.display import IFrame, display
+
+            display(IFrame(address, "100%", 720, extras=['allow="camera"', 'title="The facesim viewer"']))
+    elif ticket:
+        print("Opening this address in a browser; closing the page or Ctrl-C ends the viewer.", file=sys.stderr)
+        threading.Thread(target=webbrowser.open, args=(f"{site}?ticket={ticket}",), daemon=True).start()
+    else:
+        tunnel = f"ssh -L {port}:{LOOPBACK}:{port} {socket.gethostname()}"
+        print("Open this address in a browser; Ctrl-C here ends the viewer.", file=sys.stderr)
+        print(f"From another machine, first run there: {tunnel}", file=sys.stderr)
 
 
 def _loop_is_running() -> bool:
@@ -146,15 +121,14 @@ def _loop_is_running() -> bool:
     return False
 
 
-async def _serve(viewer: "Viewer", port: int) -> None:
-    serving = asyncio.create_task(Site(viewer).serve(port, announce_in_terminal))
-    stop = partial(serving.get_loop().call_soon_threadsafe, serving.cancel)
-    with _on_interrupt(stop), suppress(asyncio.CancelledError):
-        await serving
+async def _until_interrupted(serving: Coroutine[None, None, None]) -> None:
+    task = asyncio.create_task(serving)
+    with _on_interrupt(partial(task.get_loop().call_soon_threadsafe, task.cancel)), suppress(asyncio.CancelledError):
+        await task
 
 
-def _serve_in_notebook(site: Site, port: int, resources: ExitStack) -> asyncio.Task:
-    task = asyncio.create_task(site.serve(port, announce_in_notebook))
+def _serve_in_notebook(serving: Coroutine[None, None, None], resources: ExitStack) -> asyncio.Task:
+    task = asyncio.create_task(serving)
     _in_notebook.add(task)
     task.add_done_callback(_in_notebook.discard)
     task.add_done_callback(lambda _: resources.close())

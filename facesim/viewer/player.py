@@ -1,94 +1,111 @@
-"""Play, pause and scrub."""
+"""Play, pause and scrub. While it is paused, the face, the video and the numbers are those of one row."""
+
+from typing import Any
 
 import cv2
 import numpy as np
 
-from facesim.viewer.controls import Controls
-from facesim.viewer.takes import Source, Take
+from facesim import facs
+from facesim.viewer.controls import HEAD, Controls
+from facesim.viewer.sources import Source
+from facesim.viewer.takes import Take
+
+_GROUND = (12, 13, 16)
 
 
 class Player:
     def __init__(self, source: Source, controls: Controls) -> None:
         self.source, self._controls = source, controls
-        self.take: Take | None = None
-        self.time, self.playing = 0.0, True
+        self.takes: dict[int, Take] = {}
+        self.time, self.playing = -np.inf, True
         self._posed: tuple[object, ...] = ()
-        self._picture: tuple[tuple[object, ...], np.ndarray | None] = ((), None)
 
     @property
-    def lost(self) -> bool:
-        return self.take is not None and bool(np.isnan(self.take.activations[self.take.row_at(self.time)]).any())
+    def take(self) -> Take | None:
+        return self.takes.get(self.source.face or 0)
 
-    def toggle(self) -> None:
-        self.playing, self._posed = not self.playing, ()
+    @property
+    def row(self) -> int:
+        return self.take.row_at(self.time) if self.take else 0
 
-    def pause(self) -> None:
-        self.playing = False
+    @property
+    def unsure(self) -> tuple[int, ...]:
+        if not self.take or self.take.status[self.row] != "partial":
+            return ()
+        return tuple(np.flatnonzero(self.take.measures(facs.ACTUATORS, [self.row])[2]).tolist())
 
-    def seek(self, time: float) -> None:
-        if self.take:
-            self.time, self._posed = float(np.clip(time, self.take.time[0], self.take.time[-1])), ()
-            self.pause()
+    def play(self, playing: bool) -> None:
+        self.playing = playing
+        if self.take and not playing:
+            self.time = self.take.time[self.row]
+            self._pose(self.take)
 
-    def step(self, rows: int) -> None:
-        if self.take:
-            side, time = ("right", self.time + 1e-4) if rows > 0 else ("left", self.time - 1e-4)
-            row = np.searchsorted(self.take.time, time, side) + rows - (rows > 0)  # type: ignore[call-overload]
-            self.seek(self.take.time[np.clip(row, 0, len(self.take.time) - 1)])
+    def seek(self, value: float, by: str = "time") -> None:
+        """Pause at the row that is nearest to a `time` or a `frame`, or some `rows` further on."""
+        if take := self.take:
+            among = {"time": take.time, "frame": take.frames, "rows": np.arange(len(take.time)) - self.row}[by]
+            self.time, self._posed = take.time[np.abs(among - value).argmin()], ()
+            self.play(False)
 
-    def advance(self, dt: float) -> bool:
-        """Go on by `dt` seconds, and pose the face. Says whether there is anything new to show."""
-        before, latest = self.take, self.source.take
-        if self.playing or not self.source.live:  # a paused camera keeps its last seconds
-            self.take = latest
-        if self.take is None:
-            return False
-        first, last = self.take.time[[0, -1]]
-        if before is None:
-            self.time = first
-        elif self.playing:
-            self.time += dt
-        if self.playing and self.source.live:
-            self.time = last
-        elif self.time > last:
-            self.time = last if self.source.working and self.take.span[1] > last else first
-        self.playing &= self.source.live or self.source.working or last > first
-        return self._pose(self.take) or self.take is not before
+    def advance(self, dt: float) -> None:
+        """Go on by `dt` seconds, and pose the face."""
+        source, working = self.source, self.source.working
+        if self.playing or not source.live:  # a paused camera keeps its last seconds
+            self.takes = source.takes
+        if not (take := self.take):
+            return
+        first, last = take.time[[0, -1]]
+        if self.playing:
+            self.time = last if source.live else max(self.time + dt, first)
+            if self.time > last:
+                self.time = last if working and take.span[1] > last else first
+            self.playing = working or (last > first and not source.live)
+        self.time = max(self.time, first)
+        self._pose(take)
 
-    def _pose(self, take: Take) -> bool:
-        """Between rows the face glides, and where it was lost it holds still."""
-        if self._posed == (posed := (self.time, self._controls.head_motion)):
-            return False
-        self._posed, row = posed, take.row_at(self.time)
-        rows = [row, min(row + 1, len(take.time) - 1)]
-        start, end = take.time[rows]
-        activations, angles = take.activations[rows], take.angles[rows]
-        if np.isfinite(activations[0]).all():
-            glides = end > start and np.isfinite(activations).all() and np.abs(angles[1] - angles[0]).max() < 90
-            share = np.clip((self.time - start) / (end - start), 0, 1) if glides else 0
-            activations, angles = (
-                (1 - share) * now + share * np.nan_to_num(then) for now, then in (activations, angles)
-            )
-            self._controls.activations, self._controls.goal = activations.clip(0, 1), None
-            self._controls.angles, self._controls.gaze = angles[:3] * self._controls.head_motion, angles[3:]
-        return True
+    def _pose(self, take: Take) -> None:
+        """While it plays, the face glides between rows."""
+        if self._posed == (posed := (self.time, self.source.face)):
+            return
+        self._posed, rows = posed, [self.row, min(self.row + 1, len(take.time) - 1)]
+        (start, end), (now, then) = take.time[rows], take.poses[rows]
+        glides = end > start and take.status[rows[0]] != "lost" and np.abs(then - now)[HEAD].max() < 90
+        self._controls.follow(
+            now + (then - now) * (np.clip((self.time - start) / (end - start), 0, 1) if glides else 0)
+        )
 
-    def picture(self, size: tuple[int, int]) -> np.ndarray | None:
-        """The video now, no larger than `size` [px], and cropped to where the face goes."""
-        if not (self.take and self.take.picture):
-            return None
-        key = self.take, self.take.row_at(self.time), size
-        if self._picture[0] != key or self._picture[1] is None:
-            whole = self.take.picture(self.time)
-            self._picture = key, None if whole is None else _framed(whole, self.take.focus, np.array(size))
-        return self._picture[1]
+    def state(self) -> dict[str, Any]:
+        """For the page."""
+        source, take, row = self.source, self.take, self.row
+        state = {"playing": self.playing, "live": source.live, "working": source.working, "face": source.face}
+        state |= {"faces": list(self.takes), "flipped": source.flipped, "fitted": source.fitted is not None}
+        state |= {"beside": source.beside}
+        if not take:
+            return state
+        columns = take.track.columns
+        return state | {
+            "time": float(take.time[row]),
+            "frame": int(take.frames[row]),
+            "status": str(take.status[row]),
+            "hidden": str(columns["hidden"][row]) if "hidden" in columns else "",
+            "end": float(take.span[1]),
+            "done": float(take.time[-1]),
+            "video": take.picture is not None,
+        }
 
-
-def _framed(picture: np.ndarray, focus: np.ndarray | None, room: np.ndarray) -> np.ndarray:
-    whole = np.array(picture.shape[1::-1])
-    low, high = (np.zeros(2), whole) if focus is None else focus.reshape(2, 2).clip(0, 1) * whole
-    wanted = np.maximum((high - low) * (1 if focus is None else np.array([1.45, 1.75])), 16)
-    part = np.minimum((wanted / room).max() * room, whole).astype(int)
-    left, top = np.clip((low + high - part) / 2 - [0, 0.06 * part[1]], 0, whole - part).astype(int)
-    size = np.maximum(part * (room / part).min(), 1).round().astype(int)
-    return cv2.resize(picture[top : top + part[1], left : left + part[0]], size.tolist())
+    def picture(self, size: tuple[int, int]) -> tuple[np.ndarray | None, list[tuple[int, float, float]]]:
+        """The video now in `size` [px], cropped to where the face goes, and each face's place as shares of that."""
+        take = self.take
+        if not (take and take.picture) or (picture := take.picture(take.time[self.row])) is None:
+            return None, []
+        whole, room = np.array(picture.shape[1::-1]), np.array(size)
+        low, high = (np.zeros(2), whole) if take.focus is None else take.focus.reshape(2, 2).clip(0, 1) * whole
+        wanted = np.maximum((high - low) * (1 if take.focus is None else np.array([1.45, 1.75])), 16)
+        part = np.minimum((wanted / room).max() * room, whole)
+        scale = (room / part).min()
+        shift = room / 2 - scale * np.clip((low + high) / 2 - [0, 0.06 * part[1]], part / 2, whole - part / 2)
+        picture = cv2.flip(picture, 1) if self.source.flipped else picture
+        framed = cv2.warpAffine(picture, np.column_stack([scale * np.eye(2), shift]), size, borderValue=_GROUND)
+        places = {n: one.places[one.row_at(self.time)] for n, one in self.takes.items() if one.places is not None}
+        shares = {number: ((scale * place * whole + shift) / room).round(3) for number, place in places.items()}
+        return framed, [(number, *xy.tolist()) for number, xy in shares.items() if ((xy > 0) & (xy < 1)).all()]

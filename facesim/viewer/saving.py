@@ -1,84 +1,62 @@
-"""Poses, screenshots and recordings. Each takes the next free number, so that nothing is ever replaced."""
+"""Poses, tracks, screenshots and recordings. Each takes the next free number, so that nothing is ever replaced."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
-from facesim.errors import FacesimError
 from facesim.files import free_name
 from facesim.rendering.video import open_video, write_png
-from facesim.track import POSE_COLUMNS, Track
-from facesim.viewer.controls import Controls
+from facesim.track import Track
+from facesim.viewer.measures import Scale
 
 _FPS = 30
-_NOTICE = 4.0  # [s]
 
 
 class Saver:
-    """What it has done, or could not do, is its `notice` for a while: a full disk must not end the viewer."""
+    """`on_saved` is given each file once it is whole."""
 
-    def __init__(self, folder: Path, picture: Callable[[], np.ndarray]) -> None:
-        self._folder, self._picture = folder, picture
+    def __init__(self, folder: Path, picture: Callable[[], np.ndarray], on_saved: Callable[[Path], object]) -> None:
+        self.folder, self._picture, self._on_saved = folder, picture, on_saved
         self.recording: Recording | None = None
-        self.notice, self.failed, self._notice_left = "", False, 0.0
 
-    def pose(self, controls: Controls) -> None:
-        """A track of one row, which `render` and `view` read."""
-        angles = dict(zip(POSE_COLUMNS, np.concatenate([controls.angles, controls.gaze])[:, None], strict=False))
-        with self._reported(), self._free_name("pose", ".csv") as path:
-            Track.from_activations(np.zeros(1), controls.intended[None], **angles).save(path)
-            self._saved(path)
+    def track(self, kind: str, track: Track) -> None:
+        with self._free_name(kind, ".csv") as path:
+            track.save(path)
+        self._on_saved(path)
 
     def screenshot(self) -> None:
-        with self._reported(), self._free_name("screenshot", ".png") as path:
+        with self._free_name("screenshot", ".png") as path:
             write_png(path, self._picture())
-            self._saved(path)
+        self._on_saved(path)
 
     def record(self) -> None:
         """Start a recording, or finish it."""
-        with self._reported():
-            if self.recording:
-                self.finish()
-            else:
-                with self._free_name("recording", ".mp4") as path:  # from here on, its unfinished file holds the name
-                    self.recording = Recording(path, self._picture())
+        if self.recording:
+            self.finish()
+        else:
+            with self._free_name("recording", ".mp4") as path:  # from here on, its unfinished file holds the name
+                self.recording = Recording(path, self._picture())
 
     def finish(self) -> None:
         if recording := self.recording:
             self.recording = None
             recording.finish()
-            self._saved(recording.path)
+            self._on_saved(recording.path)
 
-    def advance(self, dt: float) -> bool:
-        """Says whether what it has to show may have changed."""
-        self._notice_left -= dt
-        if self.recording:
-            with self._reported():
-                recording, self.recording = self.recording, None
-                recording.add(self._picture, dt)
-                self.recording = recording
-            return True
-        expired = bool(self.notice) and self._notice_left <= 0
-        self.notice = "" if expired else self.notice
-        return expired
+    def advance(self, dt: float) -> None:
+        if recording := self.recording:
+            self.recording = None
+            recording.add(self._picture, dt)
+            self.recording = recording
 
     def _free_name(self, kind: str, suffix: str) -> AbstractContextManager[Path]:
-        return free_name(self._folder / f"{kind}-{number:03}{suffix}" for number in count(1))
-
-    def _saved(self, path: Path) -> None:
-        self.notice, self.failed, self._notice_left = f"Saved {path.absolute()}", False, _NOTICE
-
-    @contextmanager
-    def _reported(self) -> Iterator[None]:
-        self.notice = self.notice * (self._notice_left > 0)
-        try:
-            yield
-        except (FacesimError, OSError) as error:
-            self.notice, self.failed, self._notice_left = str(error), True, 2 * _NOTICE
+        return free_name(self.folder / f"{kind}-{number:03}{suffix}" for number in count(1))
 
 
 class Recording:
@@ -110,3 +88,15 @@ def _fitted(picture: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     scale = (want / have).min()
     matrix = np.column_stack([scale * np.eye(2), (want - scale * have) / 2])
     return cv2.warpAffine(picture, matrix, want.tolist(), borderValue=picture[0, 0].tolist())
+
+
+@lru_cache(4)
+def legend(scale: Scale, width: int) -> np.ndarray:
+    """The key to a picture's colours, as RGB (row, column, 3)."""
+    card = Image.new("RGB", (660, 204), (22, 24, 29))
+    card.paste(Image.fromarray((255 * scale.ramp_of(588)[None].repeat(27, axis=0)).astype(np.uint8)), (36, 90))
+    draw, font = ImageDraw.Draw(card), ImageFont.load_default(34)
+    draw.text((36, 48), scale.title, "white", font, "lm")
+    for x, tick, anchor in zip((36, 330, 624), scale.ticks, ("lm", "mm", "rm"), strict=True):
+        draw.text((x, 156), tick, (160, 167, 180), font, anchor)
+    return np.asarray(card.resize((width, width * card.height // card.width), Image.Resampling.LANCZOS))

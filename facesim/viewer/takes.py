@@ -1,44 +1,21 @@
-"""Performances to play: a track, a clip that is fitted while it plays, or a camera."""
+"""One face's rows, and how far each of their values can be trusted."""
 
-import threading
-from array import array
-from bisect import bisect_right
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
-import cv2
 import numpy as np
 
 from facesim import facs
-from facesim.errors import FacesimError
-from facesim.track import POSE_COLUMNS, Track
-from facesim.vision.footage import Footage
-from facesim.vision.frame import Frame
+from facesim.track import SAME_TIME, SURE, Track
+from facesim.viewer.controls import ACTUATORS, POSE, levels_in, weights_of
 
-if TYPE_CHECKING:
-    from facesim.tracking.results import FaceFit, FrameFit
-
-_CAMERA_SECONDS = 10.0
-_LONGEST_SIDE = 854  # of the pictures that are kept [px]
-_MOST_PICTURES = 20_000  # of a longer clip, only some frames are kept
-_FOLLOWING = 0.04  # the share of the way to the face that a camera's crop goes in one frame
-_ANGLES = POSE_COLUMNS[:5]
+Rows = slice | list[int]
 
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """One face's rows so far. A lost row's activations are NaN."""
-
-    time: np.ndarray
-    """[s], (row,)."""
-    activations: np.ndarray
-    """(row, actuator)."""
-    angles: np.ndarray
-    """The head's yaw, pitch and roll, then the gaze's yaw and pitch [degrees], (row, 5)."""
+    track: Track
     span: tuple[float, float]
     """Its start and its end, which a fit may not have reached yet [s]."""
     picture: Callable[[float], np.ndarray | None] | None = None
@@ -46,187 +23,67 @@ class Take:
     focus: np.ndarray | None = None
     """Left, top, right and bottom of where the face goes, as shares of the picture."""
 
-    @classmethod
-    def of(cls, track: Track, end: float = -np.inf, **others: Any) -> Self:
-        angles = np.hstack([track.head_angles, track.gaze])
-        return cls(
-            track.time, track.activations, np.nan_to_num(angles), (track.time[0], max(track.time[-1], end)), **others
-        )
+    @property
+    def time(self) -> np.ndarray:
+        return self.track.time
+
+    @cached_property
+    def poses(self) -> np.ndarray:
+        """Their played part, (row, value). Where the face is lost, they hold the last that was seen, or rest."""
+        track = self.track
+        poses = np.nan_to_num(np.hstack([track.controls.clip(0, 1), track.head_angles, track.gaze]))
+        return poses[np.maximum.accumulate(np.arange(len(track)) * track.seen)]
+
+    @cached_property
+    def status(self) -> np.ndarray:
+        """`tracked`, `partial` or `lost`, (row,)."""
+        return np.where(self.track.seen, self.track.columns.get("status", "tracked"), "lost")
+
+    @cached_property
+    def frames(self) -> np.ndarray:
+        return self.track.columns.get("frame", np.arange(len(self.track)))
+
+    @cached_property
+    def places(self) -> np.ndarray | None:
+        return self.track.places
+
+    @cached_property
+    def _sd(self) -> np.ndarray:
+        """(row, actuator); NaN if the track has none."""
+        missing = np.full(len(self.track), np.nan)
+        return np.column_stack([self.track.columns.get(f"{name}_sd", missing) for name in facs.ACTUATORS])
+
+    @cached_property
+    def _unknown(self) -> frozenset[str]:
+        """Units that no track reports are as unknown as their muscles."""
+        unknown = {*self.track.unknown, *(name for name in POSE[ACTUATORS.stop :] if name not in self.track.columns)}
+        for unit, (_, muscles) in facs.ACTION_UNITS.items() if self.track.unknown else ():
+            for side in ("", "_left", "_right"):
+                if unit + side not in facs.UNIT_COLUMNS and any(name + side in unknown for name in muscles):
+                    unknown.add(unit + side)
+        return frozenset(unknown)
+
+    def knows(self, name: str) -> bool:
+        return name not in self._unknown
 
     def row_at(self, time: float) -> int:
-        return max(int(np.searchsorted(self.time, time + 1e-4, "right")) - 1, 0)
+        return max(int(np.searchsorted(self.time, time + SAME_TIME, "right")) - 1, 0)
 
+    def measures(self, names: tuple[str, ...], rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Levels, standard deviations, and whether they are unsure, each (row, name). What is not known is NaN.
 
-class Source:
-    """Holds the latest `take`. A thread does the `work`, each step of which may give a newer one."""
-
-    def __init__(
-        self, name: str, take: Take | None = None, work: Iterable[Take | None] = (), live: bool = False
-    ) -> None:
-        self.name, self.live, self._take = name, live, take
-        self._error: Exception | None = None
-        self._stopped, self._begun = False, threading.Event()
-        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
-        self._thread.start()
-
-    def _run(self, work: Iterable[Take | None]) -> None:
-        try:
-            for take in work:
-                self._take = take or self._take
-                if self._take:
-                    self._begun.set()
-                if self._stopped:
-                    break
-        except Exception as error:
-            self._error = error
-        self._begun.set()
-
-    @property
-    def take(self) -> Take | None:
-        """Whatever stopped the work is raised here."""
-        if self._error:
-            raise self._error
-        return self._take
-
-    @property
-    def working(self) -> bool:
-        return self._thread.is_alive()
-
-    def wait(self, seconds: float) -> Take | None:
-        self._begun.wait(seconds)
-        return self.take
-
-    def close(self) -> None:
-        self._stopped = True
-        self._thread.join(10)
-
-
-def of_track(name: str, track: Track, face_id: int | None = None) -> Take:
-    if not len(track):
-        raise FacesimError(f"{name}: it has no rows; there is nothing to show")
-    take = Take.of(track.one_face(face_id, name))
-    seen = np.isfinite(take.activations).all(axis=1)
-    if not seen.any():
-        raise FacesimError(f"{name}: the face is lost in every row; there is nothing to show")
-    facs.check_activations(take.activations[seen])
-    return take
-
-
-def playing(name: str, take: Take, video: Footage | None = None) -> Source:
-    if video is None:
-        return Source(name, take)
-    film = _Film(video)
-    return Source(name, replace(take, picture=film.at), map(film.add, video))
-
-
-def fitting(footage: Footage, **options: Any) -> Source:
-    """With the options of `fit`."""
-    from facesim.physics.reduction import bundled_model
-    from facesim.tracking.fitting import fit_frames
-
-    bundled_model()  # if it has to be built, Taichi must do that in the main thread
-    fits = fit_frames(footage, **options)
-    work = _follow(fits) if footage.live else _fit(fits, footage, options.get("face_id"))
-    return Source(footage.name, work=work, live=footage.live)
-
-
-def _fit(fits: Iterator["FrameFit"], footage: Footage, face_id: int | None) -> Iterator[Take | None]:
-    from facesim.tracking.neutral import no_face
-    from facesim.tracking.results import TrackBuilder
-
-    builder, film, due = TrackBuilder(), _Film(footage), 15
-    extents: dict[int, list[np.ndarray]] = defaultdict(list)
-
-    def so_far(end: float) -> Take:
-        track = builder.track()
-        track = track.one_face(track.main_face)
-        low, high = np.percentile(extents[track["face"][0]], [2, 98], axis=0)
-        focus = np.concatenate([low[:2], high[2:]])
-        return Take.of(track, end, picture=film.at, focus=focus)
-
-    for count, fit in enumerate(fits):
-        builder.add(fit)
-        film.add(fit.frame)
-        for face in fit.faces:
-            if count % 10 == 0 or face.number not in extents:
-                extents[face.number].append(_extent(face, fit.frame))
-        if count >= due and extents:
-            due = round(1.2 * count) + 15  # ever more seldom, so that the copying grows no faster than the clip
-            yield so_far((footage.count or 0) / footage.fps)
-        else:
-            yield None
-    if not extents:
-        raise no_face(footage.name, face_id)
-    yield so_far(-np.inf)
-
-
-def _follow(fits: Iterator["FrameFit"]) -> Iterator[Take]:
-    """The last seconds of a camera, for the face that was seen first of those in view."""
-    recent: deque[tuple[float, np.ndarray, bytes]] = deque()
-    focus: np.ndarray | None = None
-    for fit in fits:
-        row = np.full(len(facs.ACTUATORS) + len(_ANGLES), np.nan)
-        if fit.faces:
-            row = np.concatenate([fit.faces[0].activations, fit.faces[0].angles, fit.faces[0].gaze])
-            extent = _extent(fit.faces[0], fit.frame)
-            focus = extent if focus is None else focus + _FOLLOWING * (extent - focus)
-        recent.append((fit.time, row, _packed(fit.frame)))
-        while recent[0][0] < fit.time - _CAMERA_SECONDS:
-            recent.popleft()
-        times, rows, pictures = zip(*recent, strict=True)
-        activations, angles = np.split(np.array(rows), [len(facs.ACTUATORS)], axis=1)
-        span = (fit.time - _CAMERA_SECONDS, fit.time)
-        yield Take(np.array(times), activations, angles, span, partial(_recent_picture, times, pictures), focus)
-
-
-def _extent(face: "FaceFit", frame: Frame) -> np.ndarray:
-    points = face.landmarks() / frame.size
-    return np.concatenate([points.min(axis=0), points.max(axis=0)])
-
-
-def _recent_picture(times: tuple[float, ...], pictures: tuple[bytes, ...], time: float) -> np.ndarray | None:
-    return _unpacked(pictures[_index_at(times, time)])
-
-
-def _index_at(times: Sequence[float], time: float) -> int:
-    return max(bisect_right(times, time + 1e-3) - 1, 0)
-
-
-def _packed(frame: Frame) -> bytes:
-    shrink = min(_LONGEST_SIDE / max(frame.size), 1)
-    size = [max(round(side * shrink), 1) for side in frame.size]
-    small = cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA if shrink < 0.4 else cv2.INTER_LINEAR)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-
-
-def _unpacked(jpeg: bytes) -> np.ndarray | None:
-    return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
-
-
-class _Film:
-    """A video's pictures in a nameless temporary file: any of them is at hand at once, and memory stays flat."""
-
-    def __init__(self, footage: Footage) -> None:
-        self._stride = (footage.count or 0) // _MOST_PICTURES + 1
-        self._file, self._lock = TemporaryFile(), threading.Lock()  # noqa: SIM115
-        self._times, self._offsets = array("d"), array("q", [0])
-
-    def __del__(self) -> None:
-        self._file.close()
-
-    def add(self, frame: Frame) -> None:
-        if frame.index % self._stride:
-            return
-        jpeg = _packed(frame)
-        with self._lock:
-            self._file.seek(self._offsets[-1])
-            self._offsets.append(self._offsets[-1] + self._file.write(jpeg))
-            self._times.append(frame.time)
-
-    def at(self, time: float) -> np.ndarray | None:
-        with self._lock:
-            if not self._times or time > self._times[-1] + 1:
-                return None
-            index = _index_at(self._times, time)
-            self._file.seek(self._offsets[index])
-            return _unpacked(self._file.read(self._offsets[index + 1] - self._offsets[index]))
+        A level with no standard deviation of its own gets the most that its muscles' allow. In a partly hidden face,
+        only that can vouch for a level.
+        """
+        status, weights = self.status[rows, None], np.abs(weights_of(names)[ACTUATORS])
+        known, muscular = (status != "lost") & [self.knows(name) for name in names], weights.any(axis=0)
+        sd = self._sd[rows] @ weights
+        for column, name in enumerate(names):
+            if (own := self.track.columns.get(f"{name}_sd")) is not None:
+                sd[:, column] = own[rows]
+        unsure = known & muscular & (status == "partial") & ~(sd < SURE)
+        return (
+            np.where(known, levels_in(self.poses[rows], names), np.nan),
+            np.where(known & muscular, sd, np.nan),
+            unsure,
+        )

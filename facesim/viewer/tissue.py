@@ -36,12 +36,19 @@ _STILL = 2e-5  # [m]
 _MOST_QUIET_STEPS = 40  # with nothing changed; what still moves by then is the solver's own tolerance
 
 
+def healthy_model(face: Face) -> ReducedModel | None:
+    """Weakness is left to `Face.effort`. The solver alone moves a very large head."""
+    small = len(face.head.vertices) <= MOST_VERTICES
+    return reduced_model(replace(face, strength=np.ones(len(facs.ACTUATORS)))) if small else None
+
+
 class LiveTissue:
     def __init__(self, face: Face) -> None:
         self.face, self.anatomy_ready, self.steps = face, False, 0
         self._worker = start_worker(LOKY_MAX_MEMORY_LEAK_SIZE="1e15")  # or loading Taichi could pass for a leak
         self._anatomy: Future = self._worker.submit(_lay_out, face)
         self._step: Future | None = None
+        self._weak, self._strengths = face, dict[str, float]()
         self._model: ReducedModel | None = None
         self.vertices = face.head.vertices.astype(np.float32)
         """In the head frame [m], (vertex, 3)."""
@@ -56,11 +63,9 @@ class LiveTissue:
 
     def load_model(self) -> None:
         """Call it once before `advance`. It is apart so that the worker can start first."""
-        if len(self.vertices) > MOST_VERTICES:  # the solver alone moves so large a head
-            return
-        model = reduced_model(replace(self.face, strength=np.ones(len(facs.ACTUATORS))))
-        self._moving = np.flatnonzero(model.basis[: len(facs.ACTUATORS)].any(axis=(0, 2)))
-        self._model = replace(model, rest=model.rest[self._moving], basis=model.basis.take(self._moving, axis=1))
+        if model := healthy_model(self.face):
+            self._moving = np.flatnonzero(model.basis[: len(facs.ACTUATORS)].any(axis=(0, 2)))
+            self._model = model.only(self._moving)
 
     def close(self) -> None:
         """A worker that is left to end by itself stores its compiled kernels, and starts faster the next time."""
@@ -81,11 +86,15 @@ class LiveTissue:
         solved = self.face.lattice.nodes if self._solved_nodes is None else self._solved_nodes
         return solved + self._to_columns @ (self._skin - self._solved)
 
-    def advance(self, activations: np.ndarray, gaze: np.ndarray, grab: Grab | None, dt: float) -> bool:
-        """Go on by `dt` seconds, with no waiting. Says whether the face has moved."""
+    def advance(
+        self, levels: np.ndarray, strengths: dict[str, float], gaze: np.ndarray, grab: Grab | None, dt: float
+    ) -> bool:
+        """Go on by `dt` seconds at `levels` (control,), with no waiting. Says whether the face has moved."""
         self._collect()
-        moved = self._predict(self.face.effort(activations)[: len(activations)], dt)
-        self._ask(activations, grab, dt)
+        if strengths != self._strengths:
+            self._weak, self._strengths = self.face.weakened(strengths), strengths
+        moved = self._predict(self._weak.effort(levels)[: len(facs.ACTUATORS)], dt)
+        self._ask(levels, grab, dt)
         if (gap := self._latest_residual - self._residual).any():
             share = 1.0 if np.abs(gap).max() < _STILL else -np.expm1(-dt / _CATCH_UP)
             self._residual = self._latest_residual if share == 1 else self._residual + np.float32(share) * gap
@@ -125,19 +134,21 @@ class LiveTissue:
         self._solved, self._latest_residual = vertices, vertices - self._predicted_when_asked
         self._step, self.steps = None, self.steps + 1
 
-    def _ask(self, activations: np.ndarray, grab: Grab | None, dt: float) -> None:
+    def _ask(self, levels: np.ndarray, grab: Grab | None, dt: float) -> None:
         self._waited += dt
         if self._step is not None:
             return
-        wanted = np.concatenate([activations, self._effort, grab[1] if grab else []])
+        wanted = np.concatenate([levels, self._effort, self._weak.strength, grab[1] if grab else []])
         unchanged, changing = np.array_equal(wanted, self._asked), not np.array_equal(wanted, self._wanted)
         self._wanted = wanted
-        if self._model and changing and not grab and self._waited < _UNHURRIED:
+        modelled = self._model and not grab and not levels[len(facs.ACTUATORS) :].any()
+        if modelled and changing and self._waited < _UNHURRIED:
             self._settled = False
             return
         if not (self._settled and unchanged):
             self._quiet_steps = (self._quiet_steps + 1) * unchanged
-            self._step = self._worker.submit(_advance, activations.copy(), grab, float(np.clip(self._waited, *_STEPS)))
+            step = float(np.clip(self._waited, *_STEPS))
+            self._step = self._worker.submit(_advance, levels.copy(), self._strengths, grab, step)
             self._asked, self._predicted_when_asked = wanted, self._predicted
         self._waited = 0.0
 
@@ -167,11 +178,16 @@ def _simulator() -> "Simulator":
     return Simulator(_worker_face[0])
 
 
-def _advance(activations: np.ndarray, grab: Grab | None, dt: float) -> tuple[np.ndarray, np.ndarray]:
-    simulator = _simulator()
+def _advance(
+    levels: np.ndarray, strengths: dict[str, float], grab: Grab | None, dt: float
+) -> tuple[np.ndarray, np.ndarray]:
+    simulator, face = _simulator(), _worker_face[0].weakened(strengths)
+    if not np.array_equal(face.strength, simulator.face.strength):
+        simulator.face = face
+        simulator.solver.set_tissue(face)
     if grab:
         simulator.grab(*grab)
     else:
         simulator.release()
-    pose = simulator.advance(activations, dt)
+    pose = simulator.advance(levels, dt)
     return pose.vertices, pose.nodes

@@ -1,146 +1,131 @@
-"""The viewer in a browser. The page sends its input over trame's socket, and is sent pictures in return."""
+"""The server. It listens on loopback, and gives a page nothing but its code until that shows the secret."""
 
 import asyncio
-import io
-import logging
+import json
 import secrets
 import socket
-import sys
 import time
-from collections.abc import Callable
-from functools import partial
-from importlib.util import find_spec
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from tempfile import TemporaryDirectory, mkdtemp
 
-import numpy as np
+from aiohttp import BodyPartReader, WSCloseCode, WSMsgType, web
+from trame_client.module import vue3
+from trame_vuetify.module import v3 as vuetify
 
 from facesim.errors import FacesimError
-from facesim.rendering.gl import require_gl
+from facesim.viewer.app import Viewer
+from facesim.viewer.session import Session
 
-if TYPE_CHECKING:
-    import pyvista as pv
-
-    from facesim.viewer.app import Viewer
-
-LOOPBACK = "127.0.0.1"
-_MOST_PIXELS = 2880 * 1800
-_SHORTEST_FRAME, _LONGEST_FRAME = 1 / 60, 0.5  # [s]; time stands still while no page is open
-_PAGE = {
-    "serve": {"viewer": str(Path(__file__).with_name("page"))},
-    "scripts": ["viewer/viewer.js"],
-    "styles": ["viewer/viewer.css"],
-}
+_PAGE = Path(__file__).with_name("page")
+_FOLDERS = {"/page": _PAGE, "/vue": vue3.www, "/vuetify": vuetify.serve_path, "/font": vuetify.roboto_path}
 # The browser is told to load nothing from any other host. Vue compiles its templates with `eval`.
-_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
-
-
-def require_server(port: int) -> None:
-    if not find_spec("trame"):
-        raise FacesimError("--web needs trame; install facesim with its `web` extra, as `pip install '.[web]'`")
-    require_gl()
-    try:
-        socket.create_server((LOOPBACK, port)).close()
-    except (OSError, OverflowError) as error:
-        raise FacesimError(f"port {port} is taken or not allowed; choose another, or leave the choice out") from error
-
-
-def hidden_plotter() -> "pv.Plotter":
-    import pyvista as pv
-
-    return pv.Plotter(off_screen=True, notebook=False, lighting="none")
-
-
-def _is_news(record: logging.LogRecord) -> bool:
-    """A page that closes while its picture is on the way is no fault, though the server logs it as one."""
-    text = f"{record.getMessage()} {record.exc_info}"
-    return "ConnectionResetError" not in text and record.getMessage() != "Exception raised"
+_POLICY = "default-src 'self' data:; script-src 'self' 'unsafe-eval'; style-src 'self' 'unsafe-inline'"
+_HEADERS = {"Content-Security-Policy": _POLICY, "Referrer-Policy": "no-referrer", "Cache-Control": "no-cache"}
+_ENDED, _REFUSED = 4000, 4003  # why a socket is closed, as the page knows them
+_SHORTEST_FRAME, _LONGEST_FRAME = 1 / 60, 0.5  # [s]
+_RELOADING = 5.0  # how long a closed page has to come back [s]
+_MOST_BYTES = 4 * 10**9  # of the files that are opened at once
 
 
 class Site:
-    """Only a page that was opened with the secret in the address can connect: others on the machine see nothing."""
+    """`ticket` is exchanged for the `secret` once, so that the secret itself is on no browser's command line."""
 
-    def __init__(self, viewer: "Viewer") -> None:
-        from trame.app import get_server
-        from trame.ui.html import DivLayout
-        from trame.widgets.html import Canvas
+    def __init__(self, viewer: Viewer, secret: str, ticket: str | None = None) -> None:
+        self._viewer, self._secret, self._ticket = viewer, secret, ticket
+        self.sessions: dict[web.WebSocketResponse, Session] = {}
+        self._left_at = float("inf")
+        self._uploads = TemporaryDirectory(prefix="facesim-", ignore_cleanup_errors=True)
 
-        for name in ("wslink.protocol", "aiohttp.server", "asyncio"):
-            logging.getLogger(name).addFilter(_is_news)
-        self._viewer, self._plotter, self._secret = viewer, viewer.stage.scene.plotter, secrets.token_hex(16)
-        self._number, self._jpeg, self._last = 0, b"", time.perf_counter()
-        self._error: Exception | None = None
-        self._resize(*viewer.size, 1)
-        self._server = server = get_server(f"facesim-{secrets.token_hex(4)}", client_type="vue3")
-        # trame would read the process's own arguments and TRAME_ARGS, where a --host could open it to the network.
-        arguments = ["--host", LOOPBACK, "--authKey", self._secret, "--timeout", "0", "--server"]
-        server.cli.parse_known_args = partial(server.cli.parse_known_args, arguments)
-        server.http_headers.set_header("Content-Security-Policy", _POLICY)
-        server.enable_module(_PAGE)
-        server.trigger("exchange")(self._exchange)
-        server.state.trame__title = f"facesim: {viewer.title}" if viewer.title else "facesim"
-        with DivLayout(server):
-            Canvas(id="viewer", role="application", aria_label="The facesim viewer")
-
-    async def serve(self, port: int, announce: Callable[[str], object]) -> None:
-        """Until it is cancelled. `announce` is given the address once it answers."""
-        server = self._server
-        server.controller.on_server_ready.add(
-            lambda **_: announce(f"http://{LOOPBACK}:{server.port}/?secret={self._secret}")
-        )
-        serving = server.start(port, thread=True, host=LOOPBACK, backend="aiohttp", exec_mode="task")
+    async def serve(self, listener: socket.socket, until_left: bool = False) -> None:
+        """Until it is cancelled, or with `until_left` until the last page is closed."""
+        app = web.Application()
+        app.add_routes([web.get("/", self._page), web.get("/socket", self._socket), web.post("/open", self._open)])
+        app.add_routes([web.get("/saved/{name}", self._download), *map(web.static, _FOLDERS, _FOLDERS.values())])
+        app.on_response_prepare.append(_add_headers)
+        runner, reason = web.AppRunner(app, access_log=None, shutdown_timeout=1), ""
+        await runner.setup()
         try:
-            await asyncio.shield(serving)
-        finally:
-            if not serving.done():
-                await server.stop()
-        if self._error:
-            raise self._error
-
-    def _resize(self, width: float, height: float, density: float) -> None:
-        """The page's size in points, and its pixels to a point."""
-        points = np.clip([width, height], 64, 8192)
-        density = min(float(np.clip(density, 0.5, 2)), np.sqrt(_MOST_PIXELS / points.prod()))
-        size = round(density * points[0]), round(density * points[1])
-        self._plotter.window_size = list(size)
-        self._viewer.resize(size, density)
-
-    async def _exchange(self, events: list[list[Any]], received: int) -> tuple[int, bytes | None, bool]:
-        """Take a page's input. Give the latest picture's number, the picture if it is new, and whether more follow."""
-        viewer = self._viewer
-        actions = {name: getattr(viewer, name) for name in ("move", "press", "release", "wheel", "key")}
-        await asyncio.sleep(max(self._last + _SHORTEST_FRAME - time.perf_counter(), 0))
-        try:
-            for name, *values in events:
-                (self._resize if name == "resize" else actions[name])(*values)
-            changed = self._tick()
+            await web.SockSite(runner, listener).start()
+            last = time.perf_counter()
+            while self.sessions or not (until_left and last > self._left_at + _RELOADING):
+                before, last = last, time.perf_counter()
+                await self._tick(min(last - before, _LONGEST_FRAME))
+                await asyncio.sleep(max(last + _SHORTEST_FRAME - time.perf_counter(), 0.001))
         except FacesimError as error:
-            self._error, changed = error, False
-            self._stopping = asyncio.create_task(self._server.stop())
-        return self._number, self._jpeg if received != self._number else None, changed or viewer.stage.refining
+            reason = str(error)[:100]
+            raise
+        finally:
+            for session in self.sessions.values():
+                session.close()
+            await asyncio.gather(*(page.close(code=_ENDED, message=reason.encode()) for page in self.sessions))
+            await runner.cleanup()
+            self._uploads.cleanup()
 
-    def _tick(self) -> bool:
-        before, self._last = self._last, time.perf_counter()
-        if picture := self._viewer.tick(min(self._last - before, _LONGEST_FRAME)):
-            file = io.BytesIO()
-            picture.save(file, "JPEG", quality=95 if self._viewer.stage.refined else 80, subsampling=0)
-            self._number, self._jpeg = self._number + 1, file.getvalue()
-        return picture is not None
+    async def _tick(self, dt: float) -> None:
+        """A track stands still while no page is open."""
+        grabs = (session.hand.grab for session in self.sessions.values())
+        self._viewer.tick(next(filter(None, grabs), None), dt * bool(self.sessions))
+        shared = self._viewer.state() if self.sessions else {}
+        for page, messages in [(page, session.update(shared, dt)) for page, session in self.sessions.items()]:
+            with suppress(ConnectionError):
+                for message in messages:
+                    await (page.send_str(message) if isinstance(message, str) else page.send_bytes(message))
+
+    def _knows(self, request: web.Request, name: str, wanted: str) -> bool:
+        return secrets.compare_digest(request.query.get(name, "").encode(errors="replace"), wanted.encode())
+
+    def _require_secret(self, request: web.Request) -> None:
+        if not self._knows(request, "secret", self._secret):
+            raise web.HTTPForbidden(text="this address is out of date; open the one that facesim printed")
+
+    async def _page(self, request: web.Request) -> web.FileResponse:
+        if self._ticket and self._knows(request, "ticket", self._ticket):
+            self._ticket = None
+            raise web.HTTPFound(f"./?secret={self._secret}")
+        return web.FileResponse(_PAGE / "index.html")
+
+    async def _socket(self, request: web.Request) -> web.WebSocketResponse:
+        page = web.WebSocketResponse(timeout=1, heartbeat=60, compress=False)
+        await page.prepare(request)
+        if not self._knows(request, "secret", self._secret):
+            await page.close(code=_REFUSED)
+            return page
+        session = self.sessions[page] = Session(self._viewer)
+        try:
+            async for message in page:
+                if message.type is WSMsgType.TEXT:
+                    session.obey(*json.loads(message.data))
+                elif message.type is WSMsgType.BINARY:
+                    session.feed(message.data)
+        finally:
+            self.sessions.pop(page).close()
+            self._left_at = time.perf_counter() if page.close_code == WSCloseCode.GOING_AWAY else float("inf")
+        return page
+
+    async def _open(self, request: web.Request) -> web.Response:
+        self._require_secret(request)
+        folder, paths = Path(mkdtemp(dir=self._uploads.name)), []
+        try:
+            if (request.content_length or _MOST_BYTES) >= _MOST_BYTES:
+                raise FacesimError(f"the page takes up to {_MOST_BYTES // 10**9} GB; name the file to `facesim view`")
+            async for part in await request.multipart():
+                assert isinstance(part, BodyPartReader)
+                paths.append(folder / Path(part.filename or "").name)
+                with paths[-1].open("wb") as file:
+                    while chunk := await part.read_chunk(1 << 20):
+                        file.write(chunk)
+            await self._viewer.open(paths)
+        except (FacesimError, OSError) as error:
+            raise web.HTTPBadRequest(text=str(error).replace(str(folder / "_")[:-1], "")) from error
+        return web.Response()
+
+    async def _download(self, request: web.Request) -> web.FileResponse:
+        self._require_secret(request)
+        if not (path := self._viewer.saved.get(request.match_info["name"])):
+            raise web.HTTPNotFound
+        return web.FileResponse(path, headers={"Content-Disposition": "attachment"})
 
 
-def announce_in_terminal(address: str) -> None:
-    port = address.split(":")[2].split("/")[0]
-    print(address, flush=True)
-    print("Open this address in a browser; Ctrl-C here ends the viewer.", file=sys.stderr)
-    print(
-        f"From another machine, first run there: ssh -L {port}:{LOOPBACK}:{port} {socket.gethostname()}",
-        file=sys.stderr,
-    )
-
-
-def announce_in_notebook(address: str) -> None:
-    print(address, flush=True)
-    if "IPython" in sys.modules:
-        from IPython.display import IFrame, display
-
-        display(IFrame(address, "100%", 720))
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
