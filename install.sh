@@ -7,9 +7,8 @@ cd "$(dirname "$0")"
 packages="libegl1 libgl1 libgl1-mesa-dri"
 target="."
 if [ "${1:-}" = --tests ]; then
-    packages="$packages libglx-mesa0 xvfb xdotool"
     packages="$packages libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1"  # for Blender's wheel
-    grep -qs '^ID=debian' /etc/os-release && packages="$packages chromium"
+    grep -qs '^ID=debian' /etc/os-release && packages="$packages chromium firefox-esr"
     target="--editable .[dev]"
 fi
 

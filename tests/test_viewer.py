@@ -97,9 +97,8 @@ def test_what_a_file_does_not_hold_is_empty(tmp_path):
 def test_a_blink_survives_in_the_curve_of_an_hour():
     blink = np.arange(100_000) == 54_321
     track = facesim.Track.from_activations(np.arange(len(blink)) / 30, facs.activations_of({"AU45": blink}))
-    (player := Player(prepare(track)(), controls := Controls())).advance(0)
-    (lane,) = (lane for lane in Timeline(player, controls).state(None)["lanes"] if lane["name"] == "AU45")
-    line = lane["curves"][0]["line"]
+    (player := Player(prepare(track)(), controls := Controls(pinned=("AU45",)))).advance(0)
+    line = Timeline(player, controls).state(None)["lanes"][0]["curves"][0]["line"]
     assert " 542 0 " in line and len(line) < 5000
 
 

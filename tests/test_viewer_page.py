@@ -14,7 +14,7 @@ from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 from playwright.sync_api import expect
 from short_clips import FPS, smile_frames, write_clip
-from viewing import FIREFOX, SIZE, Page, Server, colour_at, launched, only_chromium, share_changed
+from viewing import FIREFOX, Page, Server, colour_at, launched, new_page, only_chromium, share_changed
 from waiting import until
 
 import facesim
@@ -44,7 +44,7 @@ def server(browser, face, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def shared(browser, server):
-    return Page(browser.new_page(viewport=SIZE), server.address)
+    return Page(new_page(browser), server.address)
 
 
 @pytest.fixture
@@ -324,7 +324,7 @@ def test_the_face_follows_the_browsers_camera(page):
 
 def test_each_window_has_its_own_picture_and_leaving_finishes_its_recording(page, browser, server, tmp_path):
     page.still()
-    before, other = page.picture(), Page(browser.new_page(viewport={"width": 780, "height": 500}), server.address)
+    before, other = page.picture(), Page(new_page(browser, {"width": 780, "height": 500}), server.address)
     other.still()
     assert other.picture().shape != before.shape == page.picture().shape
     other.click("Record")
@@ -369,7 +369,7 @@ def test_an_old_address_is_said_and_gets_nothing(page, server):
 @only_chromium
 def test_on_a_phone_text_is_legible_a_swipe_scrolls_and_fingers_work_the_face(page, browser, server):
     size = {"width": 390, "height": 700}
-    phone = Page(browser.new_page(viewport=size, has_touch=True, is_mobile=True), server.address)
+    phone = Page(new_page(browser, size, has_touch=True, is_mobile=True), server.address)
     screen = phone.page.context.new_cdp_session(phone.page)
 
     def touch(*paths):
@@ -403,6 +403,25 @@ def test_another_head_is_opened(page, server, tmp_path):
     until(lambda: server.moved(LEFT_CORNER)[1] > server.moved(RIGHT_CORNER)[1] + 5)
 
 
+@pytest.mark.connects
+@pytest.mark.skipif(not FIREFOX, reason="to keep the suite short, it runs with the second browser")
+def test_a_notebook_shows_the_page_in_its_cell_until_the_task_is_cancelled(browser, tmp_path):
+    from jupyter_client.manager import run_kernel
+
+    outputs = []
+    with run_kernel() as kernel:
+        code = "import facesim; task = facesim.view({'AU12': 0.5})"
+        kernel.execute_interactive(code, output_hook=lambda message: outputs.append(message["content"]), timeout=300)
+        (cell := tmp_path / "cell.html").write_text(*(one["data"]["text/html"] for one in outputs if "data" in one))
+        (page := new_page(browser)).goto(cell.as_uri())
+        frame = page.frame_locator("iframe")
+        expect(frame.locator("[name=AU12]")).to_have_value("0.5")
+        frame.get_by_role("button", name="Smile").click()
+        expect(frame.locator("[name=AU12]")).to_have_value("0.75")
+        kernel.execute_interactive("task.cancel()", timeout=300)
+        expect(frame.get_by_text("The viewer has ended")).to_be_visible()
+
+
 def test_the_command_opens_a_browser_listens_on_loopback_and_ends_with_the_page(browser, tmp_path):
     line, environment = [sys.executable, "-m", "facesim", "view", "AU12=0.5"], os.environ | {"BROWSER": "echo"}
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment) as viewer:
@@ -411,7 +430,7 @@ def test_the_command_opens_a_browser_listens_on_loopback_and_ends_with_the_page(
             assert address and address.partition("=")[2] not in given, viewer.stderr.read()
             sockets = psutil.Process(viewer.pid).net_connections()
             assert [s.laddr for s in sockets if s.status == "LISTEN"] == [("127.0.0.1", urlsplit(address).port)]
-            page = Page(browser.new_page(viewport=SIZE), given)
+            page = Page(new_page(browser), given)
             page.shows(AU12="0.50")
             assert page.page.url == address
             page.page.goto("about:blank")

@@ -21,7 +21,7 @@ from facesim.viewer.tissue import LiveTissue
 FIREFOX = os.environ.get("FACESIM_BROWSER") == "firefox"
 SIZE = {"width": 1000, "height": 660}
 only_chromium = pytest.mark.skipif(FIREFOX, reason="only Chromium's own protocol can do this")
-expect.set_options(timeout=int(os.environ.get("TMO", 400 * PATIENCE)))
+expect.set_options(timeout=400 * PATIENCE)
 
 
 @contextmanager
@@ -37,6 +37,12 @@ def launched(camera=None):
             fake = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
             fake += [f"--use-file-for-fake-video-capture={camera}"]
             yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", *fake])
+
+
+def new_page(browser, viewport=SIZE, **options):
+    """Firefox cannot be told to fake these preferences."""
+    unfaked = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
+    return browser.new_page(viewport=viewport, **unfaked, **options)
 
 
 class Server:
@@ -94,7 +100,7 @@ class Page:
     def __init__(self, page, address):
         self.page, self.mouse, self.keys, self.stage = page, page.mouse, page.keyboard, page.locator(".stage")
         self.asked, self.complaints = [], []
-        page.set_default_timeout(int(os.environ.get("TMO", 400 * PATIENCE)))
+        page.set_default_timeout(400 * PATIENCE)
         page.on("request", lambda request: self.asked.append(request.url))
         page.on("console", lambda message: message.type == "error" and self.complaints.append(message.text))
         page.on("pageerror", lambda error: self.complaints.append(str(error)))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -153,15 +154,15 @@ class Viewer:
     def readings(self, names: tuple[str, ...]) -> dict[str, tuple[float | None, float | None, str]]:
         """Each slider's level and standard deviation, where they are known, and whether it is `edited` or `unsure`."""
         levels = levels_in(self.controls.pose, names)
-        sd, marks = np.full(len(names), np.nan), np.full(len(names), "")
+        sd, marks = np.full(len(names), np.nan), [""] * len(names)
         if (player := self.player) and (take := player.take):
             measured, sd, unsure = (values[0] for values in take.measures(names, [player.row]))
             edited = (np.abs(levels - levels_in(take.poses[player.row], names)) > SHOWS) & (not player.playing)
             own = np.array([name in WEAKNESSES for name in names])
             levels, sd = np.where(edited | own, levels, measured), np.where(edited, np.nan, sd)
-            marks = np.where(edited & ~own, "edited", np.where(unsure, "unsure", ""))
-        numbers = (np.where(np.isnan(values), None, values.round(2) + 0).tolist() for values in (levels, sd))  # type: ignore[call-overload]
-        return dict(zip(names, zip(*numbers, marks.tolist(), strict=True), strict=True))
+            marks = np.where(edited & ~own, "edited", np.where(unsure, "unsure", "")).tolist()
+        numbers = ([None if isnan(x) else x for x in (values.round(2) + 0).tolist()] for values in (levels, sd))
+        return dict(zip(names, zip(*numbers, marks, strict=True), strict=True))
 
     def state(self) -> dict[str, Any]:
         """For every page."""

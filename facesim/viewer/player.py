@@ -77,9 +77,8 @@ class Player:
     def state(self) -> dict[str, Any]:
         """For the page."""
         source, take, row = self.source, self.take, self.row
-        state = {"playing": self.playing, "live": source.live, "working": source.working, "face": source.face}
-        state |= {"faces": list(self.takes), "flipped": source.flipped, "fitted": source.fitted is not None}
-        state |= {"beside": source.beside}
+        state = {name: getattr(source, name) for name in ("live", "working", "face", "beside", "flipped")}
+        state |= {"playing": self.playing, "faces": list(self.takes), "fitted": source.fitted is not None}
         if not take:
             return state
         columns = take.track.columns
@@ -93,8 +92,8 @@ class Player:
             "video": take.picture is not None,
         }
 
-    def picture(self, size: tuple[int, int]) -> tuple[np.ndarray | None, list[tuple[int, float, float]]]:
-        """The video now in `size` [px], cropped to where the face goes, and each face's place as shares of that."""
+    def picture(self, size: tuple[int, int]) -> tuple[np.ndarray | None, list[tuple[float, ...]]]:
+        """The video now in `size` [px], cropped to where the face goes, and each face's number and place as shares."""
         take = self.take
         if not (take and take.picture) or (picture := take.picture(take.time[self.row])) is None:
             return None, []

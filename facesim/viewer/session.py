@@ -24,7 +24,7 @@ from facesim.viewer.timeline import Timeline
 _MOST_PIXELS = 2560 * 1600
 _MOST_IN_FLIGHT = 2  # updates that the page has not shown yet; the second hides the network's delay
 _STAGE, _VIDEO = b"\0", b"\1"  # a picture's first byte says where it goes
-_NONE = np.zeros(len(facs.ACTUATORS))
+_NONE: np.ndarray = np.zeros(len(facs.ACTUATORS))
 
 
 class Session:
@@ -78,7 +78,7 @@ class Session:
             "preset": lambda name: viewer.edit().take(PRESETS[name]),
             "undo": lambda: viewer.edit().undo(),
             "redo": lambda: viewer.edit().redo(),
-            "reset": lambda: (viewer.edit().take(np.zeros(len(POSE))), camera.reset()),
+            "reset": self._reset,
             "save_pose": lambda: self.saver.track("pose", viewer.pose()),
             "screenshot": self._screenshot,
             "record": self.saver.record,
@@ -112,6 +112,10 @@ class Session:
     def _on_saved(self, path: Path) -> None:
         self._viewer.saved[path.name] = path
         self._announce("notice", text=f"Saved {shown_name(path.absolute())}", file=path.name)
+
+    def _reset(self) -> None:
+        self._viewer.edit().take(np.zeros(len(POSE)))
+        self.viewport.camera.reset()
 
     def _choose(self, option: str, value: Any) -> None:
         self._viewer.choose(option, value)
@@ -211,7 +215,7 @@ class Session:
     def _state(self) -> dict[str, Any]:
         viewer, player, stage, tether = self._viewer, self._viewer.player, self._viewer.stage, self.hand.tether
         if player is not (self._timeline and self._timeline.player):
-            self._timeline = player and Timeline(player, viewer.controls)
+            self._timeline = Timeline(player, viewer.controls) if player else None
         name = without_side((self._own.get("pointed") or {}).get("name") or self._over or "")
         wants_solver = (self.hand.grab and not stage.tissue.steps) or (viewer.scale and not stage.layers)
         return {

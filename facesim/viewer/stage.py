@@ -81,7 +81,7 @@ class Viewport:
 
     def __init__(self, stage: Stage) -> None:
         self.stage, self.camera = stage, Camera(stage.scene)
-        self.picture = np.zeros((1, 1, 3), np.uint8)
+        self.picture: np.ndarray = np.zeros((1, 1, 3), np.uint8)
         """RGB. Where drawing is slow, a draft is smaller than the camera's size."""
         self._fineness, self._drawn_at = 1.0, 0.0
         self._drawn: tuple[object, ...] = ()

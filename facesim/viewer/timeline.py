@@ -93,7 +93,7 @@ def _plotted(take: Take, names: list[str], start: float, end: float) -> dict[str
     for name in names:
         levels, sd, unsure = take.measures(shown := _curves_of(take, name), rows)
         curves = list(map(curve, shown, levels.T, sd.T))
-        lanes.append({"name": name, "curves": curves, "unsure": stretches(unsure.any(axis=1))})
+        lanes.append({"name": name, "curves": curves, "unsure": stretches(unsure.max(axis=1))})
     marked = {status: stretches(take.status[rows] == status) for status in ("partial", "lost")}
     return {"start": start, "end": end, "lanes": lanes, **marked}
 
