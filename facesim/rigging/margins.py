@@ -16,6 +16,7 @@ from facesim.rigging.topology import edge_lengths
 
 STEP = np.array([1e-4, 4e-5])  # between the columns and between the rows of a relief
 _FAR = -1.0  # the depth of a hole
+LID_DEPTH = 0.008  # a lid reaches this far behind its margin
 SHUT_LIDS = 0.004  # lids that are nowhere farther apart are shut
 SEALED = 0.02  # a shorter way than this from lip to lip means that they are one surface
 
@@ -32,13 +33,18 @@ class Relief:
     """(row, column)."""
 
     @classmethod
-    def around(cls, contour: np.ndarray, vertices: np.ndarray, triangles: np.ndarray) -> Self:
-        low = np.floor((contour[:, :2].min(axis=0) - 0.012) / STEP)
-        high = np.ceil((contour[:, :2].max(axis=0) + 0.012) / STEP)
-        x, y = (np.arange(low[k], high[k] + 1) * STEP[k] for k in (0, 1))
+    def around(cls, contour: np.ndarray, vertices: np.ndarray, triangles: np.ndarray, step: np.ndarray = STEP) -> Self:
+        low = np.floor((contour[:, :2].min(axis=0) - 0.012) / step)
+        high = np.ceil((contour[:, :2].max(axis=0) + 0.012) / step)
+        x, y = (np.arange(low[k], high[k] + 1) * step[k] for k in (0, 1))
         in_front = triangles[vertices[triangles, 2].max(axis=1) > contour[:, 2].min() - 0.03]
-        raster = rasterise(np.column_stack([vertices[:, :2] / STEP - low, vertices[:, 2]]), in_front, (len(y), len(x)))
+        raster = rasterise(np.column_stack([vertices[:, :2] / step - low, vertices[:, 2]]), in_front, (len(y), len(x)))
         return cls(x, y, raster.interpolate(in_front, vertices[:, 2], _FAR))
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        """The height (...,) at points (..., 2 or more)."""
+        pixels = [np.interp(points[..., k], axis, np.arange(len(axis))) for k, axis in ((1, self.y), (0, self.x))]
+        return ndimage.map_coordinates(self.z, pixels, order=1)
 
     def column(self, x: float) -> int:
         return int(abs(self.x - x).argmin())
@@ -84,6 +90,18 @@ def height_along(contour: np.ndarray, x: np.ndarray | float) -> np.ndarray:
     return np.interp(x, contour[order, 0], contour[order, 1])
 
 
+def above(contour: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """How far each point (point, 3) lies above a contour, (point,)."""
+    return points[:, 1] - height_along(contour, points[:, 0])
+
+
+def along_lid(margin: np.ndarray, points: np.ndarray, reach: float = 0.006) -> np.ndarray:
+    """Which points (point, 3) lie between a lid's corners, not far above, below or behind its margin, (point,)."""
+    x, _, z = points.T
+    in_front = z > height_along(margin[:, ::2], x) - LID_DEPTH
+    return (x > margin[:, 0].min()) & (x < margin[:, 0].max()) & in_front & (abs(above(margin, points)) < reach)
+
+
 def _largest(region: np.ndarray) -> np.ndarray:
     labels, count = ndimage.label(region, np.ones((3, 3)))
     return labels == np.bincount(labels.ravel())[1:].argmax() + 1 if count else region
@@ -122,8 +140,7 @@ def socket_rim(vertices: np.ndarray, skin: np.ndarray, iris: np.ndarray, shares:
     relief = Relief.around(middle + np.outer((-1, 1), size * (2, 1, 1)), vertices, skin)
     turn, reach = np.linspace(0, 2 * np.pi, 72, endpoint=False)[:, None], np.linspace(0.6, 2.4, 120)
     rays = middle[:2] + size[:2] * np.stack([np.cos(turn) * reach, np.sin(turn) * reach], axis=-1)
-    pixels = (rays - (relief.x[0], relief.y[0])) / STEP
-    z = ndimage.map_coordinates(relief.z, np.moveaxis(pixels[..., ::-1], -1, 0), order=0, mode="nearest")
+    z = relief.at(rays)
     rise = np.diff(z)
     steepest = ndimage.median_filter(rise.argmax(axis=1), 5, mode="wrap")[:, None]
     gentler = (np.arange(rise.shape[1]) > steepest) & (rise < 0.5 * np.take_along_axis(rise, steepest, axis=1))

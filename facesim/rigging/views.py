@@ -12,6 +12,7 @@ from facesim.formats.surface import Mesh, is_coloured
 from facesim.vision.frame import Frame
 
 _CLAY = np.array([228.0, 184.0, 162.0])
+_WHITE = np.full((1, 1, 3), 255)
 _BACKDROP = 70
 FRONT_LIGHT = (0.0, 0.35, 1.0)
 
@@ -87,7 +88,7 @@ class View:
             uv = np.einsum("rck,rckj->rcj", self.raster.barycentric, appearance["uv"][triangle]) % 1
             material = appearance["material"][triangle]
             for number in np.unique(material):
-                texture, here = appearance[f"texture_{number}"], material == number
+                texture, here = appearance.get(f"texture_{number}", _WHITE), material == number
                 column, row = (uv[here] * texture.shape[1::-1] * (1 - 1e-9)).astype(int).T
                 colours[here] *= texture[row, column, :3] / 255
         return colours
