@@ -88,6 +88,19 @@ def landmarks_on(mesh: Mesh, given: Mapping[str, ArrayLike]) -> tuple[list[int],
     return [LANDMARKS[name] for name in given], points
 
 
+def check_layout(numbers: list[int], places: np.ndarray) -> None:
+    """Refuse landmarks (landmark, 3), among them all that are NEEDED, that lie as on no face."""
+    own = dict(zip(numbers, places, strict=True))
+    outer_left, inner_left, inner_right, outer_right, nose, left, right, chin = (own[k] for k in NEEDED.values())
+    across, up = outer_left - outer_right, outer_left + outer_right - 2 * chin
+    rows = [outer_right, inner_right, inner_left, outer_left], [right, left]
+    in_order = all((np.diff(row, axis=0) @ across > 0.1 * across @ across).all() for row in rows)
+    if not (in_order and (np.diff([chin, (left + right) / 2, nose], axis=0) @ up > 0).all()):
+        raise FacesimError("its landmarks do not lie as a face's do; check that each has its own name")
+    if (nose - (outer_left + outer_right + chin) / 3) @ np.cross(across, up) < 0:
+        raise FacesimError("its landmarks have left and right swapped; the sides are the subject's own")
+
+
 def bent_to(landmarks: np.ndarray, numbers: list[int], places: np.ndarray, held: Iterable[int] = ()) -> np.ndarray:
     """All the landmarks (478, 3), bent so that some lie at their places and those `held` stay."""
     anchors = [*numbers, *(number for number in held if number not in numbers)]

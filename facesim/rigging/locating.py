@@ -128,6 +128,20 @@ def similarity(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return affine(linear, targets.mean(axis=0) - linear @ points.mean(axis=0))
 
 
+def placed_by(places: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The similarity (4, 4) from a few landmarks (landmark, 3) to the template's.
+
+    A cartoon's chin would tilt it. So a head that was modelled square to its file's axes is taken as upright.
+    """
+    to_head = similarity(places, targets)
+    scale = np.cbrt(np.linalg.det(to_head))
+    square = np.round(to_head[:3, :3] / scale)
+    agreement = np.sum(square * to_head[:3, :3] / scale, axis=1) / np.linalg.norm(square, axis=1) ** 2
+    if (agreement < np.cos(np.radians([3, 25, 25]))).any():
+        return to_head
+    return affine(scale * square, targets.mean(axis=0) - scale * square @ places.mean(axis=0))
+
+
 def at_true_size(to_head: np.ndarray) -> np.ndarray:
     """The same map at the file's own size, if that is the size of a head in some common unit."""
     scale = np.cbrt(np.linalg.det(to_head))

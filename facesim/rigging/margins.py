@@ -142,10 +142,12 @@ def socket_rim(vertices: np.ndarray, skin: np.ndarray, iris: np.ndarray, shares:
     rays = middle[:2] + size[:2] * np.stack([np.cos(turn) * reach, np.sin(turn) * reach], axis=-1)
     z = relief.at(rays)
     rise = np.diff(z)
-    steepest = ndimage.median_filter(rise.argmax(axis=1), 5, mode="wrap")[:, None]
-    gentler = (np.arange(rise.shape[1]) > steepest) & (rise < 0.5 * np.take_along_axis(rise, steepest, axis=1))
-    step = np.maximum(gentler.argmax(axis=1), steepest[:, 0] + 1)
-    rim = np.column_stack([rays[range(len(rays)), step], ndimage.maximum_filter1d(z, 5)[range(len(rays)), step]])
+    steepest = rise.argmax(axis=1)[:, None]
+    gentler = (np.arange(rise.shape[1]) > steepest) & (rise < 0.5 * rise.max(axis=1, keepdims=True))
+    plane = np.linalg.lstsq(np.column_stack([iris[:, :2], np.ones(len(iris))]), iris[:, 2])[0]
+    ended = gentler | (z > rays @ plane[:2] + plane[2] + 0.0005)[:, :-1]  # skin in front of the iris is a lid
+    step = ndimage.median_filter(np.where(ended.any(axis=1), ended.argmax(axis=1), steepest[:, 0]), 9, mode="wrap")
+    rim = np.column_stack([rays[range(len(rays)), step], ndimage.maximum_filter1d(z, 9)[range(len(rays)), step]])
     rim = np.roll(rim, -abs(rim[:, 0]).argmax(), axis=0)
     inner = abs(rim[:, 0]).argmin()
     lids = sorted([rim[: inner + 1], np.vstack([rim[:1], rim[: inner - 1 : -1]])], key=lambda lid: -lid[:, 1].mean())

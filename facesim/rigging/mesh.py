@@ -18,10 +18,10 @@ from facesim.formats.meshes import read_mesh, reading
 from facesim.formats.surface import Mesh, is_coloured
 from facesim.rigging import landmarks as marks
 from facesim.rigging.completion import with_mouth
-from facesim.rigging.corrections import NEEDED, Corrections, bent_to, landmarks_on, triangles_named
+from facesim.rigging.corrections import NEEDED, Corrections, bent_to, check_layout, landmarks_on, triangles_named
 from facesim.rigging.eyes import with_eyes
 from facesim.rigging.findings import named_parts
-from facesim.rigging.locating import at_true_size, levelled, locate_face, similarity
+from facesim.rigging.locating import at_true_size, levelled, locate_face, placed_by, similarity
 from facesim.rigging.parts import Ball, find_eyeball, find_iris, find_rigid, find_teeth, members_of, skin_pieces
 from facesim.rigging.topology import against_neighbours, pieces, weld
 from facesim.rigging.views import View, affine, moved
@@ -92,11 +92,13 @@ def head_of(source: Mesh, corrections: Corrections | None = None) -> Head:
 def _face_on(mesh: Mesh, template: Head, given: list[int], places: np.ndarray) -> tuple[np.ndarray, View, np.ndarray]:
     """The map (4, 4) to the head frame, the mesh there from the front, and roughly where its landmarks (478, 3) lie."""
     enough = set(NEEDED.values()) <= set(given)
-    found = similarity(places, template.landmarks[given]) if enough else locate_face(mesh, template.landmarks)
+    if enough:
+        check_layout(given, places)
+    found = placed_by(places, template.landmarks[given]) if enough else locate_face(mesh, template.landmarks)
     to_head = levelled(mesh, at_true_size(found))
     view, places = marks.front_view(replace(mesh, vertices=moved(mesh.vertices, to_head))), moved(places, to_head)
     if enough:
-        usual = moved(template.landmarks, similarity(template.landmarks[given], places))
+        usual = template.landmarks * np.cbrt(np.linalg.det(similarity(template.landmarks[given], places)))
         return to_head, view, bent_to(usual, given, places)
     rough = marks.read_landmarks(view, template.landmarks) - _bias(template, is_coloured(mesh.appearance))
     return to_head, view, bent_to(rough, given, places, list(NEEDED.values())) if given else rough

@@ -151,14 +151,22 @@ def find_teeth(mesh: Mesh, skin: np.ndarray, loose: list[np.ndarray], lips: np.n
     height = _above_bite(places, inside)
     for own in inside:
         large = np.ptp(places[own][:, [0, 2]], axis=0).max() > _TOOTH
-        if large and min(height[own].max(), -height[own].min()) > _BOTH_JAWS:
+        front = height[own[places[own, 2] >= np.percentile(places[own, 2], 60)]]  # farther back, the bite may slope
+        if large and min(front.max(), -front.min()) > _BOTH_JAWS:
             upper = _nearer_the_top(mesh, own, height[own])
+        elif large:  # a tongue lies level with the bite, or rises behind a tip that does not
+            upper = height[own].mean() > 0.003 and front.mean() > 0 and not _is_tongue(places[own], front)
         else:
-            # A tongue lies level with the bite, or rises behind a tip that does not.
-            tip = own[places[own, 2] >= np.percentile(places[own, 2], 70)]
-            upper = height[own].mean() > 0.003 * large and (not large or height[tip].mean() > 0)
+            upper = height[own].mean() > 0
         parts[own] = np.where(upper, Part.UPPER_TEETH, Part.LOWER_TEETH)
     return parts
+
+
+def _is_tongue(places: np.ndarray, front: np.ndarray) -> bool:
+    """It is long, and fills its outline where an arch of teeth is hollow. `front` are its tip's heights [m]."""
+    size, flat = np.ptp(places, axis=0)[::2], places[:, ::2]
+    filled = (abs(flat - flat.min(axis=0) - size / 2) < size / 6).all(axis=1).any()
+    return bool(filled and size[1] > size[0] and front.min() < 0.004 and front.max() < 0.012)
 
 
 def _in_mouth(places: np.ndarray, covered: np.ndarray) -> bool:
