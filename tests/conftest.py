@@ -41,6 +41,18 @@ def data():
 
 
 @pytest.fixture(scope="session")
+def blender():
+    if not os.environ.get("FACESIM_BLENDER_PYTHON"):
+        pytest.skip("FACESIM_BLENDER_PYTHON does not name a Python that has bpy")
+
+
+@pytest.fixture(scope="session")
+def validator():
+    if not os.environ.get("FACESIM_GLTF_VALIDATOR"):
+        pytest.skip("FACESIM_GLTF_VALIDATOR does not name the folder of npm's gltf-validator")
+
+
+@pytest.fixture(scope="session")
 def cli():
     """Run the command line in a process of its own."""
 

@@ -37,7 +37,7 @@ class Glb:
     def curve(self, kind):
         """Times, and a row of values for each."""
         animation = self.json["animations"][0]
-        (channel,) = (channel for channel in animation["channels"] if channel["target"]["path"] == kind)
+        channel = next(channel for channel in animation["channels"] if channel["target"]["path"] == kind)
         sampler = animation["samplers"][channel["sampler"]]
         times = self.array(sampler["input"])[:, 0]
         return times, self.array(sampler["output"]).reshape(len(times), -1)

@@ -1,13 +1,10 @@
-import os
-import shutil
-import subprocess
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+import shipping
 import trimesh
 from glb import Glb
 from scipy.spatial import KDTree
@@ -100,13 +97,10 @@ def test_the_glbs_weights_run_from_0_to_1_and_none_is_the_resting_face(animation
     assert abs(np.tensordot(weights[0], turns, 1)).max() < 0.02  # the first frame is at rest
 
 
-def test_blender_plays_the_simulation(animation, motion, expected, tmp_path):
-    if not (python := os.environ.get("FACESIM_BLENDER_PYTHON")):
-        pytest.skip("FACESIM_BLENDER_PYTHON does not name a Python that has bpy")
-    script, glb = Path(__file__).with_name("play_in_blender.py"), Glb(animation)
-    subprocess.run([python, "-I", script, animation, tmp_path / "a.npy", "0", "0.1", "0.2", "0.3"], check=True)
+def test_blender_plays_the_simulation(animation, expected, blender):
+    glb, frames = Glb(animation), shipping.in_blender(animation, np.arange(4) / 10)
     seams = KDTree(glb.attributes["POSITION"][: expected.shape[1]]).query(glb.attributes["POSITION"])[1]
-    for shown, simulated, turn in zip(np.load(tmp_path / "a.npy"), expected, glb.curve("rotation")[1], strict=True):
+    for shown, simulated, turn in zip(frames, expected, glb.curve("rotation")[1], strict=True):
         millimetres = 10 * KDTree(glb.skinned(simulated[seams], turn)).query(shown)[0]
         assert len(shown) >= len(simulated) and millimetres.max() < 0.1
 
@@ -136,6 +130,9 @@ def test_compression_reports_its_own_error():
     for count, error in enumerate(components.errors):
         rest = frames - np.tensordot(components.weights[:, :count], components.shapes[:count], 1)
         assert np.sqrt((rest**2).sum(axis=2).mean(axis=1)).max() == pytest.approx(error, abs=1e-8)
+    needed = components.needed(2 * MM, 0)
+    kept = np.tensordot(components.weights, components.shapes * (np.arange(5)[:, None] < needed)[..., None], 1)
+    assert np.linalg.norm(frames - kept, axis=2).max() < 2 * MM and needed.min() < 5
     assert not principal_components(np.zeros((3, 10, 3))).shapes.any()
 
 
@@ -152,14 +149,8 @@ def test_arkit_shapes_are_named_and_move_what_they_name(shapes, face):
     assert moves["eyeLookOutLeft"][pupil, 0] > 5 and not moves["eyeLookOutLeft"][head.parts != Part.EYE_LEFT].any()
 
 
-def test_khronos_validator_finds_no_errors(animation, shapes):
-    if not (os.environ.get("FACESIM_GLTF_VALIDATOR") and shutil.which("node")):
-        pytest.skip("FACESIM_GLTF_VALIDATOR does not name the folder of npm's gltf-validator")
-    script = """require(process.env.FACESIM_GLTF_VALIDATOR)
-        .validateBytes(new Uint8Array(require('fs').readFileSync(process.argv[1])))
-        .then(({issues}) => console.log(issues.numErrors, issues.numWarnings))"""
-    for path in (animation, shapes):
-        assert subprocess.check_output(["node", "-e", script, path], text=True).split() == ["0", "0"]
+def test_khronos_validator_finds_no_errors(animation, shapes, validator):
+    assert shipping.complaints(animation) == shipping.complaints(shapes) == ([], [])
 
 
 def test_truth_follows_a_known_slide(motion, tmp_path):

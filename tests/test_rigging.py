@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import trimesh
+from scans import front_of
 from scipy.spatial.transform import Rotation
 
 import facesim
@@ -12,12 +13,13 @@ from facesim.anatomy import contours
 from facesim.anatomy.bundled import bundled_head
 from facesim.anatomy.bundled.skin import layout
 from facesim.anatomy.geometry import area_normals
-from facesim.anatomy.head import TEETH, Part
+from facesim.anatomy.head import EYES, TEETH, Part
 from facesim.anatomy.raster import rasterise
 from facesim.errors import FacesimError
 from facesim.formats.meshes import read_mesh
 from facesim.formats.surface import Mesh
 from facesim.rigging import topology
+from facesim.rigging.corrections import LANDMARKS, Corrections
 from facesim.rigging.mesh import head_of
 
 MM = 0.001
@@ -26,23 +28,6 @@ TURN = Rotation.from_euler("xyz", (100, 20, 170), degrees=True)
 
 def to_source(head, points):
     return trimesh.transform_points(points, head.to_source)
-
-
-def grid_triangles(rows, columns):
-    index = np.arange(rows * columns).reshape(rows, columns)
-    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
-    return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
-
-
-def front_of(head, step):
-    """A regular grid of points (point, 3) on the head's front, as a depth scanner gives, and its triangles."""
-    y, x = np.mgrid[-0.125:0.09:step, -0.072:0.072:step]
-    triangles = head.triangles[head.parts[head.triangles[:, 0]] != Part.HAIR]
-    raster = rasterise((head.vertices - (x[0, 0], y[0, 0], 0)) / step, triangles, x.shape)
-    z = raster.interpolate(triangles, head.vertices[:, 2], -1.0)
-    closed = np.maximum(z, np.minimum(np.roll(z, 1, axis=0), np.roll(z, -1, axis=0)))
-    points, grid = np.column_stack([x.ravel(), y.ravel(), closed.ravel()]), grid_triangles(*x.shape)
-    return points, grid[(points[grid, 2] > -0.06).all(axis=1)]
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +62,9 @@ def test_the_head_frame_is_level_and_true_to_size(stranger, soup):
 def test_parts_are_told_apart_and_turned_outward(stranger, soup):
     head = soup[1].head
     assert np.array_equal(head.parts[head.source_vertices], stranger.parts[stranger.triangles[:, ::-1].ravel()])
+    hair = head.parts == Part.HAIR
+    lashes = hair & (np.linalg.norm(head.vertices[:, None] - head.eye_centres, axis=2).min(axis=1) < 25 * MM)
+    assert lashes.any() and np.array_equal(head.is_rigid, hair & ~lashes)
     skin = stranger.parts[stranger.triangles[:, 0]] == Part.SKIN
     ours, theirs = (area_normals(h.vertices, h.triangles[skin]) for h in (head, stranger))
     assert (np.sum(ours * theirs, axis=1) > 0).all()
@@ -105,14 +93,42 @@ def test_a_mask_that_faces_away_gets_eyes_teeth_and_lining(stranger):
     assert len(head.appearance["uv"]) == len(head.appearance["material"]) == len(head.triangles)
 
 
-def test_the_sealed_lips_of_a_scan_part(stranger):
-    face = facesim.Face(head_of(Mesh(*front_of(stranger, 1.3 * MM))))
-    head = face.head
-    opened = facesim.Simulator(face).settle({"jaw_open": 0.6}).vertices
+@pytest.fixture(scope="module")
+def sleeper(stranger):
+    """A scan with its lips sealed and its eyes shut."""
+    asleep = replace(stranger, vertices=facesim.Simulator(facesim.Face(stranger)).settle("AU45").vertices)
+    return facesim.Simulator(facesim.Face(head_of(Mesh(*front_of(asleep, 1.3 * MM)))))
+
+
+def test_the_shut_eyes_of_a_scan_open_and_blink(sleeper):
+    head = sleeper.face.head
+
+    def eyes_seen(vertices):
+        """[mm^2]."""
+        seen = rasterise((vertices + (0.06, 0.02, 0)) / MM, head.triangles, (40, 120)).triangle
+        return np.isin(head.triangle_parts[seen[seen >= 0]], EYES).sum()
+
+    assert eyes_seen(head.vertices) > 200 and eyes_seen(sleeper.settle("AU45").vertices) < 10
+    assert eyes_seen(head.vertices - head.appearance["source_opening"]) < 3
+
+
+def test_the_sealed_lips_of_a_scan_part(sleeper):
+    head, opened = sleeper.face.head, sleeper.settle({"jaw_open": 0.6}).vertices
     front = head.triangles[(head.parts[head.triangles[:, 0]] == Part.SKIN)]
     front = front[np.linalg.norm(head.vertices[front[:, 0]] - head.landmarks[13], axis=1) < 8 * MM]
     assert np.ptp(opened[front, 1] - head.vertices[front, 1]) > 15 * MM
     assert np.ptp(opened[front, 1], axis=1).max() < 5 * MM  # no triangle spans the gap
+
+
+def test_a_painted_eye_becomes_an_eyeball_of_its_colour(stranger):
+    points, triangles = front_of(stranger, 2 * MM)
+    from_pupil = np.linalg.norm(points[:, None, :2] - stranger.eye_centres[:, :2], axis=2).min(axis=1)[:, None]
+    colours = np.where(from_pupil < 5 * MM, np.uint8([0, 90, 0]), np.uint8([220, 200, 190]))
+    given = Corrections(landmarks={name: stranger.landmarks[number] for name, number in LANDMARKS.items()})
+    head = head_of(Mesh(points, triangles, appearance={"colours": colours}), given)
+    for part in EYES:
+        texture = head.appearance[f"texture_{head.appearance['material'][head.triangle_parts == part][0]}"]
+        assert texture[128, 128].tolist() == [0, 90, 0] and texture[20, 128].tolist() == [220, 200, 190]
 
 
 def test_what_is_no_face_is_refused(tmp_path, cli):

@@ -13,7 +13,7 @@ from facesim.facs import SIDES
 from facesim.formats.surface import Mesh, is_coloured
 from facesim.rigging import editing
 from facesim.rigging.landmarks import LIDS
-from facesim.rigging.margins import LID_DEPTH, SHUT_LIDS, above, along_lid
+from facesim.rigging.margins import LID_DEPTH, SHUT_LIDS, Relief, above, along_lid
 from facesim.rigging.shut_eyes import opened
 from facesim.rigging.views import View, affine, first_hit
 
@@ -31,7 +31,7 @@ def with_eyes(head: Head, template: Head, open_eyes: bool) -> Head:
             head = opened(head, template, side)
         elif lacking and not hollow:
             paint = _painted_eye(head, side) if is_coloured(head.appearance) else None
-            head = _cut_out(head, side)
+            head = _set_back(_cut_out(head, side), side)
         if lacking:
             head = _with_eyeball(head if hollow else _with_rim(head, template, side), template, side, paint)
         if lacking and shut:  # behind shut lids it lies deeper, clear of the lower one
@@ -52,6 +52,19 @@ def _cut_out(head: Head, side: int) -> Head:
     middles = head.vertices[head.triangles].mean(axis=1)
     inside = along_lid(lower, middles, 0.05) & (above(upper, middles) < 0) & (above(lower, middles) > 0)
     return editing.with_triangles(head, ~inside | (head.triangle_parts != Part.SKIN))
+
+
+def _set_back(head: Head, side: int) -> Head:
+    """With the eyeball's place deep enough that it comes through no skin."""
+    (upper, lower), centre = head.landmarks[LIDS[side]], head.eye_centres[side]
+    relief = Relief.around(np.vstack([upper, lower]), head.vertices, head.triangles_of(Part.SKIN), np.full(2, 3e-4))
+    bulge = head.eye_radii[side] ** 2 - (relief.x - centre[0]) ** 2 - (relief.y[:, None] - centre[1]) ** 2
+    covered = (bulge > 0) & (relief.z > centre[2]) & ~relief.between(upper, lower, 0.0005)
+    shift = np.clip((centre[2] + np.sqrt(bulge[covered]) - relief.z[covered]).max(initial=-1) + 0.0002, 0, 0.004)
+    centres, landmarks = head.eye_centres.copy(), head.landmarks.copy()
+    centres[side, 2] -= shift
+    landmarks[list(contours.IRIS[SIDES[side]]), 2] -= shift
+    return replace(head, eye_centres=centres, landmarks=landmarks)
 
 
 def _with_rim(head: Head, template: Head, side: int) -> Head:

@@ -17,7 +17,7 @@ from facesim.rigging.topology import edge_lengths
 STEP = np.array([1e-4, 4e-5])  # between the columns and between the rows of a relief
 _FAR = -1.0  # the depth of a hole
 LID_DEPTH = 0.008  # a lid reaches this far behind its margin
-SHUT_LIDS = 0.004  # lids that are nowhere farther apart are shut
+SHUT_LIDS = 0.002  # lids that are nowhere farther apart are shut
 SEALED = 0.02  # a shorter way than this from lip to lip means that they are one surface
 
 
@@ -118,7 +118,7 @@ def lid_margins(
     opening = _eye_opening(relief, Relief.around(guess.reshape(-1, 3), vertices, eyeball), guess)
     outer, inner = guess[0, 0], guess[0, -1]
     spanned = relief.x[opening.any(axis=0)][:: 1 if inner[0] > outer[0] else -1]
-    if len(spanned) * STEP[0] < 0.6 * abs(inner[0] - outer[0]) or opening.sum(axis=0).max() * STEP[1] < 0.002:
+    if len(spanned) * STEP[0] < 0.6 * abs(inner[0] - outer[0]) or opening.sum(axis=0).max() * STEP[1] < SHUT_LIDS:
         return _carved_lids(relief, guess)
 
     outer, nasal = (np.mean(relief.edges(opening, relief.column(x)) or guess, axis=0) for x in spanned[[0, -1]])
@@ -162,10 +162,11 @@ def socket_rim(vertices: np.ndarray, skin: np.ndarray, iris: np.ndarray, shares:
 
 def _carved_lids(relief: Relief, guess: np.ndarray) -> np.ndarray:
     """Lids that are shut, or of one piece with the eye, show only faint grooves: each arch is bent to follow them."""
-    shut = (guess[0] - guess[1])[:, 1].max() < SHUT_LIDS
+    gap, arching = (guess[0] - guess[1])[:, 1].max(), above(guess[0, [0, -1]], guess[0, 3:6]).mean()
+    shut = gap < 0.004 or (gap < 0.007 and arching < 0.002)  # the landmark model leaves bare lids ajar
     margins, arch = np.empty_like(guess), np.sin(np.linspace(0, np.pi, guess.shape[1]))
     for lid in (0, 1):
-        x, y, _ = (guess.mean(axis=0) if shut else guess[lid]).T
+        x, y, _ = (np.average(guess, 0, (1, 1 + 3 * (gap > 0.004))) if shut else guess[lid]).T
         grooves = np.array([relief.crease(*place, 0.0015 if shut else 0.0008)[1] for place in zip(x, y, strict=True)])
         heights = grooves if shut else y + arch * np.median((grooves - y)[2:-2])
         margins[lid] = [relief.crease(*place, 0.0001) for place in zip(x, heights, strict=True)]
