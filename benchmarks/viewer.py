@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import psutil
@@ -49,8 +49,9 @@ def processor_time() -> np.ndarray:
     """Of the viewer, its solver and the browser so far [s]."""
     times = np.zeros(3)
     for process in psutil.Process().children(recursive=True):
-        words = " ".join(process.cmdline())
-        times += sum(process.cpu_times()[:2]) * np.array([word in words for word in (" view ", "loky", "chromium")])
+        with suppress(psutil.NoSuchProcess):
+            words = " ".join(process.cmdline())
+            times += sum(process.cpu_times()[:2]) * np.array([word in words for word in (" view ", "loky", "chromium")])
     return times
 
 

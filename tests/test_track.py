@@ -45,7 +45,7 @@ def test_functions_that_take_a_track_take_a_dataframe():
     frame = SMILE.to_dataframe()
     assert facesim.recognize(frame).label == "smile" and facesim.gestures(frame) == facesim.gestures(SMILE)
     assert np.array_equal(facesim.simulate(frame).track.activations, SMILE.activations)
-    assert prepare(frame)().takes[0].time == pytest.approx(SMILE.time)
+    assert prepare(frame).takes[0].time == pytest.approx(SMILE.time)
 
 
 def test_a_plot_shows_the_most_active_muscles_or_those_named():

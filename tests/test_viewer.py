@@ -76,7 +76,7 @@ def test_a_recording_keeps_the_clocks_time_through_a_resize_and_nothing_is_repla
 def test_a_track_glides_between_rows_holds_where_it_is_lost_and_starts_again():
     activations = facs.activations_of({"AU12": np.array([0.1, 0.2, 0, 0.3, 0.6])})
     activations[2] = np.nan
-    player = Player(prepare(facesim.Track.from_activations(np.arange(5) / FPS, activations))(), controls := Controls())
+    player = Player(prepare(facesim.Track.from_activations(np.arange(5) / FPS, activations)), controls := Controls())
 
     def after(dt):
         player.advance(dt)
@@ -97,7 +97,7 @@ def test_what_a_file_does_not_hold_is_empty(tmp_path):
 def test_a_blink_survives_in_the_curve_of_an_hour():
     blink = np.arange(100_000) == 54_321
     track = facesim.Track.from_activations(np.arange(len(blink)) / 30, facs.activations_of({"AU45": blink}))
-    (player := Player(prepare(track)(), controls := Controls(pinned=("AU45",)))).advance(0)
+    (player := Player(prepare(track), controls := Controls(pinned=("AU45",)))).advance(0)
     line = Timeline(player, controls).state(None)["lanes"][0]["curves"][0]["line"]
     assert " 542 0 " in line and len(line) < 5000
 
@@ -115,7 +115,7 @@ def test_the_face_that_is_shown_stays_while_a_fit_goes_on():
 
 def test_the_face_follows_this_machines_camera(monkeypatch):
     monkeypatch.setattr(cv2, "VideoCapture", SmilingCamera)
-    player = Player(source := prepare("0")(), controls := Controls())
+    player = Player(source := prepare("0").start(), controls := Controls())
     until(lambda: not source.working, 0.05)
     player.advance(0)
     assert level(controls, "AU12") > 0.4 and player.picture((100, 100))[0].shape == (100, 100, 3)
@@ -141,7 +141,7 @@ def test_bad_input_is_named_before_anything_opens(what, cause):
 
 def test_the_demo_makes_a_track_that_plays(monkeypatch, run_demo):
     sources = []
-    monkeypatch.setattr(facesim, "view", lambda track, web: sources.append(prepare(track)()), raising=False)
+    monkeypatch.setattr(facesim, "view", lambda track, web: sources.append(prepare(track)), raising=False)
     run_demo("viewer.py")
     player = Player(sources[0], controls := Controls())
     player.advance(0)

@@ -195,7 +195,7 @@ def test_pointing_names_the_muscle_on_top_and_a_click_marks_its_slider(page, ser
     assert np.mean([name.startswith("Zygomaticus major, left") for name in named]) > 0.5, named
     page.mouse.click(*on_face(page, server, 108))  # above the inner end of the subject's right brow
     expect(page.page.locator(".row[aria-current=true]")).to_have_attribute("aria-label", "Frontalis medial")
-    expect(page.slider("frontalis_medial")).to_be_focused()
+    assert page.page.evaluate("document.activeElement.name") == "frontalis_medial"
 
 
 def test_layers_and_colourings(page, server):
@@ -391,6 +391,7 @@ def test_on_a_phone_text_is_legible_a_swipe_scrolls_and_fingers_work_the_face(pa
     touch((start, start - (0, 120)))
     until(lambda: phone.page.evaluate("scrollY") > scrolled + 50)
     phone.shows(AU04="0.00")
+    assert_accessible(phone)
     phone.page.close()
 
 
@@ -433,7 +434,7 @@ def test_the_command_opens_a_browser_listens_on_loopback_and_ends_with_the_page(
             page = Page(new_page(browser), given)
             page.shows(AU12="0.50")
             assert page.page.url == address
-            page.page.goto("about:blank")
+            page.page.close()
             assert "Traceback" not in viewer.communicate(timeout=300)[1] and viewer.returncode == 0
         finally:
             viewer.kill()

@@ -1,8 +1,6 @@
 """The Viewer: the one face that all pages share, what it plays, and the commands that change those."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from math import isnan
@@ -14,7 +12,6 @@ import numpy as np
 from facesim import facs
 from facesim.anatomy.face import Face
 from facesim.errors import FacesimError
-from facesim.files import shown_name
 from facesim.track import Track
 from facesim.viewer import inputs, sources
 from facesim.viewer.controls import (
@@ -67,21 +64,23 @@ class Viewer:
         self.controls, self.folder, self._options = Controls(), folder, options
         self.stage = Stage(tissue, self.controls)
         self.player: Player | None = None
+        self._source: sources.Source | None = None
         self.title, self.busy = "", ""
         self.saved: dict[str, Path] = {}
         self._opening = asyncio.Lock()
 
     def close(self) -> None:
-        if self.player:
-            self.player.source.close()
+        if self._source:
+            self._source.close()
         self.stage.close()
 
     def show(self, opened: inputs.Opened) -> None:
-        if self.player:
-            self.player.source.close()
+        if self._source:
+            self._source.close(0)
         self.player, self.title = None, ""
         if isinstance(opened, sources.Source):
-            self.player, self.title = Player(opened, self.controls), shown_name(Path(opened.name))
+            self._source = opened.start(self._source)
+            self.player, self.title = Player(opened, self.controls), opened.name
             self.controls.follow(np.zeros(len(POSE) - len(WEAKNESSES)))
         else:
             self.controls.take(opened)
@@ -91,19 +90,14 @@ class Viewer:
         head, what, video = inputs.sort_out(paths)
         async with self._opening:
             if head:
-                with self._doing(f"Building the face of {head.name} ..."):
+                try:
+                    self.busy = f"Building the face of {head.name} ..."
                     self._change_face(await inputs.face_of(head))
+                finally:
+                    self.busy = ""
             if what:
-                self.show(inputs.prepare(what, video, **self._options)())
+                self.show(inputs.prepare(what, video, **self._options))
                 self.title = self.title and what.name
-
-    @contextmanager
-    def _doing(self, what: str) -> Iterator[None]:
-        self.busy = what
-        try:
-            yield
-        finally:
-            self.busy = ""
 
     def _change_face(self, face: Face) -> None:
         tissue = LiveTissue(face)

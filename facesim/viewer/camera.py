@@ -12,7 +12,8 @@ _PIVOT_DEPTH = 0.07  # behind the eyes, as a share of the camera's distance
 
 class Camera:
     def __init__(self, scene: Scene) -> None:
-        self._scene, self._vtk = scene, scene.plotter.camera
+        self._scene, self._vtk, self._own = scene, scene.plotter.camera, pv.Camera()
+        self._aimed: tuple[float, ...] = ()
         self.size = (640, 480)
         self.reset()
 
@@ -40,12 +41,15 @@ class Camera:
 
     def aim(self, jitter: np.ndarray | float = 0.0) -> None:
         """Set VTK's camera, which all pages share, shifted by a part of a pixel."""
-        self._scene.size = self.size
-        self._scene.reset_camera()
-        self._vtk.SetDistance(self._vtk.GetDistance() * (1 + _PIVOT_DEPTH))
-        self._vtk.Azimuth(self._orbit[0])
-        self._vtk.Elevation(self._orbit[1])
-        self._vtk.Zoom(_CLOSE_UP * self.magnification)
+        if self._aimed != self.state:
+            self._aimed, self._scene.size = self.state, self.size
+            self._scene.reset_camera()
+            self._own.DeepCopy(self._vtk)
+            self._own.SetDistance(self._own.GetDistance() * (1 + _PIVOT_DEPTH))
+            self._own.Azimuth(self._orbit[0])
+            self._own.Elevation(self._orbit[1])
+            self._own.Zoom(_CLOSE_UP * self.magnification)
+        self._vtk.DeepCopy(self._own)
         self._vtk.SetWindowCenter(*(self._pan + 2 * np.divide(jitter, self.size)))
 
     @property

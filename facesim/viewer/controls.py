@@ -179,8 +179,9 @@ class Controls:
 
     def take(self, values: np.ndarray) -> None:
         """Glide to the first values of a pose. If its sides differ, they get a slider each."""
-        self._remember()
-        self.pose = np.concatenate([values, self.pose[len(values) :]])
+        if not np.array_equal(values, self.pose[: len(values)]):
+            self._remember()
+            self.pose = np.concatenate([values, self.pose[len(values) :]])
         self.linked &= bool(np.abs(values[ACTUATORS] - values[facs.MIRRORED])[: len(facs.MUSCLES)].max() < SHOWS)
 
     def follow(self, played: np.ndarray) -> None:

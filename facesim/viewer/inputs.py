@@ -2,10 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,23 +38,23 @@ def prepare(
     neutral: "Neutral | None" = None,
     mirrored: bool = False,
     face_id: int | None = None,
-) -> Callable[[], Opened]:
-    """Read the input, and give the means to start it. Nothing slow is done yet."""
+) -> Opened:
+    """Nothing slow is done until a source is started."""
     name, beside = "the track", None if video is None else open_footage(Path(video), mirrored)
     if isinstance(what, str | os.PathLike) and is_track(what):
         name, what, beside = str(what), read_track(what), beside or _clip_beside(Path(what), mirrored)
     if isinstance(what := track_if_dataframe(what), Track):
         if len(what) == 1 and what.seen[0] and not beside and "status" not in what:  # a saved pose
             facs.check_activations(what.activations)
-            return lambda: Take(what, (0, 0)).poses[0]
-        return partial(sources.playing, name, what, face_id, beside)
+            return Take(what, (0, 0)).poses[0]
+        return sources.playing(name, what, face_id, beside)
     if beside:
         raise FacesimError(f"{video}: a video goes beside a track; name the track too, or view the video by itself")
     if isinstance(what, str) and not _names_footage(what):
-        return controls_named(what).copy
+        return controls_named(what)
     if what is None or isinstance(what, Mapping):
-        return facs.controls_of(what or {}).copy
-    return partial(sources.fitting, open_footage(what), face_id, neutral=neutral, mirrored=mirrored)
+        return facs.controls_of(what or {})
+    return sources.fitting(open_footage(what), face_id, neutral=neutral, mirrored=mirrored)
 
 
 def _names_footage(text: str) -> bool:
@@ -91,6 +91,8 @@ async def face_of(path: Path) -> Face:
     worker = start_worker()
     try:
         return await asyncio.wrap_future(worker.submit(_built, path))
+    except BrokenExecutor as error:
+        raise FacesimError(f"{path}: building its face ended the process; it may need more memory") from error
     finally:
         worker.shutdown(kill_workers=True)
 

@@ -105,7 +105,7 @@ class Layers:
             doubt = self._face.binding.turns @ self._sway[:, np.isin(self.fibres.actuators, controls.unsure)].sum(
                 axis=1
             )
-            self._skin.wash(np.where([0, 0, 0, 1], (fade(0.5, 0.8, doubt) * self._washable)[:, None], 1) * _VEIL)
+            self._skin.wash(np.where([0, 0, 0, 1], (fade(0.8, 0.97, doubt) * self._washable)[:, None], 1) * _VEIL)
 
     def _cut_skin(self) -> None:
         layer, head = self._controls.layer, self._face.head

@@ -55,7 +55,7 @@ def view(
     """
     if isinstance(track := getattr(what, "track", None), Track):  # a Motion, whose class would load Taichi
         what, face = track, face or getattr(what, "face", None)
-    start = prepare(what, video, neutral, mirrored, face_id)
+    opened = prepare(what, video, neutral, mirrored, face_id)
     if Path(output) != Path():
         check_output(Path(output, "pose.csv"))
     require_gl()
@@ -63,8 +63,6 @@ def view(
     ticket = None if web or notebook or not _has_screen() else secrets.token_hex(16)
     with ExitStack() as stack:
         listener = stack.enter_context(_listening(port))
-        if isinstance(opened := start(), Source):
-            stack.callback(opened.close)
         # The solver and the browser start first, so that they get on while VTK is loaded.
         stack.callback((tissue := LiveTissue(face or load_face())).close)
         tissue.load_model()
@@ -81,8 +79,8 @@ def view(
             return _serve_in_notebook(serving, stack.pop_all())
         with threadpool_limits(1, "blas"):  # more threads would fight the drawing
             asyncio.run(_until_interrupted(serving))
-        if viewer.player and viewer.player.source is opened and opened.error:
-            raise opened.error
+        if viewer.player and viewer.player.source is opened and (error := viewer.player.source.error):
+            raise error
     return None
 
 

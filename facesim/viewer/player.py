@@ -93,7 +93,7 @@ class Player:
         }
 
     def picture(self, size: tuple[int, int]) -> tuple[np.ndarray | None, list[tuple[float, ...]]]:
-        """The video now in `size` [px], cropped to where the face goes, and each face's number and place as shares."""
+        """The video now in `size` [px], cropped to where the face goes, and each face's number and top, as shares."""
         take = self.take
         if not (take and take.picture) or (picture := take.picture(take.time[self.row])) is None:
             return None, []
@@ -105,6 +105,8 @@ class Player:
         shift = room / 2 - scale * np.clip((low + high) / 2 - [0, 0.06 * part[1]], part / 2, whole - part / 2)
         picture = cv2.flip(picture, 1) if self.source.flipped else picture
         framed = cv2.warpAffine(picture, np.column_stack([scale * np.eye(2), shift]), size, borderValue=_GROUND)
-        places = {n: one.places[one.row_at(self.time)] for n, one in self.takes.items() if one.places is not None}
-        shares = {number: ((scale * place * whole + shift) / room).round(3) for number, place in places.items()}
-        return framed, [(number, *xy.tolist()) for number, xy in shares.items() if ((xy > 0) & (xy < 1)).all()]
+        places = {number: one.places[one.row_at(self.time)] for number, one in self.takes.items()}
+        tops = {n: (scale * (p[:2] * whole - [0, p[2] * whole.max()]) + shift) / room for n, p in places.items()}
+        return framed, [
+            (n, round(x, 3), round(max(y, 0.08), 3)) for n, (x, y) in tops.items() if 0 < x < 1 and -0.1 < y < 1
+        ]

@@ -12,7 +12,6 @@ import numpy as np
 
 from facesim import facs
 from facesim.errors import FacesimError
-from facesim.files import shown_name
 from facesim.viewer.app import Viewer, layout
 from facesim.viewer.controls import POSE, PRESETS, WEAKNESSES, Layer, Listing, title_of, without_side
 from facesim.viewer.hand import Hand
@@ -33,7 +32,8 @@ class Session:
     def __init__(self, viewer: Viewer) -> None:
         self._viewer, self.saver = viewer, Saver(viewer.folder, self._bare_picture, self._on_saved)
         self._size: tuple[int, int] | None = None
-        self._look_at_stage()
+        self.viewport = Viewport(viewer.stage)
+        self.hand = Hand(self.viewport)
         self._timeline: Timeline | None = None
         self._camera: Source | None = None
         self._pointer: np.ndarray | None = None
@@ -45,9 +45,14 @@ class Session:
         self._sent: dict[str, Any] = {}
         self._in_flight, self._unsent = 0, dict[bytes, np.ndarray]()
 
-    def _look_at_stage(self) -> None:
-        self.viewport = Viewport(self._viewer.stage)
-        self.hand = Hand(self.viewport)
+    def catch_up(self) -> None:
+        """With another head or another track, which any page may have opened."""
+        viewer, player = self._viewer, self._viewer.player
+        if self.viewport.stage is not viewer.stage:
+            self.viewport, self._pointing = Viewport(viewer.stage), ()
+            self.hand = Hand(self.viewport)
+        if player is not (self._timeline and self._timeline.player):
+            self._timeline = Timeline(player, viewer.controls) if player else None
 
     def close(self) -> None:
         self.feed(None)
@@ -65,6 +70,7 @@ class Session:
             self._in_flight -= 1
             return
         self._own["heard"] += 1
+        self.catch_up()
         with self._reported():
             if command := self._commands().get(name):  # one for a player may come after that has gone
                 command(*values)
@@ -111,7 +117,7 @@ class Session:
 
     def _on_saved(self, path: Path) -> None:
         self._viewer.saved[path.name] = path
-        self._announce("notice", text=f"Saved {shown_name(path.absolute())}", file=path.name)
+        self._announce("notice", text=f"Saved {path.absolute()}", file=path.name)
 
     def _reset(self) -> None:
         self._viewer.edit().take(np.zeros(len(POSE)))
@@ -180,8 +186,6 @@ class Session:
         return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
     def _draw(self, size: tuple[int, int]) -> None:
-        if self.viewport.stage is not self._viewer.stage:
-            self._look_at_stage()
         self.viewport.camera.size, player = size, self._viewer.player
         self._point()
         if self.viewport.update(self._highlighted, draft=not self.saver.recording):
@@ -213,9 +217,7 @@ class Session:
         }
 
     def _state(self) -> dict[str, Any]:
-        viewer, player, stage, tether = self._viewer, self._viewer.player, self._viewer.stage, self.hand.tether
-        if player is not (self._timeline and self._timeline.player):
-            self._timeline = Timeline(player, viewer.controls) if player else None
+        viewer, stage, tether = self._viewer, self._viewer.stage, self.hand.tether
         name = without_side((self._own.get("pointed") or {}).get("name") or self._over or "")
         wants_solver = (self.hand.grab and not stage.tissue.steps) or (viewer.scale and not stage.layers)
         return {

@@ -17,8 +17,7 @@ import numpy as np
 
 from facesim import facs
 from facesim.errors import FacesimError, FacesimWarning
-from facesim.track import PLACE_COLUMNS, Track
-from facesim.viewer.controls import ANGLES
+from facesim.track import PLACE_COLUMNS, POSE_COLUMNS, Track
 from facesim.viewer.film import Film, packed, picture_at
 from facesim.viewer.takes import Take
 from facesim.vision.footage import Footage
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 
 _CAMERA_SECONDS = 10.0
 _FOLLOWING = 0.04  # the share of the way to the face that a camera's crop goes in one frame
-_COLUMNS = (*ANGLES, *PLACE_COLUMNS, *facs.ACTUATORS, *(f"{name}_sd" for name in facs.ACTUATORS + facs.UNIT_COLUMNS))
+_COLUMNS = (*POSE_COLUMNS, *PLACE_COLUMNS, *facs.ACTUATORS, *(f"{n}_sd" for n in facs.ACTUATORS + facs.UNIT_COLUMNS))
 _LOST = "lost", "", np.full(len(_COLUMNS), np.nan, np.float32)
 _FIELD_OF_VIEW = 60.0  # about that of any camera [degrees]
 
@@ -51,36 +50,46 @@ class Source:
         self.error: Exception | None = None
         self.feed: SimpleQueue[bytes | None] | None = None
         """Takes a browser's camera's JPEG pictures, and None for their end."""
-        self._stopped, self._thread = False, threading.Thread()
+        self.work: Callable[[], object] | None = None
+        self._thread: threading.Thread | None = None
+        self._stopped = False
 
-    def start(self, work: Callable[..., object], *arguments: Any) -> "Source":
-        def run() -> None:
+    def start(self, after: "Source | None" = None) -> "Source":
+        """The tracker's networks take one source at a time, so the work waits for that of the one before."""
+        from facesim.physics.reduction import bundled_model
+
+        def run(work: Callable[[], object], before: threading.Thread | None) -> None:
+            if before:
+                before.join()
             try:
                 with suppress(CancelledError):
-                    work(self, *arguments)
+                    work()
             except Exception as error:
                 warnings.warn(str(error), FacesimWarning, stacklevel=1)
                 self.error = error
 
-        self._thread = threading.Thread(target=run, daemon=True)
-        self._thread.start()
+        self._thread = after._thread if after else None
+        if self.work:
+            bundled_model()  # if it has to be built, Taichi must do that in the main thread
+            self._thread = threading.Thread(target=run, args=(self.work, self._thread), daemon=True)
+            self._thread.start()
         return self
 
     @property
     def working(self) -> bool:
-        return self._thread.is_alive()
+        return bool(self.work and self._thread and self._thread.is_alive())
 
     def check(self) -> None:
         """The work calls it at each frame, and so ends when the source is closed."""
         if self._stopped:
             raise CancelledError
 
-    def close(self) -> None:
+    def close(self, seconds: float = 10) -> None:
         self._stopped = True
         if self.feed:
             self.feed.put(None)
-        if self.working:
-            self._thread.join(10)
+        if self._thread:
+            self._thread.join(seconds)
 
     def publish(
         self, track: Track, span: tuple[float, float], picture: Any = None, focus: Any = lambda _: None
@@ -100,9 +109,8 @@ def playing(name: str, track: Track, face_id: int | None = None, video: Footage 
     source = Source(name, int(own.faces[0]))
     source.beside = video is not None
     source.publish(track, (track.time.min(), track.time.max()), film and film.at)
-    if video and own.places is not None:
-        _load_tracker()
-    return source.start(_load_video, video, film, own) if video else source
+    source.work = partial(_load_video, source, video, film, own) if video and film else None
+    return source
 
 
 def _load_video(source: Source, video: Footage, film: Film, track: Track) -> None:
@@ -133,16 +141,11 @@ def _is_flipped(frame: Frame, pose: np.ndarray) -> bool:
     return bool(flipped < 0.7 * same)
 
 
-def _load_tracker() -> None:
-    from facesim.physics.reduction import bundled_model
-
-    bundled_model()  # if it has to be built, Taichi must do that in the main thread
-
-
 def fitting(footage: Footage, face_id: int | None = None, **options: Any) -> Source:
     """With the options of `fit`."""
-    _load_tracker()
-    return Source(footage.name, face_id, footage.live).start(_follow if footage.live else _fit, footage, options)
+    source = Source(footage.name, face_id, footage.live)
+    source.work = partial(_follow if footage.live else _fit, source, footage, options)
+    return source
 
 
 def browser_camera(**options: Any) -> Source:
@@ -174,7 +177,7 @@ class _Row(NamedTuple):
     @classmethod
     def of(cls, fit: "FrameFit") -> "_Row":
         def values(face: "FaceFit") -> np.ndarray:
-            parts = face.angles, face.gaze, face.place, face.activations, face.sd, face.unit_sd
+            parts = face.angles, face.gaze, face.position, face.place, face.activations, face.sd, face.unit_sd
             return np.concatenate(parts, dtype=np.float32)
 
         return cls(fit.index, fit.time, {face.number: (face.status, "", values(face)) for face in fit.faces})

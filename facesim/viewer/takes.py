@@ -10,6 +10,8 @@ from facesim import facs
 from facesim.track import SAME_TIME, SURE, Track
 from facesim.viewer.controls import ACTUATORS, POSE, levels_in, weights_of
 
+_FOREHEAD = 70.0  # [mm]
+
 Rows = slice | list[int]
 
 
@@ -44,8 +46,11 @@ class Take:
         return self.track.columns.get("frame", np.arange(len(self.track)))
 
     @cached_property
-    def places(self) -> np.ndarray | None:
-        return self.track.places
+    def places(self) -> np.ndarray:
+        """The eyes as shares of the picture, and about how far above them the forehead ends in its widths, (row, 3)."""
+        if (places := self.track.places) is None or "head_z" not in self.track:
+            return np.full((len(self.track), 3), np.nan)
+        return np.column_stack([places, _FOREHEAD / self.track["head_z"]])
 
     @cached_property
     def _sd(self) -> np.ndarray:

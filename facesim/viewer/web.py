@@ -64,6 +64,8 @@ class Site:
 
     async def _tick(self, dt: float) -> None:
         """A track stands still while no page is open."""
+        for session in self.sessions.values():
+            session.catch_up()
         grabs = (session.hand.grab for session in self.sessions.values())
         self._viewer.tick(next(filter(None, grabs), None), dt * bool(self.sessions))
         shared = self._viewer.state() if self.sessions else {}

@@ -39,6 +39,7 @@ const components = {
     computed: {
       label() { return `${this.code} ${this.title}`.trim(); },
       split() { return this.sides.length > 0 && (!state.linked || state.listing === "Weakness"); },
+      idle() { return ![this.name, ...this.sides].some(levelOf); },
       found() { return state.found?.name === this.name; },
       pinnable: () => !!state.timeline && ["Action units", "Muscles"].includes(state.listing),
     },
@@ -96,6 +97,7 @@ const components = {
     props: ["text", "label", "min", "max"],
     emits: ["enter"],
     data: () => ({ typed: null }),
+    updated() { if (this.typed === null && document.activeElement === this.$el) this.$el.select(); }, // typing still replaces it
     methods: {
       commit() {
         const typed = this.typed?.trim(), number = Number(typed?.replace(",", "."));
@@ -186,8 +188,8 @@ const components = {
 
   transport: {
     computed: {
-      ...ofPlayer("playing", "face", "flipped"),
-      faces: () => state.player?.faces.length > 1 ? state.player.faces.join() : "",
+      ...ofPlayer("playing", "face", "flipped", "fitted"),
+      faces: () => state.player?.faces.some((number) => number !== (state.player.face ?? 0)) ? state.player.faces.join() : "",
       flippable: () => state.player?.video && state.player.beside,
     },
   },
@@ -237,7 +239,7 @@ function reveal({ slider }) {
 }
 
 const colors = { background: "#16181d", surface: "#262a32", "surface-light": "#363b46", "surface-bright": "#a0a7b4", primary: "#56d6be", error: "#ff9a9a" };
-const app = Vue.createApp({ template: "#viewer", computed: { ...ofPlayer("fitted"), playable: () => !!state.player, waiting } });
+const app = Vue.createApp({ template: "#viewer", computed: { playable: () => !!state.player, waiting } });
 app.use(Vuetify.createVuetify({
   theme: { defaultTheme: "dark", themes: { dark: { colors } } },
   defaults: {
