@@ -122,7 +122,7 @@ def test_expectation_propagation_against_a_grid(seen):
     observer, odds = np.array([[1, 0.3], [0.3, 1]]), np.full(2, 0.3)
     likelihood = Information.of(observer, observer @ seen, np.full(2, 100))
     sites = refined(Sites.of_prior(odds, 0.6), likelihood, slice(None), odds, 0.6, rounds=30)
-    found = (likelihood + sites.information(slice(None), 2)).gaussian()
+    found = sites.times(likelihood, slice(None)).gaussian()
     mean, sd = spike_and_slab(likelihood, 0.3, 0.6)
     np.testing.assert_allclose(found.mean, mean, atol=0.005)
     np.testing.assert_allclose(found.covariance.diagonal() ** 0.5, sd, atol=0.02)

@@ -1,13 +1,17 @@
 """Landmarks with the head's pose taken out (Procrustes alignment), and the template's nodes laid over them."""
 
+import math
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from facesim.tracking.template import EYE_CORNERS, LANDMARKS, NODES, template
 
-_RIGID = [*EYE_CORNERS, 168, 6, 197, 195, 5, 4, 10, 109, 338, 21, 251, 162, 389, 127, 356, 234, 454, 93, 323]
+_RIGID = np.array([*EYE_CORNERS, 168, 6, 197, 195, 5, 4, 10, 109, 338, 21, 251, 162, 389, 127, 356, 234, 454, 93, 323])
 """The landmarks that expressions move least."""
+_UPRIGHT = np.array([[1], [-1], [-1]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,20 +30,40 @@ class Alignment:
 
 def align(landmarks: np.ndarray) -> Alignment:
     """Of landmarks [px] (478, 3)."""
-    usual, seen = template().points[LANDMARKS], landmarks * [1, -1, -1]
-    left, _, right = np.linalg.svd((seen[_RIGID] - seen[_RIGID].mean(axis=0)).T @ usual[_RIGID])
-    rotation = left * [1, 1, np.linalg.det(left @ right)] @ right
-    turned = (seen - seen[EYE_CORNERS].mean(axis=0)) @ rotation
-    scale = _between_eyes(turned) / _between_eyes(usual)
+    usual, seen = _usual(), landmarks.T * _UPRIGHT
+    rigid = seen.take(_RIGID, axis=1)
+    left, _, right = np.linalg.svd(rigid @ usual.rigid)
+    left[:, 2] *= np.linalg.det(left @ right)
+    rotation, eyes = left @ right, rigid[:, :4]
+    scale = _between_eyes(eyes) / usual.between_eyes
+    shape = rotation.T / scale @ (seen - eyes.sum(axis=1, keepdims=True) / 4) + usual.eyes
 
-    flat = (template().points @ rotation[:2].T * [scale, -scale]).astype(np.float32)
-    offsets = (landmarks[:, :2] - flat[LANDMARKS]).astype(np.float32)
-    rigid, moved = (
-        flat[NODES] + offsets[EYE_CORNERS].mean(axis=0),
-        flat[NODES] + template().nodes_from_landmarks @ offsets,
-    )
-    return Alignment(turned / scale + usual[EYE_CORNERS].mean(axis=0), rotation, scale, rigid.T, moved.T)
+    flat = (rotation[:2] * [[scale], [-scale]]).astype(np.float32) @ usual.points
+    offsets = landmarks.T[:2].astype(np.float32) - flat[:, LANDMARKS]
+    rigid_nodes = flat[:, NODES] + offsets[:, EYE_CORNERS].sum(axis=1, keepdims=True) / 4
+    nodes = flat[:, NODES] + np.matvec(template().nodes_from_landmarks, offsets)
+    return Alignment(shape.T, rotation, scale, rigid_nodes, nodes)
 
 
-def _between_eyes(landmarks: np.ndarray) -> float:
-    return float(np.linalg.norm([0.5, 0.5, -0.5, -0.5] @ landmarks[EYE_CORNERS]))
+class _Usual(NamedTuple):
+    """The template, laid out for speed [m]."""
+
+    points: np.ndarray
+    """(3, point)."""
+    rigid: np.ndarray
+    """About their mean, (point, 3)."""
+    eyes: np.ndarray
+    """The point between them, (3, 1)."""
+    between_eyes: float
+
+
+@cache
+def _usual() -> _Usual:
+    points = np.ascontiguousarray(template().points.T)
+    rigid, eyes = template().points[_RIGID].astype(float), points[:, EYE_CORNERS]
+    return _Usual(points, rigid - rigid.mean(axis=0), eyes.mean(axis=1, keepdims=True), _between_eyes(eyes))
+
+
+def _between_eyes(corners: np.ndarray) -> float:
+    """Of the EYE_CORNERS (3, 4)."""
+    return math.hypot(*(corners @ [0.5, 0.5, -0.5, -0.5]))

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from facesim.archive import Arrays, cached
 from facesim.physics.reduced import ReducedModel
@@ -25,3 +26,10 @@ def basis_by_axis(points: tuple[int, ...] | None = None) -> np.ndarray:
     """That model's basis at some points or all, laid out for speed: (term, 3 * point), all x first."""
     basis = template_model().basis if points is None else template_model().basis[:, points]
     return basis.transpose(0, 2, 1).reshape(len(basis), -1)
+
+
+def sparse_rows(weights: np.ndarray) -> csr_array:
+    """Weights (row, term), mostly 0. A product with them reads only those parts of a basis that count."""
+    used = np.flatnonzero(weights != 0)
+    starts = np.searchsorted(used, np.arange(0, weights.size + 1, weights.shape[1]))
+    return csr_array((weights.take(used), used % weights.shape[1], starts), weights.shape)

@@ -19,11 +19,10 @@ from facesim.tracking.measurements.protocol import Measurement
 from facesim.tracking.person import Person
 from facesim.tracking.results import FaceFit, FrameFit, Provenance, face_fit
 from facesim.tracking.tracker import FaceState, Unmeasured
-from facesim.vision.ahead import helper
 from facesim.vision.frame import Frame
 from facesim.vision.limits import MIN_FACE_WIDTH
 
-_LAG, _BLOCK = 12, 30  # frames
+_LAG, _BLOCK = 8, 32  # frames
 _WAITING_PIXELS = 150_000_000  # in the frames that wait for the smoother
 _LONGEST_BRIDGE = 0.26  # [s] between the frames on either side of a cover
 _RECALIBRATE_AT = (4, 12, 36)  # samples
@@ -157,8 +156,8 @@ class MultiFaceTracker:
     def _smoother(self, size: tuple[int, int]) -> Smoother[tuple[_Pending, Provenance]]:
         if self._settings.causal:
             return Smoother(0, 1)
-        room = min(_WAITING_PIXELS / (size[0] * size[1] * (_LAG + 2 * _BLOCK)), 1)
-        return Smoother(math.ceil(_LAG * room**0.5), math.ceil(_BLOCK * room), helper("smoother", urgent=False))
+        room = min(_WAITING_PIXELS / (size[0] * size[1] * (_LAG + _BLOCK)), 1)
+        return Smoother(math.ceil(_LAG * room**0.5), math.ceil(_BLOCK * room))
 
     def _record(self, identity: Identity, state: FaceState, pending: _Pending) -> None:
         identity.box, identity.time = state.detection.box, pending.fit.time

@@ -11,7 +11,7 @@ from facesim.anatomy import contours
 from facesim.tracking.camera import Camera
 from facesim.tracking.estimation import priors
 from facesim.tracking.estimation.rest import Rest
-from facesim.tracking.model import basis_by_axis, template_model
+from facesim.tracking.model import basis_by_axis, sparse_rows, template_model
 from facesim.tracking.template import CUT, LANDMARKS, template
 from facesim.vision.flow import Reference
 
@@ -49,11 +49,14 @@ class Person:
             gains[facs.INDEX[f"orbicularis_oculi_palpebral_{side}"]] *= np.clip(share, 0.4, 1.4)
         return gains[template_model().factors].prod(axis=1)
 
+    def terms(self, activations: np.ndarray) -> np.ndarray:
+        """The model's (term,) at activations (actuator,), but for those that hardly count."""
+        terms = template_model().terms(activations) * self.term_gains
+        return terms * (abs(terms) > 0.01)
+
     def displacement(self, activations: np.ndarray) -> np.ndarray:
         """Of the template's points from rest [m], (3, point), at activations (actuator,)."""
-        terms = template_model().terms(activations) * self.term_gains
-        used = (abs(terms) > 0.01).nonzero()[0]
-        return (terms[used] @ basis_by_axis()[used]).reshape(3, -1)
+        return (sparse_rows(self.terms(activations)[None]) @ basis_by_axis()).reshape(3, -1)
 
     def shape(self, activations: np.ndarray) -> np.ndarray:
         """The template's points in the head frame [m], (3, point)."""

@@ -14,7 +14,7 @@ from facesim.tracking.camera import Camera
 from facesim.tracking.distances import distances, in_millimetres
 from facesim.tracking.estimation import tuning
 from facesim.tracking.estimation.kalman import Gaussian
-from facesim.tracking.estimation.state import GAZE, MUSCLES, VALUES
+from facesim.tracking.estimation.state import ACTUATORS, FILTERS, GAZE, MUSCLES, VALUES, of_activations
 from facesim.tracking.person import Person
 from facesim.tracking.template import LANDMARKS, template
 from facesim.tracking.tracker import Keyframe, Unmeasured
@@ -32,6 +32,9 @@ _COLUMNS = (
     *DISTANCE_COLUMNS,
 )
 _UNIT_WEIGHTS = np.array([facs.unit_weights(name) for name in facs.UNIT_COLUMNS])
+_BARRED = np.vstack([np.eye(ACTUATORS), _UNIT_WEIGHTS])
+"""What has an error bar, (bar, actuator)."""
+_BARRED_BY_FILTER = np.stack(np.split(of_activations(_BARRED), FILTERS, axis=1))
 _OUTSIDE = 0.12  # the share of the face beyond the picture's edge that makes it partial
 _MOST_LOST_ROWS = 300_000
 
@@ -128,7 +131,7 @@ class Provenance:
     """[m]."""
     skin_error: np.ndarray
     lasting_error: np.ndarray
-    """The covariance of the errors that no filtering removes: the model's and the resting face's."""
+    """The variance of the errors that no filtering removes, the model's and the resting face's, (bar,)."""
     distances: np.ndarray
 
     @classmethod
@@ -138,7 +141,7 @@ class Provenance:
         outside = 1 - view.camera.contains(keyframe.points[:, LANDMARKS]).mean()
         partial = bool(view.hidden.any() or outside > _OUTSIDE)
         error = (fusion.skin.values - fusion.estimate.mean)[MUSCLES]
-        lasting = fusion.lasting_error + view.person.resting.doubt.covariance
+        lasting = np.vecdot(_BARRED @ (fusion.lasting_error + view.person.resting.doubt.covariance), _BARRED)
         measured, misfit = not view.hidden.all(), fusion.misfit.mean
         return cls(view.person, view.camera, measured, partial, misfit, error, lasting, distances(keyframe))
 
@@ -151,13 +154,13 @@ class Provenance:
 
 
 def face_fit(number: int, belief: Gaussian, source: Provenance, millimetres: float) -> FaceFit:
-    state = belief.mean[VALUES].copy()
+    state = belief.mean[:, VALUES].flatten()
     assert source.person.resting
     skin, mean = state[MUSCLES] + source.skin_error, state[MUSCLES].clip(0) + source.person.resting.doubt.mean
     state[MUSCLES] = mean.clip(0, 1)
-    covariance = belief.covariance[MUSCLES, MUSCLES] + source.lasting_error
-    sd = _sd_within_range(mean, covariance.diagonal())
-    unit_sd = _sd_within_range(_UNIT_WEIGHTS @ mean, ((_UNIT_WEIGHTS @ covariance) * _UNIT_WEIGHTS).sum(axis=1))
+    variance = np.vecdot(_BARRED_BY_FILTER @ belief.covariance[:, VALUES, VALUES], _BARRED_BY_FILTER).sum(axis=0)
+    bars = _sd_within_range(_BARRED @ mean, variance + source.lasting_error)
+    sd, unit_sd = bars[:ACTUATORS], bars[ACTUATORS:]
     status, residual = "partial" if source.partial else "tracked", source.residual * millimetres
     where = source.person, source.camera, millimetres, in_millimetres(source.distances, millimetres)
     return FaceFit(number, status, source.measured, state, sd, unit_sd, residual, skin, *where)

@@ -91,7 +91,7 @@ def step(state: FaceState, frame: Frame, policy: Policy) -> FaceState | None:
     last, elapsed = state.keyframe, frame.time - state.detection.frame.time
     if frame.size != last.view.camera.size:
         return None
-    pose = process.dynamics(elapsed).transition[POSE] @ state.belief.mean
+    pose = process.expected(state.belief, elapsed)[POSE]
     skin = Skin(np.concatenate([pose, last.fusion.skin.values[POSE.stop :]]), last.fusion.skin.shape)
     points = last.view.camera.project(skin.values, skin.shape)
     box, change = Box.around(points[:, LANDMARKS].T), math.inf

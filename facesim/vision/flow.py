@@ -68,9 +68,9 @@ class _Level:
 
     def contrast(self, image: np.ndarray) -> np.ndarray:
         """Detail in units of its local strength, which a change of light or exposure leaves as it is."""
-        image = self._shrunk(image)
-        mean = cv2.blur(image * self._mask, self._window) * self._share
-        detail = cv2.GaussianBlur(image * self._mask - mean, (3, 3), 0.7) * self._mask
+        image = self._shrunk(image) * self._mask
+        mean = cv2.blur(image, self._window) * self._share
+        detail = cv2.GaussianBlur(image - mean, (3, 3), 0.7) * self._mask
         faintest = 0.025 * mean + 0.5  # weaker detail is mostly noise
         return detail / cv2.sqrt(cv2.blur(detail * detail, (9, 9)) + faintest * faintest)
 
@@ -89,8 +89,6 @@ class Registration:
     """The xx, xy and yy entries of each node's inverse covariance [1/px²], (3, row, column)."""
     moments: np.ndarray
     """Around each node: the energy of the reference's detail and the frame's, and their product, (3, row, column)."""
-    sharpness: float
-    """The share of the frame's detail that is at the finest scale."""
     image: np.ndarray
     """The frame as warped to the reference."""
 
@@ -112,7 +110,6 @@ class Reference:
             _pooling(len(mask) // CELL, 1, 0.8, 0.03, cut),
             _pooling(mask.shape[1] // CELL, 1, 0.8, 0.03).T.copy(),
         )
-        self._interior = cv2.erode(mask, np.ones((5, 5))).astype(np.uint8)
         self._textured = np.minimum(self.fine.energy / self.fine.energy.mean(), 1)
 
     def smoothed(self, field: np.ndarray, trust: np.ndarray) -> np.ndarray:
@@ -140,10 +137,7 @@ class Reference:
                 break
             image = sample(grey, nodes)
         moments = np.stack([self.fine.energy, *self.fine.pool(np.stack([contrast, self.fine.image]) * contrast)])
-        sharpness = cv2.norm(cv2.Laplacian(contrast, -1), mask=self._interior) / (
-            cv2.norm(contrast, mask=self._interior) + 1e-6
-        )
-        return Registration(nodes, self._precision(moments, axes), moments, sharpness, image)
+        return Registration(nodes, self._precision(moments, axes), moments, image)
 
     def _precision(self, moments: np.ndarray, axes: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         """The reference's gradients over the error that is left, turned from the grid's axes to the picture's."""

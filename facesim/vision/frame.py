@@ -16,9 +16,9 @@ _BACKWARD = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 def similarity(centre: np.ndarray, side: float, angle: float, pixels: int) -> np.ndarray:
     """The map (3, 3) from a crop of `pixels` squared to a square of the picture, turned clockwise by `angle` [rad]."""
-    cosine, sine = np.cos(angle) * side / pixels, np.sin(angle) * side / pixels
+    cosine, sine = math.cos(angle) * side / pixels, math.sin(angle) * side / pixels
     half = (pixels - 1) / 2
-    x, y = centre[0] - half * (cosine - sine), centre[1] - half * (sine + cosine)
+    x, y = float(centre[0]) - half * (cosine - sine), float(centre[1]) - half * (sine + cosine)
     return np.array([[cosine, -sine, x], [sine, cosine, y], [0, 0, 1]])
 
 
@@ -59,7 +59,7 @@ class Frame:
         return replace(self, to_stored=self.to_stored @ np.array([[-1, 0, self.size[0] - 1], [0, 1, 0], [0, 0, 1]]))
 
     def without_picture(self) -> Self:
-        return replace(self, planes=(), stored_rgb=lambda: np.empty(0))
+        return replace(self, planes=(), stored_rgb=partial(np.empty, 0))
 
     @cached_property
     def rgb(self) -> np.ndarray:
@@ -106,8 +106,8 @@ class Frame:
     def rgb_crop(self, to_picture: np.ndarray, pixels: int) -> np.ndarray:
         """Colours (pixels, pixels, 3), uint8, at the contrast at which they were stored."""
         to_luma = self.to_stored @ to_picture
-        down, across = np.divide(self.planes[1].shape, self.planes[0].shape)
-        to_chroma = scaling(across, down) @ to_luma
+        (rows, columns), (fewer_rows, fewer_columns) = self.planes[0].shape, self.planes[1].shape
+        to_chroma = scaling(fewer_columns / columns, fewer_rows / rows) @ to_luma
         planes = [_warp(plane, to_chroma if k else to_luma, pixels) for k, plane in enumerate(self.planes)]
         return cv2.cvtColor(cv2.merge(planes), cv2.COLOR_YCrCb2RGB)
 
@@ -122,8 +122,8 @@ def _excerpt(plane: np.ndarray, to_plane: np.ndarray, pixels: int) -> tuple[np.n
     (a, b, x), (c, d, y), _ = to_plane.tolist()
     halvings = int(math.log2(max(1.0, 1.25 * abs(a * d - b * c) ** 0.5)))
     step = 1 << halvings
-    left, right = (int(x + pixels * (pick(a, 0) + pick(b, 0))) for pick in (min, max))
-    top, bottom = (int(y + pixels * (pick(c, 0) + pick(d, 0))) for pick in (min, max))
+    left, right = int(x + pixels * (min(a, 0) + min(b, 0))), int(x + pixels * (max(a, 0) + max(b, 0)))
+    top, bottom = int(y + pixels * (min(c, 0) + min(d, 0))), int(y + pixels * (max(c, 0) + max(d, 0)))
     left, top = max(left // step - 1, 0) * step, max(top // step - 1, 0) * step
     part = plane[top : max(bottom + 2 * step, 0), left : max(right + 2 * step, 0)]
     if min(part.shape) < step:  # the crop lies outside the picture

@@ -7,10 +7,10 @@ import numpy as np
 
 from facesim import facs
 from facesim.tracking.estimation import priors, tuning
-from facesim.tracking.estimation.geometry import Misfit, PointFit, Skin
+from facesim.tracking.estimation.geometry import Misfit, Placed, PointFit, Skin
 from facesim.tracking.estimation.kalman import Gaussian
-from facesim.tracking.estimation.sparsity import Information, Sites, refined
-from facesim.tracking.estimation.state import ACTUATORS, GAZE, MUSCLES, SIZE, of_activations, values
+from facesim.tracking.estimation.sparsity import Information, Sites, covariance_root, refined
+from facesim.tracking.estimation.state import ACTUATORS, FILTERS, GAZE, MUSCLES, of_activations, shared_out, values
 from facesim.tracking.measurements.protocol import Gaze, Observation, Points, Units, View
 from facesim.tracking.model import template_model
 from facesim.tracking.reader.network import GAP
@@ -47,13 +47,12 @@ class Fusion:
 
     @property
     def measurement(self) -> Gaussian:
-        """For the filter. A value that is hidden is only drawn slowly towards the population's."""
+        """For the filters. A value that is hidden is only drawn slowly towards the population's."""
         unseen = np.minimum(
             tuning.MOST_JITTER**2 * (np.maximum(self.visibility, 0.01) ** -tuning.UNSEEN_POWER - 1), tuning.HIDDEN_SD**2
         )
-        return Gaussian(
-            self.estimate.mean, self._jitter[:, None] * self.estimate.covariance * self._jitter + np.diag(unseen)
-        )
+        covariance = self._jitter[:, None] * self.estimate.covariance * self._jitter + np.diag(unseen)
+        return Gaussian(self.estimate.mean.reshape(FILTERS, -1), shared_out(covariance))
 
     @cached_property
     def lasting_error(self) -> np.ndarray:
@@ -69,28 +68,31 @@ def fuse(view: View, observations: list[Observation], last: Fusion | None) -> Fu
     """Gauss-Newton steps from the view's prediction, each with a few rounds of the sparsity prior."""
     seen = Points.joined([one for one in observations if isinstance(one, Points)])
     in_view = ~view.hidden.ravel()[template().areas[seen.indices]] & view.camera.contains(seen.positions)
-    points, skin = PointFit(view.person, view.camera, seen, in_view), view.skin
+    points = PointFit(view.person, view.camera, seen, in_view)
+    placed = points.placed(view.skin.values)
     visibility = values(1, 1, points.visibility(), float(not view.hidden[:, 0].all()))
     units = next((_UnitFit(one, visibility[MUSCLES]) for one in observations if isinstance(one, Units)), None)
-    fixed = _synergies() + Information(np.diag(_STEADYING), _STEADYING * skin.values)
+    precision, vector = _STEADYING.copy(), _STEADYING * placed.values
     for gaze in (one for one in observations if isinstance(one, Gaze)):
-        fixed += Information.of(np.eye(SIZE)[GAZE], gaze.angles, np.full(2, gaze.sd**-2))
+        precision[GAZE] += gaze.sd**-2
+        vector[GAZE] += gaze.sd**-2 * gaze.angles
+    fixed = _synergies() + Information(np.diag(precision), vector)
 
     odds = priors.active_odds() * (units.odds if units else 1)
     sites, misfit = Sites.of_prior(odds, tuning.ACTIVE_LEVEL), last.misfit if last else _UNFITTED
     activations = last.estimate.mean[MUSCLES] if last else np.zeros(ACTUATORS)
     for step in range(_MOST_STEPS):
-        error = _error_of_points(points, skin, misfit, units.activations if units else None)
-        likelihood, error_of = _with_error(points.information(skin, misfit.squares), error)
+        error = _error_of_points(points, placed, misfit, units.activations if units else None)
+        likelihood, error_of = _with_error(points.information(placed, misfit.squares), error)
         likelihood += fixed + units.information(activations) if units else fixed
         sites = refined(sites, likelihood, MUSCLES, odds, tuning.ACTIVE_LEVEL, _ROUNDS)
-        estimate = (likelihood + sites.information(MUSCLES, SIZE)).gaussian()
-        activations, before = estimate.mean[MUSCLES], skin
-        skin = Skin.of(view.person, estimate.mean + of_activations(error_of @ np.append(estimate.mean, 1)))
-        misfit = points.misfit(skin)
-        if (last or step > 1) and (abs(skin.values - before.values) < _SETTLED).all():
+        estimate = sites.times(likelihood, MUSCLES).gaussian()
+        activations, before = estimate.mean[MUSCLES], placed
+        placed = points.placed(estimate.mean + of_activations(error_of @ np.append(estimate.mean, 1)))
+        misfit = points.misfit(placed)
+        if (last or step > 1) and (abs(placed.values - before.values) < _SETTLED).all():
             break
-    return Fusion(estimate, visibility, skin, misfit)
+    return Fusion(estimate, visibility, Skin.of(view.person, placed.values), misfit)
 
 
 class _UnitFit:
@@ -102,7 +104,7 @@ class _UnitFit:
 
     def __init__(self, seen: Units, visibility: np.ndarray) -> None:
         self._seen = seen
-        weights = abs(seen.weights(np.zeros(ACTUATORS)))
+        weights = abs(seen.weights(None))
         self._trust = (weights @ visibility / weights.sum(axis=1)) ** tuning.UNSEEN_POWER
         self.activations = (self._trust * seen.levels) @ seen.muscles
         """Each actuator's unit's level, (actuator,)."""
@@ -131,7 +133,7 @@ def _synergies() -> Information:
     return Information.of(of_activations(combinations), 0 * precision, precision)
 
 
-def _error_of_points(points: PointFit, skin: Skin, misfit: Misfit, read: np.ndarray | None) -> np.ndarray:
+def _error_of_points(points: PointFit, skin: Placed, misfit: Misfit, read: np.ndarray | None) -> np.ndarray:
     """Their standard deviation as activations (actuator,), beside that of each point by itself.
 
     Folds and shadows drag whole patches, or hold them back from a movement that was `read`; both show in the misfit.
@@ -151,6 +153,7 @@ def _with_error(points: Information, error: np.ndarray) -> tuple[Information, np
     Also the map (actuator, SIZE + 1) from the true values, and a 1, to the likeliest such error.
     """
     rows = np.column_stack([-points.matrix[MUSCLES], points.vector[MUSCLES]])
-    error_of = np.linalg.solve(points.matrix[MUSCLES, MUSCLES] + np.diag(error**-2), rows)
+    root = covariance_root(points.matrix[MUSCLES, MUSCLES] + np.diag(error**-2))
+    error_of = root.T @ (root @ rows)
     explained = points.matrix[:, MUSCLES] @ error_of
     return Information(points.matrix + explained[:, :-1], points.vector - explained[:, -1]), error_of

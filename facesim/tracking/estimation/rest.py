@@ -63,7 +63,7 @@ def estimate_rest(
     odds *= np.minimum(slopes / tuning.WELL_READ, 1) * (1 + tuning.HELD_IF_RESTLESS * never_still * slopes)
     sites = Sites.of_prior(odds, tuning.HELD_LEVEL)
     sites = refined(sites, likelihood, slice(None), odds, tuning.HELD_LEVEL, _ROUNDS, CAREFUL)
-    held = (likelihood + sites.information(slice(None), len(odds))).gaussian()
+    held = sites.times(likelihood, slice(None)).gaussian()
     clear = held.mean * (held.mean**2 / (held.mean**2 + held.covariance.diagonal())) ** 2
     doubt = Gaussian((held.mean - clear) @ _RECIPES, _RECIPES.T @ held.covariance @ _RECIPES)
     return Rest(levels - observer @ clear, clear @ _RECIPES, doubt)

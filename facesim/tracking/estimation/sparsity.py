@@ -4,6 +4,7 @@ Each of some variables is exactly 0 or, at given odds, positive and exponentiall
 for each one's prior, and is refined until the posterior's marginal has the moments that the true prior would give it.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,7 +16,7 @@ from facesim.tracking.estimation.kalman import Gaussian
 
 QUICK, CAREFUL = (0.7, 1.0), (0.35, 0.35)
 """The share of its step that a site takes as it tightens, and as it loosens. Quick ones can swing for ever."""
-_PRECISIONS = (1.0, 1e5)  # of a site: it stays a proper Gaussian, and the system stays well conditioned
+_LOOSEST, _TIGHTEST = 1.0, 1e5  # a site's precision: it stays a proper Gaussian, and the system stays well conditioned
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Information:
         return type(self)(self.matrix + other.matrix, self.vector + other.vector)
 
     def gaussian(self) -> Gaussian:
-        root = _covariance_root(self.matrix)
+        root = covariance_root(self.matrix)
         covariance = root.T @ root
         return Gaussian(covariance @ self.vector, covariance)
 
@@ -53,10 +54,12 @@ class Sites:
         precision = 1 / (chance * (2 - chance) * level**2)
         return cls(precision, precision * chance * level)
 
-    def information(self, sparse: slice, size: int) -> Information:
-        diagonal, vector = np.zeros((2, size))
-        diagonal[sparse], vector[sparse] = self.precision, self.vector
-        return Information(np.diag(diagonal), vector)
+    def times(self, likelihood: Information, sparse: slice) -> Information:
+        """The posterior, where these stand for the prior of the `sparse` variables."""
+        matrix, vector = likelihood.matrix.copy(), likelihood.vector.copy()
+        matrix.ravel()[:: len(vector) + 1][sparse] += self.precision
+        vector[sparse] += self.vector
+        return Information(matrix, vector)
 
 
 def refined(
@@ -70,13 +73,13 @@ def refined(
 ) -> Sites:
     """`odds` (sparse variable,) are those of not being 0, and `level` is the mean then."""
     for _ in range(rounds):
-        joint = likelihood + sites.information(sparse, len(likelihood.vector))
-        root = _covariance_root(joint.matrix)
+        joint = sites.times(likelihood, sparse)
+        root = covariance_root(joint.matrix)
         mean, precision = (root.T @ (root @ joint.vector))[sparse], 1 / np.einsum("ij,ij->j", root, root)[sparse]
         cavity = np.maximum(precision - sites.precision, 0.01)
         cavity_vector = mean * precision - sites.vector
         mean, variance = _tilted_moments(cavity_vector / cavity, cavity**-0.5, odds, level)
-        matched = np.clip(1 / variance - cavity, *_PRECISIONS)
+        matched = np.minimum(np.maximum(1 / variance - cavity, _LOOSEST), _TIGHTEST)
         step = np.where(matched < sites.precision, steps[1], steps[0])
         sites = Sites(
             sites.precision + step * (matched - sites.precision),
@@ -85,15 +88,16 @@ def refined(
     return sites
 
 
-def _covariance_root(precision: np.ndarray) -> np.ndarray:
+def covariance_root(precision: np.ndarray) -> np.ndarray:
     """The triangular R for which the covariance is RᵀR."""
-    return dtrtri(dpotrf(precision, lower=True)[0], lower=True, overwrite_c=True)[0]
+    return dtrtri(dpotrf(precision.T, lower=True)[0], lower=True, overwrite_c=True)[0]
 
 
 def _tilted_moments(mean: np.ndarray, sd: np.ndarray, odds: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of a Gaussian times the prior. The slab's part is a truncated Gaussian."""
     z = np.maximum(mean / sd - sd / level, -100)
-    hazard = np.sqrt(2 / np.pi) / erfcx(-np.minimum(z, 20) / np.sqrt(2))
+    hazard = math.sqrt(2 / math.pi) / erfcx(np.minimum(z, 20) * -math.sqrt(0.5))
     active = 1 / (1 + hazard * level / (odds * sd))
-    slab_mean, slab_variance = sd * (z + hazard), sd**2 * (1 - hazard * (z + hazard))
+    slab_mean = sd * (z + hazard)
+    slab_variance = sd * (sd - hazard * slab_mean)
     return active * slab_mean, active * (slab_variance + (1 - active) * slab_mean**2) + 1e-12

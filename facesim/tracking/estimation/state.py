@@ -1,4 +1,4 @@
-"""The layout of the filter's state: the pose, the activations and the gaze, and then the rate of each."""
+"""The layout of the filter's state: the pose, the activations and the gaze, and the rate of each."""
 
 import numpy as np
 
@@ -8,12 +8,22 @@ ACTUATORS = len(facs.ACTUATORS)
 POSE, MUSCLES, GAZE = slice(0, 6), slice(6, 6 + ACTUATORS), slice(6 + ACTUATORS, 8 + ACTUATORS)
 """The camera module's pose, the activations, and the gaze's yaw and pitch [rad]."""
 SIZE = GAZE.stop
-VALUES, RATES = slice(0, SIZE), slice(SIZE, 2 * SIZE)
+FILTERS, SHARE = 3, SIZE // 3
+"""Each filter of the bank has a share of the values, in order: the head, brows and lids; the cheeks; lips and jaw."""
+VALUES, RATES = slice(0, SHARE), slice(SHARE, 2 * SHARE)
+"""Of one filter's state."""
 
 
 def values(angle: float, position: float, activations: float | np.ndarray, gaze: float) -> np.ndarray:
     """One number for each kind of value, (SIZE,)."""
-    return np.concatenate([[angle] * 3, [position] * 3, np.broadcast_to(activations, ACTUATORS), [gaze] * 2])
+    each = np.empty(SIZE)
+    each[:3], each[3:6], each[MUSCLES], each[GAZE] = angle, position, activations, gaze
+    return each
+
+
+def shared_out(matrix: np.ndarray) -> np.ndarray:
+    """Each filter's own block (filter, SHARE, SHARE) of a matrix (SIZE, SIZE)."""
+    return np.einsum("fifj->fij", matrix.reshape(FILTERS, SHARE, FILTERS, SHARE))
 
 
 def of_activations(vectors: np.ndarray) -> np.ndarray:

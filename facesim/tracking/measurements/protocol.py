@@ -57,7 +57,7 @@ class Points:
     @staticmethod
     def joined(parts: Sequence["Points"]) -> "Points":
         fields = ((part.indices, part.positions, part.precision) for part in parts)
-        return Points(*map(np.hstack, zip(*fields, strict=True)))
+        return Points(*(np.concatenate(field, axis=-1) for field in zip(*fields, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +71,8 @@ class Gaze:
 class Units:
     """Action units as they look. Their error is small at rest and grows with their level."""
 
-    weights: Callable[[np.ndarray], np.ndarray]
-    """What each actuator adds to each (unit, actuator), near some activations (actuator,)."""
+    weights: Callable[[np.ndarray | None], np.ndarray]
+    """What each actuator adds to each (unit, actuator), near some activations (actuator,) or at rest."""
     muscles: np.ndarray
     """Which actuators each stands for, (unit, actuator)."""
     levels: np.ndarray

@@ -18,6 +18,8 @@ MUSCLES_OF_CHANNELS = np.array([(facs.RECIPES[name] > 0) * (name != "AU25") for 
 """(channel, actuator). Parted lips have no muscles of their own."""
 _WEIGHTS = np.array([facs.unit_weights(name) for name in CHANNELS])
 GAP, _APART = CHANNELS.index("AU25"), 5  # the lips are surely apart at a fifth of its full strength
+_ADDING, _TAKING = np.maximum(_WEIGHTS, 0), np.maximum(-_WEIGHTS, 0)
+_GAP_WEIGHTS = np.stack([_ADDING[GAP], _TAKING[GAP]])
 _CHEEK, _BLINK = UNITS.index("AU06"), UNITS.index("AU45")
 PARTS = ("upper", "lower", "hidden")
 """Three networks: for the units of the upper face, for those of the lower, and for what is hidden."""
@@ -56,9 +58,9 @@ def channel_weights(levels: np.ndarray, activations: np.ndarray | None = None) -
     """
     apart = _APART * levels[GAP]
     if activations is not None:
-        parting, closing = (np.maximum(sign * _WEIGHTS[GAP], 0) @ activations.clip(0) for sign in (1, -1))
+        parting, closing = _GAP_WEIGHTS @ np.maximum(activations, 0)
         apart = max(apart, parting / (closing + 1 / _APART))
-    return np.where(_WEIGHTS > 0, _WEIGHTS, _WEIGHTS * np.clip(apart, 0, 1))
+    return _ADDING - _TAKING * min(max(apart, 0), 1)
 
 
 def levels_of(arrays: Arrays, features: np.ndarray) -> np.ndarray:
@@ -75,7 +77,7 @@ def levels_of(arrays: Arrays, features: np.ndarray) -> np.ndarray:
 
 def sides_apart(levels: np.ndarray, gains: np.ndarray) -> np.ndarray:
     """Levels (..., channel) with the difference between each unit's sides multiplied by its gain (sided unit,)."""
-    left, right, unsided = np.split(levels, [len(facs.SIDED_UNITS), 2 * len(facs.SIDED_UNITS)], axis=-1)
+    left, right, unsided = levels[..., : len(gains)], levels[..., len(gains) : 2 * len(gains)], levels[..., 2 * len(gains) :]
     extra = (gains - 1) * (left - right) / 2
     return np.concatenate([left + extra, right - extra, unsided], axis=-1)
 
@@ -90,7 +92,7 @@ def _run(arrays: Arrays, part: str, features: np.ndarray) -> np.ndarray:
     """Each half is encoded by itself; its outputs then draw on both codes, through one hidden layer and directly."""
 
     def layer(name: str, inputs: np.ndarray) -> np.ndarray:
-        return inputs @ arrays[f"{part}.{name}.weight"].T + arrays[f"{part}.{name}.bias"]
+        return np.matvec(arrays[f"{part}.{name}.weight"], inputs) + arrays[f"{part}.{name}.bias"]
 
     code = layer("encoder", features.take(arrays[f"{part}.inputs"], axis=-1))
     both = np.concatenate([code, code[..., ::-1, :]], axis=-1)
