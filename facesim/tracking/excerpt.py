@@ -3,7 +3,7 @@
 import numpy as np
 
 from facesim.tracking.template import COLUMNS, ROWS
-from facesim.vision.flow import Registration, sample
+from facesim.vision.flow import CELL, Registration, sample
 from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
@@ -15,9 +15,10 @@ _USED = 152  # of those pixels
 class Excerpt:
     """The luma around a face, ready to be sampled through nodes that are given in the picture's pixels."""
 
-    def __init__(self, frame: Frame, box: Box) -> None:
+    def __init__(self, frame: Frame, box: Box, shrink: int = 1) -> None:
+        self._cell, pixels = CELL // shrink, _USED // shrink
         without_margin = Box(box.centre, box.side * _USED / BOX_PIXELS, box.angle)
-        luma, to_luma = frame.grey_excerpt(without_margin.to_picture(_USED), _USED)
+        luma, to_luma = frame.grey_excerpt(without_margin.to_picture(pixels), pixels)
         self.grey = luma.astype(np.float32)
         self._linear, self._offset = to_luma[:2, :2].astype(np.float32), to_luma[:2, 2:].astype(np.float32)
 
@@ -26,7 +27,7 @@ class Excerpt:
         return (self._linear @ nodes + self._offset).reshape(2, ROWS, COLUMNS)
 
     def through(self, nodes: np.ndarray) -> np.ndarray:
-        return sample(self.grey, self.inside(nodes))
+        return sample(self.grey, self.inside(nodes), self._cell)
 
     def outside(self, registration: Registration) -> tuple[np.ndarray, np.ndarray]:
         """The registered nodes (2, node) and their precision (3, node), in the picture's pixels."""

@@ -109,7 +109,7 @@ def fit_frames(
             frames = iter(footage) if footage.once else read_ahead(footage)  # a caller's iterator stays in its thread
             for this, following in pairwise(chain(frames, [None])):
                 assert this
-                yield from faces.step(this, last=following is None)
+                yield from faces.step(this, following)
         yield from faces.finish()
 
 

@@ -1,75 +1,103 @@
-"""Which frames need measuring: those in which a small registered image of the face has changed."""
+"""Which frames need measuring: those whose small registered image of the face is no blend of their neighbours'."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import cv2
 import numpy as np
 
+from facesim.tracking.excerpt import Excerpt
 from facesim.tracking.template import CUT, template
+from facesim.vision.frame import Frame
+from facesim.vision.landmarks import Box
 
+_SHAPE, _PATCH = (64, 48), 8  # [px]
 _MIDDLE = np.s_[8:56, 8:40]
-_OPENINGS = np.s_[15:21, 8:18], np.s_[15:21, 30:40], np.s_[2 * CUT - 2 : 2 * CUT + 2, 16:32]
-"""The eyes and the mouth. Flow cannot follow what happens inside them."""
+_OPENINGS = np.s_[14:22, 9:17], np.s_[14:22, 31:39], np.s_[2 * CUT - 2 : 2 * CUT + 2, 16:32]
+"""The eyes and the mouth, each as large as a patch. Flow cannot follow what happens inside them."""
 _FAINTEST = 0.06  # contrast, as a share of the face's brightness
+_SLIGHT_SHIFT = 0.4  # [px]
 
 
 @dataclass(frozen=True)
 class Policy:
-    """A frame is skipped if it comes within `pause` [s] of a keyframe, and its thumbnail shows less `change`."""
+    """Frames are skipped for up to `pause` [s], while they stay within `reach` of the last keyframe and within
+    `error` of the way from there to the next. Those two are sizes of a Change."""
 
     pause: float
-    change: float
+    error: float
+    reach: float
 
 
-EVERY_FRAME, USUAL, FAST = Policy(0, 0), Policy(0.115, 0.28), Policy(0.14, 0.84)
+EVERY_FRAME, USUAL, FAST = Policy(0, 0, 0), Policy(0.19, 0.22, 1.0), Policy(0.26, 0.6, 2.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """Of a face since its last keyframe."""
+
+    patches: np.ndarray
+    """Of the eyes, the mouth and the skin, each as a share of its own contrast, (patch, pixel)."""
+    squares: np.ndarray
+    """(patch,)."""
+
+    @property
+    def size(self) -> float:
+        return float(self.squares.max()) ** 0.5
+
+
+def progress(changes: Sequence[Change], later: Change) -> tuple[np.ndarray, float]:
+    """How far each of some changes is on the way to a later one, from 0 to 1; and the most that this leaves over."""
+    products = np.array([np.vecdot(change.patches, later.patches) for change in changes])
+    shares = np.minimum(np.maximum(products.sum(axis=1, keepdims=True) / (later.squares.sum() + 1e-9), 0), 1)
+    left = np.array([change.squares for change in changes]) + shares * (shares * later.squares - 2 * products)
+    return shares[:, 0], max(float(left.max()), 0) ** 0.5
+
+
+class Thumbnail:
+    """A face as seen through the template's nodes [px] (2, node)."""
+
+    def __init__(self, frame: Frame, box: Box, nodes: np.ndarray) -> None:
+        self._box, self._middle = box, nodes.mean(axis=1)
+        self._image = image = self._seen(frame, nodes)
+        across, down = (cv2.Sobel(image, -1, x, 1 - x, ksize=1, scale=0.5).ravel() for x in (1, 0))
+        self._slopes = np.array([across, down])
+        on_skin = self._slopes * _skin()
+        self._shift_finder = on_skin / (np.vecdot(on_skin, on_skin)[:, None] + 1e-6)
+        pixels, mask = _patches()
+        edges = on_skin[1].take(pixels[len(_OPENINGS) :])
+        contrasts = np.append(
+            image.take(pixels[: len(_OPENINGS)]).std(axis=1) + _FAINTEST,
+            2 * np.sqrt(np.vecdot(edges, edges) / _PATCH**2 + _FAINTEST**2),
+        )
+        self._weights = mask / (_PATCH * contrasts[:, None])
+
+    def _seen(self, frame: Frame, nodes: np.ndarray) -> np.ndarray:
+        box = Box(self._box.centre + nodes.mean(axis=1) - self._middle, self._box.side, self._box.angle)
+        image = Excerpt(frame, box, shrink=2).through(nodes)
+        return image * np.float32(1 / (cv2.mean(image[_MIDDLE])[0] + 5))
+
+    def change(self, frame: Frame, nodes: np.ndarray) -> Change:
+        """Of the face in a later frame, where its nodes are expected. A slight shift of all of it is left aside."""
+        change = (self._seen(frame, nodes) - self._image).ravel()
+        change -= np.minimum(np.maximum(self._shift_finder @ change, -_SLIGHT_SHIFT), _SLIGHT_SHIFT) @ self._slopes
+        patches = change.take(_patches()[0]) * self._weights
+        return Change(patches, np.vecdot(patches, patches))
 
 
 @cache
 def _skin() -> np.ndarray:
-    """Without the rim, where the backdrop shows when the head turns."""
-    row, column = np.indices((64, 48))
+    """(pixel,), without the rim, where the backdrop shows when the head turns."""
+    row, column = np.indices(_SHAPE)
     inner = np.hypot((row - 30) / 29, (column - 23.5) / 18) < 1
-    return inner * template().mask[::2, ::2] * template().mask[1::2, 1::2]
+    return (inner * template().mask[::2, ::2] * template().mask[1::2, 1::2]).ravel()
 
 
-def _patches(image: np.ndarray) -> np.ndarray:
-    return cv2.resize(image * image, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA)
-
-
-class Thumbnail:
-    def __init__(self, image: np.ndarray) -> None:
-        """Of a face as seen through the template's nodes."""
-        small = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        self._image = small * np.float32(1 / (cv2.mean(small[_MIDDLE])[0] + 5))
-
-    @cached_property
-    def _slopes(self) -> np.ndarray:
-        return np.array([cv2.Sobel(self._image, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0)])
-
-    @cached_property
-    def _shift_finder(self) -> np.ndarray:
-        slopes = (self._slopes * _skin()).reshape(2, -1)
-        return slopes / (np.einsum("ap,ap->a", slopes, slopes)[:, None] + 1e-6)
-
-    @cached_property
-    def _patch_energies(self) -> np.ndarray:
-        return 4 * _patches(self._slopes[1] * _skin()) + 4 * _FAINTEST**2
-
-    @cached_property
-    def _contrasts(self) -> list[float]:
-        return [cv2.meanStdDev(self._image[part])[1].item() + _FAINTEST for part in _OPENINGS]
-
-    def change(self, later: "Thumbnail") -> float:
-        """The largest change of an eye, the mouth or a patch of skin, as a share of its own contrast.
-
-        A slight shift of the whole face is left aside.
-        """
-        change = later._image - self._image
-        across, down = (self._shift_finder @ change.ravel()).clip(-0.4, 0.4)
-        change -= across * self._slopes[0] + down * self._slopes[1]
-        return max(self._in_openings(change), float((_patches(change * _skin()) / self._patch_energies).max()) ** 0.5)
-
-    def _in_openings(self, change: np.ndarray) -> float:
-        sizes = (cv2.norm(change[part]) / change[part].size ** 0.5 for part in _OPENINGS)
-        return max(size / contrast for size, contrast in zip(sizes, self._contrasts, strict=True))
+@cache
+def _patches() -> tuple[np.ndarray, np.ndarray]:
+    """The pixels of the openings and of each square of skin, and which of them count; each (patch, pixel)."""
+    index = np.arange(np.prod(_SHAPE)).reshape(_SHAPE)
+    squares = index.reshape(-1, _PATCH, _SHAPE[1] // _PATCH, _PATCH).swapaxes(1, 2).reshape(-1, _PATCH**2)
+    squares, openings = squares[_skin()[squares].any(axis=1)], np.array([index[part].ravel() for part in _OPENINGS])
+    return np.vstack([openings, squares]), np.vstack([np.ones(openings.shape, np.float32), _skin()[squares]])

@@ -14,7 +14,7 @@ from facesim.tracking.camera import Camera
 from facesim.tracking.detection import Detection
 from facesim.tracking.estimation.kalman import Gaussian, Smoother
 from facesim.tracking.identities import Identities, Identity, matched
-from facesim.tracking.keyframes import EVERY_FRAME, Policy
+from facesim.tracking.keyframes import Policy
 from facesim.tracking.measurements.protocol import Measurement
 from facesim.tracking.person import Person
 from facesim.tracking.results import FaceFit, FrameFit, Provenance, face_fit
@@ -83,8 +83,8 @@ class MultiFaceTracker:
         self._resting = settings.resting
         self._at_rest: dict[Identity, list[Detection]] = {}
 
-    def step(self, frame: Frame, last: bool = False) -> Iterator[FrameFit]:
-        """Take in a frame, and give the frames that are now final. The `last` is never skipped."""
+    def step(self, frame: Frame, following: Frame | None = None) -> Iterator[FrameFit]:
+        """Take in a frame, and give the frames that are now final. It is measured for sure if none is `following`."""
         kept = frame if self._settings.keep_pictures else frame.without_picture()
         self._pending.append(pending := _Pending(FrameFit(frame.index, frame.time, kept)))
         if self._resting and frame.time > self._resting[1]:
@@ -93,7 +93,7 @@ class MultiFaceTracker:
         present: list[Identity] = []
         for identity in before:
             earlier = self._followed[identity].state
-            state = tracker.step(earlier, frame, EVERY_FRAME if last else self._settings.policy)
+            state = tracker.step(earlier, frame, following, self._settings.policy)
             if state and self._stands(identity, state.detection, present):
                 present.append(identity)
                 self._record(identity, state, pending)

@@ -16,9 +16,9 @@ _LARGEST_ERROR = 1.2  # in units of the local contrast
 _SETTLED = 0.25  # [px of the reference]
 
 
-def sample(grey: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-    """A float32 image as seen through nodes [px] (2, row, column): (CELL * row, CELL * column)."""
-    x, y = (cv2.resize(coordinate, None, fx=CELL, fy=CELL) for coordinate in nodes)
+def sample(grey: np.ndarray, nodes: np.ndarray, cell: int = CELL) -> np.ndarray:
+    """A float32 image as seen through nodes [px] (2, row, column): (cell * row, cell * column)."""
+    x, y = (cv2.resize(coordinate, None, fx=cell, fy=cell) for coordinate in nodes)
     return cv2.remap(grey, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
