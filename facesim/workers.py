@@ -10,8 +10,9 @@ from collections import Counter, deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import closing
+from contextvars import ContextVar, copy_context
 from functools import partial
-from multiprocessing import resource_tracker
+from multiprocessing import current_process, resource_tracker
 from typing import Any, TypeVar
 
 from facesim import __version__
@@ -26,6 +27,8 @@ Outcomes = Generator[tuple[int, Outcome], None, None]
 CONNECT_SECONDS = 10
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 _one_at_a_time = threading.RLock()  # the networks and the warning filters belong to the whole process
+_allotted: ContextVar[int | None] = ContextVar("cores", default=None)
+_in_worker = False
 
 
 def run_all(
@@ -35,12 +38,11 @@ def run_all(
 
     `jobs` processes do the work, by default one for each core, or the workers of the Dask `scheduler`.
     """
-    if jobs is not None and jobs < 1:
-        raise FacesimError(f"jobs is {jobs}: it must be 1 or more")
+    count = cores(jobs)
     if not items:
         return
-    attempt = partial(_attempt, function, __version__)
-    outcomes = _on_cluster(attempt, items, scheduler) if scheduler else _on_cores(attempt, items, jobs)
+    attempt = partial(_attempt, function, __version__, 1 if scheduler or len(items) > 1 else count)
+    outcomes = _on_cluster(attempt, items, scheduler) if scheduler else _on_cores(attempt, items, count)
     with closing(outcomes):
         for index, (result, messages) in outcomes:
             for message in messages:
@@ -48,12 +50,14 @@ def run_all(
             yield items[index], result
 
 
-def _attempt(function: Callable[[Item], Any], version: str, item: Item) -> Outcome:
+def _attempt(function: Callable[[Item], Any], version: str, allotted: int, item: Item) -> Outcome:
     if version != __version__:
         return FacesimError(f"{item}: a worker has facesim {__version__}; install {version} on every worker"), []
     with _one_at_a_time, warnings.catch_warnings(record=True, action="always", category=FacesimWarning) as caught:
+        own = copy_context()
+        own.run(_allotted.set, allotted)
         try:
-            result = function(item)
+            result = own.run(function, item)
         except FacesimError as error:
             result = error.with_traceback(None)  # which would keep the work's frames in memory
         except Exception as error:
@@ -65,11 +69,27 @@ def _died(item: object) -> Outcome:
     return FacesimError(f"{item}: every worker that took it died; it may be damaged, or need more memory"), []
 
 
-def start_worker(**environment: str) -> Any:
-    """An executor of one single-threaded process, which ends when this one does."""
+def is_worker() -> bool:
+    """Whether this process is one of several that share the cores."""
+    return _in_worker
+
+
+def cores(jobs: int | None = None) -> int:
+    """How many processes one piece of work may spread over: `jobs`, or else all the cores that are its own."""
     import loky
 
-    pool = loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD | environment)
+    if jobs is not None and jobs < 1:
+        raise FacesimError(f"jobs is {jobs}: it must be 1 or more")
+    return 1 if current_process().daemon else jobs or _allotted.get() or loky.cpu_count()
+
+
+def start_worker(count: int = 1, warm_up: Callable[[], object] = bool, **environment: str) -> Any:
+    """An executor of single-threaded processes, which end when this one does."""
+    import loky
+
+    pool = loky.ProcessPoolExecutor(
+        count, initializer=_follow, initargs=(os.getpid(), warm_up), env=_ONE_THREAD | environment
+    )
     if hasattr(signal, "pthread_sigmask"):  # inherited, so that Ctrl-C cannot break into the process while it starts
         resource_tracker.ensure_running()  # whose own start would lift the mask
         former = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
@@ -80,11 +100,9 @@ def start_worker(**environment: str) -> Any:
     return pool
 
 
-def _on_cores(attempt: Callable[[Item], Outcome], items: Sequence[Item], jobs: int | None) -> Outcomes:
+def _on_cores(attempt: Callable[[Item], Outcome], items: Sequence[Item], jobs: int) -> Outcomes:
     """Each process is a pool of its own, since a pool that loses one process fails all its work."""
-    import loky
-
-    count = min(jobs or loky.cpu_count(), len(items))
+    count = min(jobs, len(items))
     if count == 1:
         yield from enumerate(map(attempt, items))
         return
@@ -114,8 +132,9 @@ def _on_cores(attempt: Callable[[Item], Outcome], items: Sequence[Item], jobs: i
             pool.shutdown(kill_workers=True)
 
 
-def _follow(parent: int) -> None:
+def _follow(parent: int, warm_up: Callable[[], object]) -> None:
     """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
+    global _in_worker
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -126,6 +145,8 @@ def _follow(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.getppid() == parent:  # on Windows a launcher stands between the two
         threading.Thread(target=watch, daemon=True).start()
+    _in_worker = True
+    warm_up()
 
 
 def _on_cluster(attempt: Callable[[Item], Outcome], items: Sequence[Item], scheduler: str) -> Outcomes:

@@ -92,7 +92,7 @@ def fit(
         raise BadParameter("it fits clips into a folder; add -o FOLDER/", param_hint="--scheduler")
     else:
         file = None if output in (None, "-") else Path(str(output))
-        _fit_one(sources[0], file, overlay, format.value, stream or [], options)
+        _fit_one(sources[0], file, overlay, format.value, stream or [], options | {"jobs": jobs})
 
 
 def _names_folder(output: str | None) -> bool:

@@ -16,7 +16,7 @@ FaceFile = Annotated[Path | None, Option(help="A .face file from `rig`, in place
 ReplaceShapes = Annotated[
     bool, Option("--replace-shapes", help="Simulate the ARKit shapes that the character has already, too.")
 ]
-Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Clips to fit at once; by default, one a core.")]
+Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Processes to fit in; by default, one a core.")]
 Neutral = Annotated[
     str | None,
     Option(

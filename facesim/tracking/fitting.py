@@ -3,13 +3,8 @@
 import math
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import replace
-from functools import cache
-from itertools import chain, pairwise
-
-import cv2
-from threadpoolctl import ThreadpoolController
 
 from facesim.errors import FacesimError, FacesimWarning, unknown_name
 from facesim.progress import progress
@@ -28,9 +23,12 @@ from facesim.tracking.neutral import Neutral, frames_between, learn_people, no_f
 from facesim.tracking.person import Person
 from facesim.tracking.results import FrameFit, TrackBuilder
 from facesim.tracking.streams import Outlet, open_outlets
+from facesim.tracking.stretches import fit_stretches, stretches_of, workers_for
+from facesim.tracking.warming import without_library_threads
 from facesim.vision.ahead import read_ahead
 from facesim.vision.footage import Footage, Source, open_footage
 from facesim.vision.limits import MAX_FACES, MIN_FACE_WIDTH
+from facesim.workers import cores
 
 MEASURES: dict[str, tuple[Measurement, ...]] = {
     "both": (flow, landmarks, appearance, gaze),
@@ -54,6 +52,7 @@ def fit(
     on_frame: Callable[[FrameFit], object] | None = None,
     fps: float | None = None,
     stream: str | Iterable[str] | None = None,
+    jobs: int | None = None,
 ) -> Track:
     """Measure the pose, the gaze and each muscle of every face in some footage.
 
@@ -66,10 +65,11 @@ def fit(
     `ipd` is the distance between the pupils [mm], and `fov` the field of view across the picture's longer side
     [degrees]. `face_id` keeps one face only. `fast` skips more of a file's frames. `on_frame` is shown each
     frame's fit, in order. `fps` is the rate of pictures or of a folder's frames, by default 30. `stream` is one or more
-    addresses that each frame is sent to, a clip's at its own pace.
+    addresses that each frame is sent to, a clip's at its own pace. `jobs` is the most processes that share a long video,
+    by default one a core; it does not change the result.
     """
     footage = open_footage(source, fps=fps)
-    fits = fit_frames(footage, neutral, mirrored, ipd, fov, face_id, measure, fast, pictures=on_frame is not None)
+    fits = fit_frames(footage, neutral, mirrored, ipd, fov, face_id, measure, fast, pictures=bool(on_frame), jobs=jobs)
     with open_outlets(stream, face_id, paced=not footage.live) as outlets:
         recording = Recording(footage, face_id, outlets, on_frame)
         with suppress(*[KeyboardInterrupt] * footage.live), closing(fits):
@@ -92,6 +92,7 @@ def fit_frames(
     causal: bool | None = None,
     pictures: bool = True,
     fps: float | None = None,
+    jobs: int | None = None,
 ) -> Generator[FrameFit, None, None]:
     """Each frame's fit, in order, with the options of `fit`.
 
@@ -99,18 +100,17 @@ def fit_frames(
     smoothed by the frames that follow. Without `pictures`, the frames that come with the fits are empty.
     """
     footage = open_footage(source, mirrored, fps)
-    settings = settings_of(ipd, fov, face_id, measure, fast, footage.live if causal is None else causal, pictures)
-    with without_library_threads():
+    settings = settings_of(ipd, fov, measure, fast, footage.live if causal is None else causal, pictures)
+    stretches = [] if settings.causal else stretches_of(footage)
+    jobs = cores(jobs) if jobs is not None or stretches else 1
+    with workers_for(stretches, 1 if pictures else jobs) as pool, without_library_threads():
         faces = prepare(footage, neutral, mirrored, settings)
-        if settings.causal:
-            for frame in footage:
-                yield from faces.step(frame)
-        else:
-            frames = iter(footage) if footage.once else read_ahead(footage)  # a caller's iterator stays in its thread
-            for this, following in pairwise(chain(frames, [None])):
-                assert this
-                yield from faces.step(this, following)
-        yield from faces.finish()
+        if stretches and faces.knows_everyone:
+            fits: Iterator[FrameFit] = fit_stretches(stretches, faces.identities, settings, pool, jobs)
+        else:  # a caller's iterator stays in its thread
+            fits = faces.follow(footage if settings.causal or footage.once else read_ahead(footage))
+        for frame_fit in fits:
+            yield frame_fit.of_face(face_id)
 
 
 class Recording:
@@ -133,7 +133,7 @@ class Recording:
         self.has_faces |= bool(fit.faces)
         for outlet in self._outlets:
             outlet.send(fit, fit.frame.arrived)
-        self.left_out = fit.left_out
+        self.left_out |= fit.left_out
         if len(fit.faces) >= MAX_FACES:
             self._warn_once(f"only the {MAX_FACES} largest faces are measured; crop it to reach any others")
         if fit.left_out and (self.has_faces or self._footage.live):  # a file with no others ends in an error
@@ -151,7 +151,7 @@ class Recording:
 
 
 def settings_of(
-    ipd: float | None, fov: float | None, face_id: int | None, measure: str, fast: bool, causal: bool, pictures: bool
+    ipd: float | None, fov: float | None, measure: str, fast: bool, causal: bool, pictures: bool
 ) -> Settings:
     """The options of `fit`, once they are checked."""
     _check_within("ipd", ipd, 20, 100, "the millimetres between the pupils")
@@ -160,22 +160,7 @@ def settings_of(
         raise unknown_name("measure", measure, MEASURES)
     policy = EVERY_FRAME if causal else FAST if fast else USUAL
     millimetres = 1000 * (ipd or USUAL_IPD) / USUAL_IPD
-    return Settings(MEASURES[measure], fov, millimetres, causal, policy, face_id, pictures)
-
-
-@contextmanager
-def without_library_threads() -> Iterator[None]:
-    """The arrays are so small that BLAS's and OpenCV's threads only get in the way of ours."""
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            yield
-    finally:
-        cv2.setNumThreads(threads)
-
-
-_thread_pools = cache(ThreadpoolController)  # finding them takes a millisecond
+    return Settings(MEASURES[measure], fov, millimetres, causal, policy, pictures)
 
 
 def _check_within(name: str, value: float | None, low: float, high: float, meaning: str) -> None:
@@ -204,7 +189,7 @@ def prepare(footage: Footage, neutral: Neutral | None, mirrored: bool, settings:
         known = []
     for identity in identities.known:
         identity.calibrated = identity.person is not None or len(identity.samples) >= min(4, footage.count or 4)
-        if identity.person:
+        if identity.calibrated:
             identity.person = calibrate(identity.samples, fov, known=identity.person)
     return MultiFaceTracker(identities, settings, known)
 

@@ -1,6 +1,5 @@
-"""Which frames need measuring: those whose small registered image of the face is no blend of their neighbours'."""
+"""Which frames need measuring: those in which a small registered image of the face has changed."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -22,37 +21,13 @@ _SLIGHT_SHIFT = 0.4  # [px]
 
 @dataclass(frozen=True)
 class Policy:
-    """Frames are skipped for up to `pause` [s], while they stay within `reach` of the last keyframe and within
-    `error` of the way from there to the next. Those two are sizes of a Change."""
+    """A frame is skipped if it comes within `pause` [s] of a keyframe, and its thumbnail shows less `change`."""
 
     pause: float
-    error: float
-    reach: float
+    change: float
 
 
-EVERY_FRAME, USUAL, FAST = Policy(0, 0, 0), Policy(0.19, 0.22, 1.0), Policy(0.26, 0.6, 2.0)
-
-
-@dataclass(frozen=True, eq=False)
-class Change:
-    """Of a face since its last keyframe."""
-
-    patches: np.ndarray
-    """Of the eyes, the mouth and the skin, each as a share of its own contrast, (patch, pixel)."""
-    squares: np.ndarray
-    """(patch,)."""
-
-    @property
-    def size(self) -> float:
-        return float(self.squares.max()) ** 0.5
-
-
-def progress(changes: Sequence[Change], later: Change) -> tuple[np.ndarray, float]:
-    """How far each of some changes is on the way to a later one, from 0 to 1; and the most that this leaves over."""
-    products = np.array([np.vecdot(change.patches, later.patches) for change in changes])
-    shares = np.minimum(np.maximum(products.sum(axis=1, keepdims=True) / (later.squares.sum() + 1e-9), 0), 1)
-    left = np.array([change.squares for change in changes]) + shares * (shares * later.squares - 2 * products)
-    return shares[:, 0], max(float(left.max()), 0) ** 0.5
+EVERY_FRAME, USUAL, FAST = Policy(0, 0), Policy(0.115, 0.28), Policy(0.14, 0.84)
 
 
 class Thumbnail:
@@ -78,12 +53,15 @@ class Thumbnail:
         image = Excerpt(frame, box, shrink=2).through(nodes)
         return image * np.float32(1 / (cv2.mean(image[_MIDDLE])[0] + 5))
 
-    def change(self, frame: Frame, nodes: np.ndarray) -> Change:
-        """Of the face in a later frame, where its nodes are expected. A slight shift of all of it is left aside."""
+    def change(self, frame: Frame, nodes: np.ndarray) -> float:
+        """The largest change of an eye, the mouth or a patch of skin in a later frame, as a share of its own contrast.
+
+        The `nodes` are those expected there. A slight shift of the whole face is left aside.
+        """
         change = (self._seen(frame, nodes) - self._image).ravel()
         change -= np.minimum(np.maximum(self._shift_finder @ change, -_SLIGHT_SHIFT), _SLIGHT_SHIFT) @ self._slopes
         patches = change.take(_patches()[0]) * self._weights
-        return Change(patches, np.vecdot(patches, patches))
+        return float(np.vecdot(patches, patches).max()) ** 0.5
 
 
 @cache

@@ -10,10 +10,11 @@ import numpy as np
 
 from facesim.errors import FacesimError
 from facesim.track import Track
-from facesim.tracking.fitting import Recording, prepare, settings_of, without_library_threads
+from facesim.tracking.fitting import Recording, prepare, settings_of
 from facesim.tracking.neutral import Neutral
 from facesim.tracking.results import FaceFit, FrameFit
 from facesim.tracking.streams import open_outlets
+from facesim.tracking.warming import warm_up, without_library_threads
 from facesim.vision.arrays import as_rgb
 from facesim.vision.footage import Footage
 from facesim.vision.frame import Frame
@@ -36,11 +37,12 @@ class Tracker:
         on_frame: Callable[[FrameFit], object] | None = None,
         stream: str | Iterable[str] | None = None,
     ) -> None:
-        settings = settings_of(ipd, fov, face_id, measure, fast, causal=True, pictures=True)
+        settings = settings_of(ipd, fov, measure, fast, causal=True, pictures=True)
         footage = Footage(_NAME, lambda: iter(()), live=True)
         with without_library_threads():
             self._faces = prepare(footage, neutral, mirrored, settings)
-        self._stack = ExitStack()
+        warm_up()
+        self._stack, self._face_id = ExitStack(), face_id
         outlets = self._stack.enter_context(open_outlets(stream, face_id, paced=False))
         self._recording, self._mirrored = Recording(footage, face_id, outlets, on_frame), mirrored
         self._count, self._first, self._last, self._closed = 0, 0.0, -math.inf, False
@@ -62,7 +64,7 @@ class Tracker:
         self._count, self._last = self._count + 1, time
         with without_library_threads():
             (fit,) = self._faces.step(frame.mirrored() if self._mirrored else frame)
-            self._recording.add(fit)
+            self._recording.add(fit := fit.of_face(self._face_id))
         return fit.faces
 
     def track(self) -> Track:

@@ -3,9 +3,9 @@
 import math
 import warnings
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import chain, count, pairwise
 
 from facesim.errors import FacesimWarning
 from facesim.tracking import tracker
@@ -14,7 +14,7 @@ from facesim.tracking.camera import Camera
 from facesim.tracking.detection import Detection
 from facesim.tracking.estimation.kalman import Gaussian, Smoother
 from facesim.tracking.identities import Identities, Identity, matched
-from facesim.tracking.keyframes import Policy
+from facesim.tracking.keyframes import EVERY_FRAME, Policy
 from facesim.tracking.measurements.protocol import Measurement
 from facesim.tracking.person import Person
 from facesim.tracking.results import FaceFit, FrameFit, Provenance, face_fit
@@ -22,7 +22,7 @@ from facesim.tracking.tracker import FaceState, Unmeasured
 from facesim.vision.frame import Frame
 from facesim.vision.limits import MIN_FACE_WIDTH
 
-_LAG, _BLOCK = 8, 32  # frames
+_LAG, _BLOCK = 8, 24  # frames
 _WAITING_PIXELS = 150_000_000  # in the frames that wait for the smoother
 _LONGEST_BRIDGE = 0.26  # [s] between the frames on either side of a cover
 _RECALIBRATE_AT = (4, 12, 36)  # samples
@@ -39,7 +39,6 @@ class Settings:
     millimetres: float
     causal: bool
     policy: Policy
-    face_id: int | None
     keep_pictures: bool
     resting: tuple[float, float] | None = None
     """The start and end [s] of a time at rest that is still to come."""
@@ -75,7 +74,7 @@ class MultiFaceTracker:
     """`known` are the people to take the first strangers for, where footage could not be surveyed beforehand."""
 
     def __init__(self, identities: Identities, settings: Settings, known: Sequence[Person] = ()) -> None:
-        self._identities, self._settings, self._known = identities, settings, list(known)
+        self.identities, self._settings, self._known = identities, settings, list(known)
         self._followed: dict[Identity, _Followed] = {}
         self._pending: deque[_Pending] = deque()
         self._numbers = count()
@@ -83,8 +82,26 @@ class MultiFaceTracker:
         self._resting = settings.resting
         self._at_rest: dict[Identity, list[Detection]] = {}
 
-    def step(self, frame: Frame, following: Frame | None = None) -> Iterator[FrameFit]:
-        """Take in a frame, and give the frames that are now final. It is measured for sure if none is `following`."""
+    @property
+    def knows_everyone(self) -> bool:
+        """Whether all that it knows of people is in its `identities`."""
+        return not self._known
+
+    def follow(self, frames: Iterable[Frame]) -> Iterator[FrameFit]:
+        """The fit of each frame, in order."""
+        if self._settings.causal:
+            for frame in frames:
+                yield from self.step(frame)
+        else:
+            for this, following in pairwise(chain(frames, [None])):
+                assert this
+                yield from self.step(this, last=following is None)
+        for identity in list(self._followed):
+            self._drop(identity)
+        yield from self._final(None)
+
+    def step(self, frame: Frame, last: bool = False) -> Iterator[FrameFit]:
+        """Take in a frame, and give the frames that are now final. The `last` is never skipped."""
         kept = frame if self._settings.keep_pictures else frame.without_picture()
         self._pending.append(pending := _Pending(FrameFit(frame.index, frame.time, kept)))
         if self._resting and frame.time > self._resting[1]:
@@ -93,35 +110,30 @@ class MultiFaceTracker:
         present: list[Identity] = []
         for identity in before:
             earlier = self._followed[identity].state
-            state = tracker.step(earlier, frame, following, self._settings.policy)
+            state = tracker.step(earlier, frame, EVERY_FRAME if last else self._settings.policy)
             if state and self._stands(identity, state.detection, present):
                 present.append(identity)
                 self._record(identity, state, pending)
             else:
                 identity.vanish(earlier.detection, frame.time)
-        self._identities.watch_scene(frame, self._last or frame)
+        self.identities.watch_scene(frame, self._last or frame)
         urgent, self._last = not self._last or len(present) < len(before), frame
-        for identity, detection in self._identities.find(frame, present, urgent):
+        for identity, detection in self.identities.find(frame, present, urgent):
             present.append(identity)
             self._record(identity, self._found(identity, detection), pending)
         for identity in [one for one in self._followed if one not in present]:
             self._missed(identity, frame, pending, present)
         for identity in present:
             self._study(identity)
-        pending.fit.left_out = self._identities.search.left_out
+        pending.fit.left_out = self.identities.search.left_out
         return self._final(frame.size)
-
-    def finish(self) -> Iterator[FrameFit]:
-        for identity in list(self._followed):
-            self._drop(identity)
-        return self._final(None)
 
     def _stands(self, identity: Identity, detection: Detection, others: list[Identity]) -> bool:
         """Whether a face that was followed has not slid onto another, left its tile or dwindled."""
         if any(detection.box.overlaps(other.box) for other in others):
             return False
         in_tile = identity.tile is None or identity.tile.holds(detection.box.centre)
-        return in_tile and self._identities.search.keeps(detection, _KEPT_DOWN_TO)
+        return in_tile and self.identities.search.keeps(detection, _KEPT_DOWN_TO)
 
     def _in_view(self) -> list[Identity]:
         return [one for one, face in self._followed.items() if not face.covered]
@@ -182,9 +194,9 @@ class MultiFaceTracker:
 
     def _join(self, identity: Identity, detection: Detection) -> None:
         """Someone who came back turned or covered, and was taken for a stranger, may show now who they are."""
-        double = self._identities.double_of(identity, detection.looks)
+        double = self.identities.double_of(identity, detection.looks)
         if double and double not in self._followed:
-            self._identities.merge(identity, double)
+            self.identities.merge(identity, double)
             if identity.person is not self._followed[identity].provenance.person:
                 self._start(identity, detection)
 
@@ -205,9 +217,6 @@ class MultiFaceTracker:
         """Take on a face's next state, and pass its new estimates to the smoother."""
         followed = self._followed[identity]
         followed.state = state
-        if None not in (identity.number, self._settings.face_id) and identity.number != self._settings.face_id:
-            self._release(identity)
-            return
         if pending:
             pending.expected.append(identity)
             followed.frames.append(pending)
@@ -249,12 +258,7 @@ class MultiFaceTracker:
 
     def _drop(self, identity: Identity) -> None:
         self._advance(identity, tracker.finish(self._followed[identity].state), None)
-        self._release(identity)
-        del self._followed[identity]
-
-    def _release(self, identity: Identity) -> None:
-        """Let no frame wait for this face any longer."""
-        followed = self._followed[identity]
+        followed = self._followed.pop(identity)
         self._deliver(identity, followed.smoother.flush())
         while followed.frames:
             followed.frames.popleft().expected.remove(identity)
@@ -274,7 +278,7 @@ class MultiFaceTracker:
                 if (person := identity.final).number is None:
                     person.number = next(self._numbers)
                 faces.setdefault(person.number, replace(first.faces[identity], number=person.number))
-            first.fit.faces = [faces[number] for number in sorted(faces) if self._settings.face_id in (None, number)]
+            first.fit.faces = [faces[number] for number in sorted(faces)]
             yield first.fit
 
     def _awaits_stranger(self, pending: _Pending, size: tuple[int, int]) -> bool:
@@ -283,9 +287,7 @@ class MultiFaceTracker:
         if self._settings.causal or not strangers or len(self._pending) * size[0] * size[1] > 2 * _WAITING_PIXELS:
             return False
         return self._pending[-1].fit.time - pending.fit.time < _PROBATION and any(
-            other.number is not None and other not in one.beside
-            for one in strangers
-            for other in self._identities.known
+            other.number is not None and other not in one.beside for one in strangers for other in self.identities.known
         )
 
 

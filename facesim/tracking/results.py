@@ -185,6 +185,10 @@ class FrameFit:
     left_out: bool = False
     """Whether a face that is too small to measure has been seen by now."""
 
+    def of_face(self, number: int | None) -> Self:
+        """With that face alone, if one is named."""
+        return self if number is None else replace(self, faces=[face for face in self.faces if face.number == number])
+
 
 def _packed(face: FaceFit) -> bytes:
     pose = [face.measured], face.angles, face.gaze, face.position

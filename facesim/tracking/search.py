@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +31,7 @@ class Search:
     def __init__(self) -> None:
         self.left_out = False
         """Whether a face has been passed over for being too small."""
-        self._turns = count()
+        self._turn = -1
         self._scouted_at = 0.0
         self._scouting: tuple[int, list[Box], Future[list[np.ndarray]]] | None = None
 
@@ -85,7 +84,7 @@ class Search:
     def _views(self, frame: Frame, missing: list[Missing], effort: int) -> Iterator[Box]:
         """The whole picture, the places where the missing were seen, and one of the other views in turn."""
         whole, *others = search_views(frame.size)
-        turn = next(self._turns)
+        turn = self._turn = self._turn + 1
         yield whole
         for box, *_ in missing[:effort]:
             if box.side < 0.2 * whole.side or np.cos(box.angle) < 0.8:  # the whole would not show them

@@ -15,7 +15,7 @@ from facesim.tracking.estimation.geometry import Skin
 from facesim.tracking.estimation.kalman import Dynamics, Gaussian
 from facesim.tracking.estimation.observation import Fusion, fuse
 from facesim.tracking.estimation.state import POSE, SIZE
-from facesim.tracking.keyframes import Change, Policy, Thumbnail, progress
+from facesim.tracking.keyframes import Policy, Thumbnail
 from facesim.tracking.measurements.landmarks import landmarks
 from facesim.tracking.measurements.protocol import Measurement, Observation, View
 from facesim.tracking.person import Person
@@ -24,7 +24,7 @@ from facesim.vision.frame import Frame
 from facesim.vision.landmarks import Box
 
 _STILL_PRESENT = 7.0  # the landmark network's presence under which a face is lost
-_NO_CUT = 0.8  # the size of a change that is too small for a cut to someone else
+_NO_CUT = 0.7  # a thumbnail changes by more than this at a cut to someone else
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +47,12 @@ class Unmeasured:
     """A frame since the last keyframe."""
 
     time: float
-    change: Change | None = None
-    """None if the face was covered."""
+    change: float = math.inf
+    """Of its thumbnail. There is none if the face was covered."""
 
     @property
     def covered(self) -> bool:
-        return self.change is None
+        return self.change == math.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +77,6 @@ class FaceState:
     """They are predicted once the next keyframe shows whether anything jumped."""
     estimates: tuple[Estimate, ...] = ()
     """Those that the latest frame completed, in order."""
-    ahead: Change | None = None
-    """Of the frame to come, if that has been looked at."""
 
     @property
     def detection(self) -> Detection:
@@ -92,43 +90,27 @@ def start(person: Person, camera: Camera, measurements: Sequence[Measurement], d
     return _filtered(FaceState(measurements, keyframe, vague), keyframe)
 
 
-def step(state: FaceState, frame: Frame, following: Frame | None, policy: Policy) -> FaceState | None:
-    """Measure the frame and update the filter, unless the smoother can fill it in. None if the face has gone.
-
-    The frame may be skipped only if the one `following` is known.
-    """
+def step(state: FaceState, frame: Frame, policy: Policy) -> FaceState | None:
+    """Measure the frame and update the filter, unless it shows only what is expected. None if the face has gone."""
     last, elapsed = state.keyframe, frame.time - state.detection.frame.time
     if frame.size != last.view.camera.size:
         return None
-    change = state.ahead
-    if following and following.size == frame.size and elapsed < policy.pause:
-        change = change or _change(state, frame)
-        if change.size < policy.reach:
-            ahead = _change(state, following)
-            if progress([*(one.change for one in state.waiting if one.change), change], ahead)[1] < policy.error:
-                return wait(state, Unmeasured(frame.time, change), ahead)
-    skin = _expected(state, frame)
-    points = last.view.camera.project(skin.values, skin.shape)
+    camera, pose = last.view.camera, process.expected(state.belief, elapsed)[POSE]
+    skin = Skin(np.concatenate([pose, last.fusion.skin.values[POSE.stop :]]), last.fusion.skin.shape)
+    points, change = camera.project(skin.values, skin.shape), math.inf
+    if state.waiting or elapsed < policy.pause:
+        change = last.thumbnail.change(frame, points[:, NODES])
+        if elapsed < policy.pause and change < policy.change:
+            return wait(state, Unmeasured(frame.time, change))
     detection = detect(frame, Box.around(points[:, LANDMARKS].T), _STILL_PRESENT)
-    if detection is None or ((not change or change.size > _NO_CUT) and detection.is_cut_from(state.detection)):
+    if detection is None or (change > _NO_CUT and detection.is_cut_from(state.detection)):
         return None
     view = replace(last.view, detection=detection, skin=skin, motion=points - last.points)
     return _filtered(state, _measured(view, state.measurements, last), change)
 
 
-def _expected(state: FaceState, frame: Frame) -> Skin:
-    """The last keyframe's skin, where the head is expected."""
-    skin, pose = state.keyframe.fusion.skin, process.expected(state.belief, frame.time - state.detection.frame.time)
-    return Skin(np.concatenate([pose[POSE], skin.values[POSE.stop :]]), skin.shape)
-
-
-def _change(state: FaceState, frame: Frame) -> Change:
-    skin = _expected(state, frame)
-    return state.keyframe.thumbnail.change(frame, state.keyframe.view.camera.project(skin.values, skin.shape[:, NODES]))
-
-
-def wait(state: FaceState, frame: Unmeasured, ahead: Change | None = None) -> FaceState:
-    return FaceState(state.measurements, state.keyframe, state.belief, (*state.waiting, frame), (), ahead)
+def wait(state: FaceState, frame: Unmeasured) -> FaceState:
+    return replace(state, waiting=(*state.waiting, frame), estimates=())
 
 
 def resume(state: FaceState, detection: Detection) -> FaceState:
@@ -145,18 +127,17 @@ def finish(state: FaceState) -> FaceState:
     return replace(state, waiting=(), estimates=estimates)
 
 
-def _filtered(state: FaceState, keyframe: Keyframe, change: Change | None = None) -> FaceState:
-    """Predict each waiting frame and then the keyframe, which showed `change`, and update by that."""
+def _filtered(state: FaceState, keyframe: Keyframe, change: float = 1.0) -> FaceState:
+    """Predict each waiting frame and then the keyframe, whose thumbnail showed `change`, and update by that."""
     times = np.array(
         [state.detection.frame.time, *(one.time for one in state.waiting), keyframe.view.detection.frame.time]
     )
     measurement = keyframe.fusion.measurement
     jumps = process.jumps(state.belief, times[-1] - times[0], measurement)
-    # A jump is spread as the skipped frames showed it, and evenly over any that were covered.
-    reached = (times[1:-1] - times[0]) / (times[-1] - times[0] + 1e-9)
-    if shown := [one.change for one in state.waiting if one.change]:
-        reached[: len(shown)] = progress(shown, change)[0] if change else 0
-    shares = np.diff([0, *np.maximum.accumulate(reached), 1])
+    # A jump is spread evenly, but not back over frames that were seen not to show it.
+    shown = np.array([one.change for one in state.waiting]) / (change + 1e-6)
+    reached = np.maximum.accumulate(np.minimum((times[1:-1] - times[0]) / (times[-1] - times[0] + 1e-9), shown))
+    shares = np.diff([0, *reached, 1])
     dynamics = (process.dynamics(elapsed, share * jumps) for elapsed, share in zip(np.diff(times), shares, strict=True))
     *between, predicted = _predictions(state.belief, [*state.waiting, None], dynamics)
     belief = kalman.update(predicted.belief, process.observer(), measurement)

@@ -2,19 +2,28 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cache
+from typing import Any
 
 from facesim.vision.frame import Frame
+from facesim.workers import is_worker
 
 _BATCH_PIXELS = 6_000_000
 _BATCH_FRAMES = 12
 
 
-def helper(job: str, urgent: bool = True) -> ThreadPoolExecutor:
-    """A thread that lasts, and so keeps the networks that it has loaded."""
-    return _helper_of(job, urgent, os.getpid())  # a fork inherits no threads
+class _AtOnce(Executor):
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future:
+        done: Future = Future()
+        done.set_result(function(*arguments, **options))
+        return done
+
+
+def helper(job: str, urgent: bool = True) -> Executor:
+    """A thread that lasts, and so keeps the networks that it has loaded. A worker has no core to spare for one."""
+    return _AtOnce() if is_worker() else _helper_of(job, urgent, os.getpid())  # a fork inherits no threads
 
 
 @cache
@@ -31,6 +40,9 @@ def _give_way() -> None:
 def read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
     """The same frames, read a batch ahead in a thread of their own."""
     source = iter(frames)
+    if is_worker():
+        yield from source
+        return
 
     def batch() -> list[Frame]:
         taken: list[Frame] = []

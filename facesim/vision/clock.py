@@ -23,10 +23,10 @@ def _has(container: InputContainer, flag: Flags) -> bool:
 
 
 class Clock:
-    """Show it each packet as it is read, and ask it the time of each frame as it is decoded."""
+    """Show it each packet as it is read, and ask it the time of each frame as it is decoded. The first is at `start`."""
 
-    def __init__(self, container: InputContainer, time_base: Fraction, fps: float) -> None:
-        self.now = 0.0
+    def __init__(self, container: InputContainer, time_base: Fraction, fps: float, start: float = 0.0) -> None:
+        self.now = start
         """Of the last frame, since the first [s]."""
         self.step = 1 / fps
         """The last interval between frames [s]."""
@@ -56,7 +56,7 @@ class Clock:
         interval = stamp - self.origin - self.now
         self._nudges = 0 if interval > 0 else self._nudges + 1
         if not self._begun:
-            self.origin = stamp
+            self.origin = stamp - self.now
         elif interval < -_JITTER or self._nudges > _MOST_NUDGES or (self._leaps and interval > _LEAP):
             self.now += self.step  # files were joined here
             self.origin = stamp - self.now

@@ -8,9 +8,10 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -36,6 +37,13 @@ _ARRAYS = "the images"
 Item = TypeVar("Item")
 
 
+class Entry(NamedTuple):
+    """A frame from which some footage can be read, by any process, without those before it."""
+
+    number: int
+    read: Callable[[], Iterator[Frame]]
+
+
 @dataclass(frozen=True)
 class Footage:
     """Iterate over it for its frames; each pass reads the source afresh."""
@@ -53,6 +61,8 @@ class Footage:
     """Skims without reading every frame, where the source allows that."""
     once: bool = False
     """It cannot be read twice, and neither can any that is `live`."""
+    entries: Callable[[], list[Entry]] = list
+    """In order from the first frame, if there are any."""
 
     def __iter__(self) -> Iterator[Frame]:
         return self.read()
@@ -94,9 +104,14 @@ def open_footage(source: Source, mirrored: bool = False, fps: float | None = Non
         return footage
     return replace(
         footage,
-        read=lambda: map(Frame.mirrored, footage),
+        read=partial(_mirrored, footage.read),
         leap=lambda wanted: map(Frame.mirrored, footage.skim(wanted)),
+        entries=lambda: [Entry(number, partial(_mirrored, read)) for number, read in footage.entries()],
     )
+
+
+def _mirrored(read: Callable[[], Iterator[Frame]]) -> Iterator[Frame]:
+    return map(Frame.mirrored, read())
 
 
 def is_live(source: PathLike | int) -> bool:
@@ -212,7 +227,7 @@ def _open(path: Path, fps: float) -> Footage:
 
 
 def _open_video(path: Path) -> Footage:
-    from facesim.vision.video import skim_video, video_frames, video_length
+    from facesim.vision.video import key_frames, skim_video, video_frames, video_length
 
     length = video_length(path)
     frames, fps = length.frames, length.fps
@@ -222,7 +237,12 @@ def _open_video(path: Path) -> Footage:
             return skim_video(path, wanted, frames / fps)
         return spread(video_frames(path, fps, quiet=True), wanted, frames, least_stride=round(fps / 8))
 
-    return Footage(str(path), lambda: video_frames(path, fps), frames, fps, leap=leap)
+    def entries() -> list[Entry]:
+        keys = key_frames(path) if length.indexed else []
+        return [Entry(0, read), *(Entry(key.number, partial(read, start=key)) for key in keys)]
+
+    read = partial(video_frames, path, fps)
+    return Footage(str(path), read, frames, fps, leap=leap, entries=entries)
 
 
 def _as_one_clip(folder: Path, photos: list[Path]) -> list[Path]:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -21,6 +21,7 @@ from facesim.vision import hdr
 from facesim.vision.clock import Clock, is_raw
 from facesim.vision.frame import Frame, scaling
 from facesim.vision.limits import MAX_FRAMES, MAX_PIXELS, check_length, check_size
+from facesim.workers import is_worker
 
 _PLANAR_8_BIT = {f"yuv{full}{sampling}p" for full in ("", "j") for sampling in (420, 422, 444)}
 _BURST, _BURST_PAUSE = 6, 0.29  # frames, and seconds between them
@@ -78,13 +79,34 @@ def video_length(path: Path) -> Length:
         return Length(frames or None, fps, indexed)
 
 
-def video_frames(path: Path, fps: float, quiet: bool = False) -> Iterator[Frame]:
+class KeyFrame(NamedTuple):
+    """One that decoding can begin at."""
+
+    number: int
+    time: float
+    """Since the first frame [s]."""
+    stamp: int
+
+
+def key_frames(path: Path) -> list[KeyFrame]:
+    """Those after the first frame, going by the packets alone. Damage or odd stamps make their numbers wrong."""
+    with open_container(path) as container, suppress(av.FFmpegError):
+        stream = _video_stream(container, path)
+        shown = (one for one in islice(container.demux(stream), MAX_FRAMES) if one.size and not one.is_discard)
+        packets = sorted((packet.pts, packet.is_keyframe) for packet in shown if packet.pts is not None)
+        keys = ((number, stamp) for number, (stamp, is_key) in enumerate(packets) if is_key and number)
+        tick = stream.time_base or 0
+        return [KeyFrame(number, float((stamp - packets[0][0]) * tick), stamp) for number, stamp in keys]
+    return []
+
+
+def video_frames(path: Path, fps: float, quiet: bool = False, start: KeyFrame | None = None) -> Iterator[Frame]:
     """Every frame that can be decoded, at its own timestamp, or 1 / `fps` after the last if it has none.
 
     A damaged or cut file gives a warning, unless `quiet`.
     """
     with open_container(path) as container:
-        for frame in _frames(container, _video_stream(container, path), str(path), fps, quiet):
+        for frame in _frames(container, _video_stream(container, path), str(path), fps, quiet, start):
             check_length(str(path), frame.index, frame.time)
             yield frame
 
@@ -103,10 +125,14 @@ def feed_frames(container: InputContainer, name: str) -> tuple[Iterator[Frame], 
     return frames(), fps
 
 
-def _frames(container: InputContainer, stream: VideoStream, name: str, fps: float, quiet: bool) -> Iterator[Frame]:
+def _frames(
+    container: InputContainer, stream: VideoStream, name: str, fps: float, quiet: bool, start: KeyFrame | None = None
+) -> Iterator[Frame]:
     faults: list[av.FFmpegError] = []
-    index, shape, clock = -1, None, Clock(container, stream.time_base or Fraction(1), fps)
-    for index, decoded in enumerate(_decode(container, stream, faults, clock.read)):
+    index, shape, clock = -1, None, Clock(container, stream.time_base or Fraction(1), fps, start.time if start else 0)
+    for index, decoded in enumerate(
+        _decode(container, stream, faults, clock.read, start), start.number if start else 0
+    ):
         if shape != (decoded.width, decoded.height):
             shape = decoded.width, decoded.height
             size, to_stored = _display(decoded, float(stream.sample_aspect_ratio or 1))
@@ -149,9 +175,8 @@ def _video_stream(container: InputContainer, path: Path | str) -> VideoStream:
     if not isinstance(stream, VideoStream) or stream.codec_context is None:
         raise FacesimError(f"{path}: holds no video that can be decoded; name a video or a photo")
     check_size(str(path), stream.codec_context.width, stream.codec_context.height)
-    if (
-        stream.codec_context.width * stream.codec_context.height > 600_000
-    ):  # for smaller frames, threads cost more than they save
+    # For small frames, or with no core to spare, threads cost more than they save.
+    if stream.codec_context.width * stream.codec_context.height > 600_000 and not is_worker():
         stream.thread_type = "AUTO"
     else:
         stream.codec_context.thread_count = 1
@@ -189,16 +214,19 @@ def _decode(
     stream: VideoStream,
     faults: list[av.FFmpegError],
     on_packet: Callable[[av.Packet], None] = lambda _: None,
+    start: KeyFrame | None = None,
 ) -> Iterator[av.VideoFrame]:
     def frames_of(packet: av.Packet | None) -> list[av.VideoFrame]:
         try:
-            return stream.decode(packet)
+            return [one for one in stream.decode(packet) if not start or one.pts is None or one.pts >= start.stamp]
         except av.FFmpegError as error:
             faults.append(error)
             return []
 
     try:
-        for packet in container.demux(stream):
+        if start:  # this may land on an earlier one
+            container.seek(start.stamp, stream=stream)
+        for packet in dropwhile(lambda one: start and one.pts != start.stamp, container.demux(stream)):
             on_packet(packet)
             yield from frames_of(packet)
     except av.FFmpegError as error:

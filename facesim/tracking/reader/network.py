@@ -77,7 +77,11 @@ def levels_of(arrays: Arrays, features: np.ndarray) -> np.ndarray:
 
 def sides_apart(levels: np.ndarray, gains: np.ndarray) -> np.ndarray:
     """Levels (..., channel) with the difference between each unit's sides multiplied by its gain (sided unit,)."""
-    left, right, unsided = levels[..., : len(gains)], levels[..., len(gains) : 2 * len(gains)], levels[..., 2 * len(gains) :]
+    left, right, unsided = (
+        levels[..., : len(gains)],
+        levels[..., len(gains) : 2 * len(gains)],
+        levels[..., 2 * len(gains) :],
+    )
     extra = (gains - 1) * (left - right) / 2
     return np.concatenate([left + extra, right - extra, unsided], axis=-1)
 
