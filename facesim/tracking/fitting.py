@@ -65,8 +65,8 @@ def fit(
     `ipd` is the distance between the pupils [mm], and `fov` the field of view across the picture's longer side
     [degrees]. `face_id` keeps one face only. `fast` skips more of a file's frames. `on_frame` is shown each
     frame's fit, in order. `fps` is the rate of pictures or of a folder's frames, by default 30. `stream` is one or more
-    addresses that each frame is sent to, a clip's at its own pace. `jobs` is the most processes that share a long video,
-    by default one a core; it does not change the result.
+    addresses that each frame is sent to, a clip's at its own pace. `jobs` is the most processes that share a long
+    video, by default one a core; it does not change the result.
     """
     footage = open_footage(source, fps=fps)
     fits = fit_frames(footage, neutral, mirrored, ipd, fov, face_id, measure, fast, pictures=bool(on_frame), jobs=jobs)

@@ -1,7 +1,7 @@
 """A long video is fitted in stretches, each from a fresh start, so that every core can take one.
 
-Where the stretches lie depends on the file alone, and so does the result. One that is followed on past a seam hands over
-to the next there only if both see the same people; otherwise it carries on by itself.
+Where the stretches lie depends on the file alone, and so does the result. At a seam, one hands over to the next only
+if both see the same people; otherwise it carries on by itself.
 """
 
 import math

@@ -23,7 +23,7 @@ def _has(container: InputContainer, flag: Flags) -> bool:
 
 
 class Clock:
-    """Show it each packet as it is read, and ask it the time of each frame as it is decoded. The first is at `start`."""
+    """Show it each packet as it is read, and ask it the time of each frame as it is decoded, from `start` on."""
 
     def __init__(self, container: InputContainer, time_base: Fraction, fps: float, start: float = 0.0) -> None:
         self.now = start

@@ -71,10 +71,11 @@ def _gradient_histograms(image: np.ndarray) -> np.ndarray:
     """Oriented gradients of the log brightness, in units of the local contrast, (side, row, column, direction)."""
     shade = cv2.GaussianBlur(np.log(image + 10), (5, 5), 0.7)
     x, y = cv2.Sobel(shade, -1, 1, 0), cv2.Sobel(shade, -1, 0, 1)
-    size = cv2.magnitude(x, y) + 1e-6
+    xx, yy = x * x, y * y
+    size = np.sqrt(xx + yy) + 1e-6  # cv2.magnitude rounds differently from run to run
     contrast = cv2.blur(cv2.blur(size, (29, 29)), (29, 29)) + 0.03
     gain = 1 / (size * np.sqrt(size * contrast))
-    doubled = (x * x - y * y) * gain, x * y * gain
+    doubled = (xx - yy) * gain, x * y * gain
     down, across = _pooling(_CELLS[0], ROWS * CELL), _pooling(_CELLS[1], COLUMNS * CELL).T
     pooled = np.empty((2, _DIRECTIONS // 2, *_CELLS), np.float32)
     for direction, angle in enumerate(_DOUBLE_ANGLES):  # each gradient counts for this one or for its opposite
