@@ -82,14 +82,16 @@ class Camera:
 
     def contains(self, pixels: np.ndarray) -> np.ndarray:
         """Which pixels (2, point) lie inside the picture, (point,)."""
-        return (abs(pixels - self._middle) < self._middle).all(axis=0)
+        across, down = abs(pixels - self._middle) < self._middle
+        return across & down
 
     def scale(self, pose: np.ndarray) -> float:
         """[px/m] at the head."""
         return self.focal / -float(pose[5])
 
     def _rays(self, pose: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        placed = rotation_of(pose) @ points + pose[3:6, None].astype(np.float32)
+        placed = rotation_of(pose) @ points
+        placed += pose[3:6, None].astype(np.float32)
         nearness = 1 / np.maximum(-placed[2], 0.01)
         return placed[:2] * nearness, nearness
 
@@ -105,9 +107,10 @@ class Camera:
         return (rotation[:2] + rays[:, None] * rotation[2]) * gain[:, None]
 
     def ray(self, pixel: np.ndarray) -> np.ndarray:
-        """The point (3,) one metre in front of the camera that is seen at a pixel (2,)."""
-        x, y = (pixel - self.centre[:, 0]) / self.focal
-        return np.array([x, -y, -1])
+        """The point (..., 3) one metre in front of the camera that is seen at a pixel (..., 2)."""
+        ray = np.full((*pixel.shape[:-1], 3), -1.0)
+        ray[..., :2] = (pixel - self.centre[:, 0]) / self._gains[:, 0]
+        return ray
 
 
 def towards_camera(pose: np.ndarray) -> np.ndarray:

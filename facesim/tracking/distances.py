@@ -44,7 +44,7 @@ _MIRROR_PIXEL = 0.0005  # [m]
 _LEAST_LIKENESS = 0.5  # the correlation of a feature with its mirror image, under which its landmarks are believed
 _WINDOWS = {"brow": ((0.014, 0.006), (0.001, 0.005)), "mouth_corner": ((0.006, 0.004), (0.003, 0.003))}
 """Half the width and height [m] of the patch that is matched to its mirror image, and of the search."""
-_AREAS = {"brow": 0, "lid": 0, "corner": 3, "lip": 3, "commissure": 3, "smile": 3}  # of the template's AREAS
+_AREAS = np.array([0, 0, 3, 3, 3, 3, 3, 3])  # which of the template's AREAS hides each moving distance
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ def distances(keyframe: Keyframe) -> np.ndarray:
         "commissure": np.hypot(across, up),
         "smile_angle": 90 + np.degrees(np.arctan2(up, across * _OUTWARD)),
     }
-    hidden = keyframe.view.hidden[:, [_AREAS[name.split("_")[0]] for name in values]].T
+    hidden = keyframe.view.hidden[:, _AREAS].T
     row = np.where(hidden, np.nan, list(values.values()))
     return np.concatenate([row.ravel(), *rest.values.values()])
 
@@ -104,21 +104,21 @@ def _seen_from_front(keyframe: Keyframe) -> tuple[np.ndarray, np.ndarray]:
     """
     view, skin = keyframe.view, keyframe.fusion.skin
     rotation, camera = rotation_of(skin.values), view.camera
-    eye = -skin.values[3:6] @ rotation
+    eye = -skin.values[3:6].astype(np.float32) @ rotation
+    eye, to_rays = eye[:, None], rotation[:2].T * np.array([1, -1], np.float32) / float(camera.focal)
 
     def on_face(pixels: np.ndarray, depths: np.ndarray) -> np.ndarray:
-        x, y = (pixels - camera.centre) / camera.focal
-        rays = np.column_stack([x, -y, -np.ones(len(x))]) @ rotation
-        return eye[:2] + rays[:, :2] * ((depths - eye[2]) / rays[:, 2])[:, None]
+        rays = to_rays @ (pixels - camera.centre) - rotation[2, :, None]
+        return (eye[:2] + rays[:2] * ((depths - eye[2]) / rays[2])).T
 
     landmarks = on_face(view.detection.landmarks[:, :2].T, skin.shape[2, LANDMARKS])
     flow = next((one for one in keyframe.observations if isinstance(one, Flow)), None)
     if flow is None:
         return landmarks, landmarks
     match, nearness = flow.match.ravel(), _nearness()
-    weights = nearness * np.maximum(match, 0.05) ** 4
+    trust = np.square(np.square(np.maximum(match, 0.05)))
     unexplained = on_face(flow.nodes, skin.shape[2, NODES]) - skin.shape[:2, NODES].T
-    carried = skin.shape[:2, _ON_SKIN].T + weights @ unexplained / weights.sum(axis=1, keepdims=True)
+    carried = skin.shape[:2, _ON_SKIN].T + ((unexplained.T * trust) @ nearness.T / (nearness @ trust)).T
     blended = landmarks.copy()
     blended[_ON_SKIN] += np.interp(nearness @ match, _FLOW_MATCH, [0, 1])[:, None] * (carried - landmarks[_ON_SKIN])
     return landmarks, blended

@@ -106,7 +106,7 @@ def step(state: FaceState, frame: Frame, policy: Policy) -> FaceState | None:
     if detection is None or (change > _NO_CUT and detection.is_cut_from(state.detection)):
         return None
     view = replace(last.view, detection=detection, skin=skin, motion=points - last.points)
-    return _filtered(state, _measured(view, state.measurements, last), change)
+    return _filtered(state, _measured(view, state.measurements, last, followed=True), change)
 
 
 def wait(state: FaceState, frame: Unmeasured) -> FaceState:
@@ -170,8 +170,10 @@ def first_keyframe(person: Person, camera: Camera, measurements: Sequence[Measur
     return _measured(replace(rough.view, skin=rough.fusion.skin, motion=0 * rough.points), measurements, rough)
 
 
-def _measured(view: View, measurements: Sequence[Measurement], last: Keyframe | None) -> Keyframe:
+def _measured(
+    view: View, measurements: Sequence[Measurement], last: Keyframe | None, followed: bool = False
+) -> Keyframe:
     earlier = last.observations if last else [None] * len(measurements)
     observations = [measure(view, before) for measure, before in zip(measurements, earlier, strict=True)]
-    fusion = fuse(view, observations, last.fusion if last else None)
+    fusion = fuse(view, observations, last.fusion if last else None, followed)
     return Keyframe(view, observations, fusion, view.camera.project(fusion.skin.values, fusion.skin.shape))

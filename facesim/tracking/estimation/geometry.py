@@ -73,8 +73,12 @@ class PointFit:
         xx, xy, yy = seen.precision
         self._determinant = np.maximum(xx * yy - xy * xy, 0)
 
-    def placed(self, values: np.ndarray) -> Placed:
-        moved = (self._person.terms(values[MUSCLES]) @ self._basis).reshape(3, -1)
+    def placed(self, values: np.ndarray, shape: np.ndarray | None = None) -> Placed:
+        """At the values of a Skin, whose shape may be known already."""
+        if shape is None:
+            moved = (self._person.terms(values[MUSCLES]) @ self._basis).reshape(3, -1)
+        else:
+            moved = shape.take(self._seen.indices, 1) - self._rest
         points = self._rest + moved
         errors = self._seen.positions - self._camera.project(values, points)
         return Placed(values, points, moved, errors, self._weight_roots(values, moved))

@@ -12,7 +12,7 @@ from facesim.tracking.estimation.kalman import Gaussian
 from facesim.tracking.estimation.sparsity import Information, Sites, covariance_root, refined
 from facesim.tracking.estimation.state import ACTUATORS, FILTERS, GAZE, MUSCLES, of_activations, shared_out, values
 from facesim.tracking.measurements.protocol import Gaze, Observation, Points, Units, View
-from facesim.tracking.model import template_model
+from facesim.tracking.model import basis_by_axis, sparse_rows, template_model
 from facesim.tracking.reader.network import GAP
 from facesim.tracking.template import template
 
@@ -20,7 +20,8 @@ _MARGINS = sum(facs.RECIPES[unit] for unit in ("AU05", "AU45", "AU22", "AU23", "
 _PARTING = facs.unit_weights("AU25") > 0.15
 _STEADYING = values(1, 1, 0.01, 0.1)  # a precision around the prediction, so that what is not seen stays there
 _SETTLED = values(0.06, 0.02, 0.3, np.inf)  # a smaller step is not worth another linearisation
-_MOST_STEPS, _ROUNDS = 4, 5
+_SETTLED_SKIN = 0.003  # [m]
+_MOST_STEPS, _FOLLOWING_STEPS, _ROUNDS = 4, 2, 5
 _UNFITTED = Misfit(0.0, 0.0, tuning.WORST_MISFIT / 2)
 
 
@@ -64,12 +65,15 @@ class Fusion:
         return kept[:, None] * covariance * kept + np.diag(personal + unseen)
 
 
-def fuse(view: View, observations: list[Observation], last: Fusion | None) -> Fusion:
-    """Gauss-Newton steps from the view's prediction, each with a few rounds of the sparsity prior."""
+def fuse(view: View, observations: list[Observation], last: Fusion | None, followed: bool = False) -> Fusion:
+    """Gauss-Newton steps from the view's prediction, each with a few rounds of the sparsity prior.
+
+    A face that is `followed` starts close to the answer, and needs fewer.
+    """
     seen = Points.joined([one for one in observations if isinstance(one, Points)])
     in_view = ~view.hidden.ravel()[template().areas[seen.indices]] & view.camera.contains(seen.positions)
     points = PointFit(view.person, view.camera, seen, in_view)
-    placed = points.placed(view.skin.values)
+    placed = points.placed(view.skin.values, view.skin.shape)
     visibility = values(1, 1, points.visibility(), float(not view.hidden[:, 0].all()))
     units = next((_UnitFit(one, visibility[MUSCLES]) for one in observations if isinstance(one, Units)), None)
     precision, vector = _STEADYING.copy(), _STEADYING * placed.values
@@ -81,7 +85,7 @@ def fuse(view: View, observations: list[Observation], last: Fusion | None) -> Fu
     odds = priors.active_odds() * (units.odds if units else 1)
     sites, misfit = Sites.of_prior(odds, tuning.ACTIVE_LEVEL), last.misfit if last else _UNFITTED
     activations = last.estimate.mean[MUSCLES] if last else np.zeros(ACTUATORS)
-    for step in range(_MOST_STEPS):
+    for step in range(_FOLLOWING_STEPS if followed else _MOST_STEPS):
         error = _error_of_points(points, placed, misfit, units.activations if units else None)
         likelihood, error_of = _with_error(points.information(placed, misfit.squares), error)
         likelihood += fixed + units.information(activations) if units else fixed
@@ -90,7 +94,10 @@ def fuse(view: View, observations: list[Observation], last: Fusion | None) -> Fu
         activations, before = estimate.mean[MUSCLES], placed
         placed = points.placed(estimate.mean + of_activations(error_of @ np.append(estimate.mean, 1)))
         misfit = points.misfit(placed)
-        if (last or step > 1) and (abs(placed.values - before.values) < _SETTLED).all():
+        settled = abs(placed.values - before.values) < _SETTLED
+        if followed:  # large changes of muscles that hardly move the skin do not count
+            settled[MUSCLES] |= abs(placed.moved - before.moved)[:2].max() < _SETTLED_SKIN
+        if (last or step > 1) and settled.all():
             break
     return Fusion(estimate, visibility, Skin.of(view.person, placed.values), misfit)
 
@@ -123,7 +130,8 @@ class _UnitFit:
 @cache
 def _faintest() -> np.ndarray:
     """The activation (actuator,) that passes for the resting tone, since it hardly moves the skin."""
-    reach = np.linalg.norm(template_model().positions(np.eye(ACTUATORS)) - template_model().rest, axis=-1).max(axis=1)
+    motions = sparse_rows(template_model().terms(np.eye(ACTUATORS))) @ basis_by_axis()
+    reach = np.linalg.norm(motions.reshape(ACTUATORS, 3, -1), axis=1).max(axis=1)
     return tuning.FAINTEST_MOTION / reach
 
 

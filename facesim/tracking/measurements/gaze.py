@@ -1,5 +1,7 @@
 """Where the eyes look, relative to the head, from the irises' places between the corners of the eyes."""
 
+import math
+
 import numpy as np
 
 from facesim import facs
@@ -13,22 +15,21 @@ _RADIUS = 0.012  # [m], from an eyeball's centre to its pupil
 _FROM_CORNERS = np.array([0.0, 0.002, -0.007])
 """From between an eye's corners to its centre [m]. The height makes people who face a camera look at it."""
 _ERROR = np.radians(3)
+_EYES = np.column_stack([(LEFT_PUPIL, RIGHT_PUPIL), EYE_CORNERS.reshape(2, 2)])
+"""Each one's pupil and corners, (side, 3)."""
 _LIDS = [facs.INDEX[f"orbicularis_oculi_palpebral_{side}"] for side in facs.SIDES]
 
 
 def gaze(view: View, last: Gaze | None = None) -> Gaze:
     """Each eye counts by how far it is open and in view."""
     landmarks, camera, pose, rest = view.detection.landmarks, view.camera, view.skin.values, view.person.rest
-    openness = np.clip(1 - pose[MUSCLES][_LIDS], 0, 1) * ~view.hidden[:, 0]
-    rotation, directions = rotation_of(pose), []
-    for pupil, corners in zip((LEFT_PUPIL, RIGHT_PUPIL), EYE_CORNERS.reshape(2, 2), strict=True):
-        ray = camera.ray(landmarks[pupil, :2])
-        depth = -(rotation[2] @ rest[corners].mean(axis=0) + pose[5])
-        to_pupil = (ray - camera.ray(landmarks[corners, :2].mean(axis=0))) * depth - rotation @ _FROM_CORNERS
-        ray /= np.linalg.norm(ray)
-        sideways = (to_pupil - ray * (ray @ to_pupil)) / _RADIUS
-        directions.append(sideways - ray * np.sqrt(max(1 - sideways @ sideways, 0.1)))
+    openness = np.minimum(np.maximum(1 - pose[MUSCLES][_LIDS], 0), 1) * ~view.hidden[:, 0]
+    rotation, rays = rotation_of(pose), camera.ray(landmarks[_EYES, :2])
+    pupils, depths = rays[:, 0], -(rest[_EYES[:, 1:]].sum(axis=1) @ rotation[2] / 2 + pose[5])
+    to_pupils = (pupils - (rays[:, 1] + rays[:, 2]) / 2) * depths[:, None] - rotation @ _FROM_CORNERS
+    pupils = pupils / np.sqrt(np.vecdot(pupils, pupils))[:, None]
+    sideways = (to_pupils - pupils * np.vecdot(pupils, to_pupils)[:, None]) / _RADIUS
+    directions = sideways - pupils * np.sqrt(np.maximum(1 - np.vecdot(sideways, sideways), 0.1))[:, None]
     weights = openness**4 + 1e-4
-    x, y, z = weights @ np.array(directions) @ rotation
-    angles = np.array([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))])
-    return Gaze(angles, _ERROR / float(np.sqrt(weights.mean())))
+    x, y, z = weights @ directions @ rotation
+    return Gaze(np.array([math.atan2(x, z), math.atan2(y, math.hypot(x, z))]), _ERROR / math.sqrt(weights.sum() / 2))
