@@ -28,6 +28,9 @@ DISTANCE_COLUMNS = (
     *(f"{name}_mm" for name in _RESTING),
 )
 """Measured on the person's own face. The last three are left less right."""
+PARTS = tuple(f"{area}_{side}" for side in facs.SIDES for area in ("eye", "cheek", "nose", "mouth", "chin"))
+"""Of a face, that can be hidden one by one."""
+HIDDEN_COLUMNS = tuple(f"hidden_{part}" for part in PARTS)
 CHECKSUM = "muscle_checksum"
 """The column by which a reader knows that a file's muscles are untouched, so that an edited action unit counts."""
 SAME_TIME = 1e-4
@@ -36,7 +39,7 @@ SURE = 0.1
 """The standard deviation of a muscle that is seen well."""
 STAYING = 0.4
 """A face that is seen in this share as many frames as the one seen most is one of the company, and no passer-by."""
-_FLAGS = ("measured", "neutral_given")
+_FLAGS = ("measured", "neutral_given", *HIDDEN_COLUMNS)
 _STILL_LEVEL, _STILL_ANGLE = 0.1, 3.0  # the ranges within which a picture of a face seems to move; [degrees]
 
 

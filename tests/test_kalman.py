@@ -1,7 +1,5 @@
 """The filter, its process and its sparsity prior, against answers that are worked out in other ways."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from scipy.linalg import block_diag
@@ -10,7 +8,7 @@ from facesim.expressions import FALL, RISE
 from facesim.tracking.estimation import kalman, process, tuning
 from facesim.tracking.estimation.kalman import Dynamics, Gaussian, Smoother
 from facesim.tracking.estimation.sparsity import Information, Sites, refined
-from facesim.tracking.estimation.state import MUSCLES, SIZE
+from facesim.tracking.estimation.state import FILTERS, MUSCLES, SHARE
 
 STATE, MEASURED, STEPS = 4, 9, 11
 
@@ -36,9 +34,15 @@ def system():
     return Gaussian(random.normal(size=STATE), covariance(random, STATE)), steps
 
 
-def filtered(belief, steps):
+def bank(one, sign=1):
+    """That system, beside another whose means have the other sign."""
+    return type(one)(*(np.stack([array, array if k else sign * array]) for k, array in enumerate(vars(one).values())))
+
+
+def filtered(first, steps):
+    belief = bank(first, -1)
     for dynamics, h, r, z in steps:
-        belief = kalman.update(kalman.predict(belief, dynamics), h, Gaussian(z, r))
+        belief = kalman.update(kalman.predict(belief, bank(dynamics)), np.stack([h, h]), bank(Gaussian(z, r), -1))
         yield belief
 
 
@@ -56,8 +60,8 @@ def brute_force(first, steps, step):
 
 
 def assert_same(found, expected):
-    np.testing.assert_allclose(found.mean, expected.mean, atol=1e-8)
-    np.testing.assert_allclose(found.covariance, expected.covariance, atol=1e-8)
+    np.testing.assert_allclose(found.mean, [expected.mean, -expected.mean], atol=1e-8)
+    np.testing.assert_allclose(found.covariance, [expected.covariance] * 2, atol=1e-8)
 
 
 def test_filter_is_the_posterior_of_the_past(system):
@@ -66,22 +70,12 @@ def test_filter_is_the_posterior_of_the_past(system):
         assert_same(belief, brute_force(first, steps[: step + 1], step))
 
 
-def test_smoothing_in_another_thread_gives_the_same(system):
-    first, steps = system
-    results = []
-    with ThreadPoolExecutor(1) as executor:
-        for smoother in (Smoother(2, 3), Smoother(2, 3, executor)):
-            given = [smoother.push(now, belief, steps[now][0]) for now, belief in enumerate(filtered(first, steps))]
-            results.append([(step, belief.mean.tolist()) for step, belief in sum(given, []) + smoother.flush()])
-    assert results[0] == results[1] and len(results[0]) == STEPS
-
-
 @pytest.mark.parametrize(("lag", "block"), [(0, 1), (2, 3), (20, 20)])
 def test_smoother_is_the_posterior_of_all_it_has_seen(system, lag, block):
     first, steps = system
     smoother, given = Smoother(lag, block), []
     for now, belief in enumerate(filtered(first, steps)):
-        for step, smoothed in smoother.push(now, belief, steps[now][0]):
+        for step, smoothed in smoother.push(now, belief, bank(steps[now][0])):
             assert lag <= now - step < lag + block
             assert_same(smoothed, brute_force(first, steps[: now + 1], step))
             given.append(step)
@@ -94,15 +88,15 @@ def test_smoother_is_the_posterior_of_all_it_has_seen(system, lag, block):
 def test_the_process_is_the_continuous_one_at_any_frame_rate():
     whole, half = process.dynamics(0.04), process.dynamics(0.02)
     np.testing.assert_allclose(whole.transition, half.transition @ half.transition, atol=1e-12)
-    np.testing.assert_allclose(whole.noise, half.transition @ half.noise @ half.transition.T + half.noise, atol=1e-10)
+    np.testing.assert_allclose(whole.noise, half.transition @ half.noise @ half.transition.mT + half.noise, atol=1e-10)
 
 
 def test_a_muscle_coasts_for_its_own_lag_and_then_forgets():
-    muscle, belief = MUSCLES.start, Gaussian(np.zeros(2 * SIZE), np.zeros((2 * SIZE, 2 * SIZE)))
-    assert process.dynamics(0.15).transition[muscle, SIZE + muscle] == pytest.approx((RISE + FALL) / 2, rel=0.05)
+    muscle, belief = MUSCLES.start, Gaussian(np.zeros((FILTERS, 2 * SHARE)), np.zeros((FILTERS, 2 * SHARE, 2 * SHARE)))
+    assert process.dynamics(0.15).transition[0, muscle, SHARE + muscle] == pytest.approx((RISE + FALL) / 2, rel=0.05)
     for _ in range(60):
         belief = kalman.predict(belief, process.dynamics(0.5))
-    assert belief.covariance[muscle, muscle] ** 0.5 == pytest.approx(tuning.EXCITATION_SD, rel=1e-3)
+    assert belief.covariance[0, muscle, muscle] ** 0.5 == pytest.approx(tuning.EXCITATION_SD, rel=1e-3)
 
 
 def spike_and_slab(likelihood, odds, level):

@@ -116,7 +116,16 @@ def test_a_covered_mouth_is_partial_and_uncertain(frames):
     assert track["status"].tolist() == ["tracked"] * 5 + ["partial"] * 3
     assert track["jaw_open_sd"][-1] > 3 * track["jaw_open_sd"][1]
     assert fit([covered])["status"][0] == "partial"
+    assert track["hidden_mouth_left"].tolist() == [0] * 5 + [1] * 3 and not track["hidden_eye_left"].any()
     assert track["frontalis_lateral_left_sd"][-1] < 1.5 * track["frontalis_lateral_left_sd"][1]
+
+
+def test_the_side_that_is_hidden_is_named(frames):
+    x, y = next(fit_frames(frames[:1])).faces[0].landmarks()[291].astype(int)
+    patched = cv2.circle(frames[0].copy(), (int(x) + 8, int(y)), 26, (60, 120, 70), -1)
+    for picture in (patched, frames[0][:, : x - 14]):
+        hidden = [*fit_frames([frames[0][:, : picture.shape[1]], picture])][-1].faces[0].hidden
+        assert "mouth_left" in hidden and not {"mouth_right", "eye_right"} & set(hidden)
 
 
 def test_two_faces_keep_their_numbers(frames):

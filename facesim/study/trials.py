@@ -15,11 +15,12 @@ from facesim.study.rows import Rows
 from facesim.study.schedules import Schedule
 from facesim.study.signals import DRAWN, USUAL, are_levels, mean_of, peak_of, signals_of
 from facesim.study.speech import speaking
-from facesim.track import DISTANCE_COLUMNS, SAME_TIME, Track
+from facesim.track import DISTANCE_COLUMNS, HIDDEN_COLUMNS, SAME_TIME, Track
 
 Span = tuple[float, float]
 
-_UNUSED = {*(f"{unit}_sd" for unit in facs.UNIT_COLUMNS), *DISTANCE_COLUMNS} - {"lip_gap_left_mm", "lip_gap_right_mm"}
+_UNUSED = {*(f"{unit}_sd" for unit in facs.UNIT_COLUMNS), *DISTANCE_COLUMNS, *HIDDEN_COLUMNS}
+_UNUSED -= {"lip_gap_left_mm", "lip_gap_right_mm"}
 _LEAST_RISE, _DEVIATIONS = 0.05, 3  # an onset is this far over the baseline, and this many of its standard deviations
 _SUSTAINED = 0.1  # [s]
 _LONGEST_STEP = 0.5  # [s] that one row can stand for

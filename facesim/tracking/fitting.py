@@ -69,6 +69,7 @@ def fit(
     video, by default one a core; it does not change the result.
     """
     footage = open_footage(source, fps=fps)
+    jobs = 1 if stream else jobs  # whose first frame must not wait for a whole stretch
     fits = fit_frames(footage, neutral, mirrored, ipd, fov, face_id, measure, fast, pictures=bool(on_frame), jobs=jobs)
     with open_outlets(stream, face_id, paced=not footage.live) as outlets:
         recording = Recording(footage, face_id, outlets, on_frame)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.special import ndtr
 
 from facesim import facs
 from facesim.errors import unknown_name
-from facesim.track import DISTANCE_COLUMNS, PLACE_COLUMNS, POSE_COLUMNS, Track
+from facesim.track import DISTANCE_COLUMNS, HIDDEN_COLUMNS, PARTS, PLACE_COLUMNS, POSE_COLUMNS, Track
 from facesim.tracking.camera import Camera
 from facesim.tracking.distances import distances, in_millimetres
 from facesim.tracking.estimation import tuning
@@ -30,6 +31,7 @@ _COLUMNS = (
     *PLACE_COLUMNS,
     "neutral_given",
     *DISTANCE_COLUMNS,
+    *HIDDEN_COLUMNS,
 )
 _UNIT_WEIGHTS = np.array([facs.unit_weights(name) for name in facs.UNIT_COLUMNS])
 _BARRED = np.vstack([np.eye(ACTUATORS), _UNIT_WEIGHTS])
@@ -64,6 +66,8 @@ class FaceFit:
     """In one of the model's metres."""
     distances: np.ndarray
     """On the person's own face, in the order of `DISTANCE_COLUMNS`."""
+    hidden: tuple[str, ...]
+    """The parts that are covered or outside the picture, such as `mouth_left`."""
 
     @property
     def activations(self) -> np.ndarray:
@@ -126,7 +130,8 @@ class Provenance:
     person: Person
     camera: Camera
     measured: bool
-    partial: bool
+    hidden: frozenset[str]
+    """Of the PARTS."""
     residual: float
     """[m]."""
     skin_error: np.ndarray
@@ -138,19 +143,28 @@ class Provenance:
     def of(cls, keyframe: Keyframe) -> Self:
         view, fusion = keyframe.view, keyframe.fusion
         assert view.person.resting
-        outside = 1 - view.camera.contains(keyframe.points[:, LANDMARKS]).mean()
-        partial = bool(view.hidden.any() or outside > _OUTSIDE)
+        hidden = frozenset(compress(PARTS, view.hidden.ravel() | _outside(keyframe)))
         error = (fusion.skin.values - fusion.estimate.mean)[MUSCLES]
         lasting = np.vecdot(_BARRED @ (fusion.lasting_error + view.person.resting.doubt.covariance), _BARRED)
         measured, misfit = not view.hidden.all(), fusion.misfit.mean
-        return cls(view.person, view.camera, measured, partial, misfit, error, lasting, distances(keyframe))
+        return cls(view.person, view.camera, measured, hidden, misfit, error, lasting, distances(keyframe))
 
     def before(self, later: Self, frame: Unmeasured) -> Self:
         """That of a frame between this keyframe and a later one. It is as unsure as both are."""
         between = replace(self, measured=False, lasting_error=(self.lasting_error + later.lasting_error) / 2)
         if frame.covered:
-            return replace(between, partial=True, residual=np.nan, distances=np.nan * self.distances)
+            return replace(between, hidden=frozenset(PARTS), residual=np.nan, distances=np.nan * self.distances)
         return replace(between, distances=(self.distances + later.distances) / 2)
+
+
+def _outside(keyframe: Keyframe) -> np.ndarray | bool:
+    """Which PARTS lie beyond the picture's edge, if much of the face does; and then at least one."""
+    beyond = ~keyframe.view.camera.contains(keyframe.points[:, LANDMARKS])
+    if np.count_nonzero(beyond) <= _OUTSIDE * len(beyond):
+        return False
+    areas = template().areas[LANDMARKS]
+    shares = np.bincount(areas, beyond) / np.bincount(areas)
+    return shares >= min(0.4, 0.9 * shares.max())
 
 
 def face_fit(number: int, belief: Gaussian, source: Provenance, millimetres: float) -> FaceFit:
@@ -161,9 +175,10 @@ def face_fit(number: int, belief: Gaussian, source: Provenance, millimetres: flo
     variance = np.vecdot(_BARRED_BY_FILTER @ belief.covariance[:, VALUES, VALUES], _BARRED_BY_FILTER).sum(axis=0)
     bars = _sd_within_range(_BARRED @ mean, variance + source.lasting_error)
     sd, unit_sd = bars[:ACTUATORS], bars[ACTUATORS:]
-    status, residual = "partial" if source.partial else "tracked", source.residual * millimetres
+    status, residual = "partial" if source.hidden else "tracked", source.residual * millimetres
+    hidden = tuple(part for part in PARTS if part in source.hidden)
     where = source.person, source.camera, millimetres, in_millimetres(source.distances, millimetres)
-    return FaceFit(number, status, source.measured, state, sd, unit_sd, residual, skin, *where)
+    return FaceFit(number, status, source.measured, state, sd, unit_sd, residual, skin, *where, hidden)
 
 
 def _sd_within_range(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -201,6 +216,7 @@ def _packed(face: FaceFit) -> bytes:
         face.place,
         [face.person.given],
         face.distances,
+        [part in face.hidden for part in PARTS],
     )
     return np.concatenate(values, dtype=np.float32).tobytes()
 

@@ -40,9 +40,8 @@ def stretches_of(footage: Footage) -> list[Entry]:
     entries = footage.entries()
     chosen = entries[:1]
     for entry in entries:
-        begun = chosen[-1].number
-        long_enough = entry.number - begun >= min(max(_SHARE * (footage.count - begun), _SHORTEST), _LONGEST)
-        if long_enough and footage.count - entry.number >= _SHORTEST / 2:
+        wanted = min(max(_SHARE * chosen[-1].left, _SHORTEST), _LONGEST)
+        if entry.number - chosen[-1].number >= wanted and entry.left >= _SHORTEST / 2:
             chosen.append(entry)
     return chosen if len(chosen) > 1 else []
 

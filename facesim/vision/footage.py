@@ -41,6 +41,8 @@ class Entry(NamedTuple):
     """A frame from which some footage can be read, by any process, without those before it."""
 
     number: int
+    left: int
+    """About how many frames there are from here on."""
     read: Callable[[], Iterator[Frame]]
 
 
@@ -106,7 +108,7 @@ def open_footage(source: Source, mirrored: bool = False, fps: float | None = Non
         footage,
         read=partial(_mirrored, footage.read),
         leap=lambda wanted: map(Frame.mirrored, footage.skim(wanted)),
-        entries=lambda: [Entry(number, partial(_mirrored, read)) for number, read in footage.entries()],
+        entries=lambda: [entry._replace(read=partial(_mirrored, entry.read)) for entry in footage.entries()],
     )
 
 
@@ -239,7 +241,7 @@ def _open_video(path: Path) -> Footage:
 
     def entries() -> list[Entry]:
         keys = key_frames(path) if length.indexed else []
-        return [Entry(0, read), *(Entry(key.number, partial(read, start=key)) for key in keys)]
+        return [Entry(key.number, key.left, partial(read, start=key) if key.number else read) for key in keys]
 
     read = partial(video_frames, path, fps)
     return Footage(str(path), read, frames, fps, leap=leap, entries=entries)

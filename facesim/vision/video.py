@@ -86,17 +86,21 @@ class KeyFrame(NamedTuple):
     time: float
     """Since the first frame [s]."""
     stamp: int
+    left: int
+    """The frames from here on."""
 
 
 def key_frames(path: Path) -> list[KeyFrame]:
-    """Those after the first frame, going by the packets alone. Damage or odd stamps make their numbers wrong."""
+    """The first frame and those, going by the packets alone. Damage or odd stamps make their numbers wrong."""
     with open_container(path) as container, suppress(av.FFmpegError):
         stream = _video_stream(container, path)
         shown = (one for one in islice(container.demux(stream), MAX_FRAMES) if one.size and not one.is_discard)
         packets = sorted((packet.pts, packet.is_keyframe) for packet in shown if packet.pts is not None)
-        keys = ((number, stamp) for number, (stamp, is_key) in enumerate(packets) if is_key and number)
-        tick = stream.time_base or 0
-        return [KeyFrame(number, float((stamp - packets[0][0]) * tick), stamp) for number, stamp in keys]
+        return [
+            KeyFrame(number, float((stamp - packets[0][0]) * (stream.time_base or 0)), stamp, len(packets) - number)
+            for number, (stamp, is_key) in enumerate(packets)
+            if is_key or not number
+        ]
     return []
 
 
