@@ -1,7 +1,5 @@
 """When each frame of a video is shown, whatever its container keeps of that."""
 
-from fractions import Fraction
-
 import av
 from av.container import InputContainer
 from av.format import Flags
@@ -25,14 +23,14 @@ def _has(container: InputContainer, flag: Flags) -> bool:
 class Clock:
     """Show it each packet as it is read, and ask it the time of each frame as it is decoded, from `start` on."""
 
-    def __init__(self, container: InputContainer, time_base: Fraction, fps: float, start: float = 0.0) -> None:
+    def __init__(self, container: InputContainer, tick: float, fps: float, start: float = 0.0) -> None:
         self.now = start
         """Of the last frame, since the first [s]."""
         self.step = 1 / fps
         """The last interval between frames [s]."""
         self.origin = 0.0
         """The stamp that stands for time zero [s]."""
-        self._tick, self._begun, self._nudges = time_base, False, 0
+        self._tick, self._begun, self._nudges = tick, False, 0
         self._leaps = _has(container, Flags.ts_discont)
         self._raw = is_raw(container)
         self._newest_pts: int | None = None
@@ -50,9 +48,9 @@ class Clock:
         if frame.pict_type == PictureType.B and not (self._pts_reordered or self._by_dts):
             self._by_dts = True
             if self._last_dts is not None:
-                self.origin = float(self._last_dts * self._tick) - self.now
+                self.origin = self._last_dts * self._tick - self.now
         ticks = frame.dts if self._by_dts else frame.pts
-        stamp = self.origin + self.now + self.step if ticks is None or self._raw else float(ticks * self._tick)
+        stamp = self.origin + self.now + self.step if ticks is None or self._raw else ticks * self._tick
         interval = stamp - self.origin - self.now
         self._nudges = 0 if interval > 0 else self._nudges + 1
         if not self._begun:

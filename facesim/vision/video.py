@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import partial
 from itertools import dropwhile, islice
 from pathlib import Path
@@ -118,7 +117,7 @@ def video_frames(path: Path, fps: float, quiet: bool = False, start: KeyFrame | 
 def feed_frames(container: InputContainer, name: str) -> tuple[Iterator[Frame], float]:
     """The frames of a pipe or a stream, each as soon as it has come, and their nominal rate."""
     stream = _video_stream(container, name)
-    stream.thread_type = "SLICE"  # a thread for each frame would hold frames back
+    stream.codec_context.thread_type = "SLICE"  # a thread for each frame would hold frames back
     fps = _rate(container, stream, np.empty(0))
     fps = fps if fps < 1000 else 30.0  # FFmpeg's guess where no rate is stated
 
@@ -133,10 +132,9 @@ def _frames(
     container: InputContainer, stream: VideoStream, name: str, fps: float, quiet: bool, start: KeyFrame | None = None
 ) -> Iterator[Frame]:
     faults: list[av.FFmpegError] = []
-    index, shape, clock = -1, None, Clock(container, stream.time_base or Fraction(1), fps, start.time if start else 0)
-    for index, decoded in enumerate(
-        _decode(container, stream, faults, clock.read, start), start.number if start else 0
-    ):
+    first, begins = (start.number, start.time) if start else (0, 0.0)
+    index, shape, clock = -1, None, Clock(container, float(stream.time_base or 1), fps, begins)
+    for index, decoded in enumerate(_decode(container, stream, faults, clock.read, start), first):
         if shape != (decoded.width, decoded.height):
             shape = decoded.width, decoded.height
             size, to_stored = _display(decoded, float(stream.sample_aspect_ratio or 1))
@@ -181,7 +179,7 @@ def _video_stream(container: InputContainer, path: Path | str) -> VideoStream:
     check_size(str(path), stream.codec_context.width, stream.codec_context.height)
     # For small frames, or with no core to spare, threads cost more than they save.
     if stream.codec_context.width * stream.codec_context.height > 600_000 and not is_worker():
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
     else:
         stream.codec_context.thread_count = 1
     stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
@@ -257,7 +255,7 @@ def _frame(decoded: av.VideoFrame, index: int, time: float, size: tuple[int, int
     if decoded.color_trc in (hdr.HLG, hdr.PQ):
         planes = hdr.tone_mapped(_planes(decoded), decoded.color_trc, decoded.color_range == ColorRange.JPEG)
         return Frame(index, time, size, planes, to_stored, partial(hdr.rgb_of, planes))
-    return Frame(index, time, size, _planes(decoded), to_stored, partial(decoded.to_ndarray, format="rgb24"))
+    return Frame(index, time, size, _planes(decoded), to_stored, lambda: decoded.to_ndarray(format="rgb24"))
 
 
 def _planes(decoded: av.VideoFrame) -> tuple[np.ndarray, ...]:
