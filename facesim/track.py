@@ -28,7 +28,8 @@ DISTANCE_COLUMNS = (
     *(f"{name}_mm" for name in _RESTING),
 )
 """Measured on the person's own face. The last three are left less right."""
-PARTS = tuple(f"{area}_{side}" for side in facs.SIDES for area in ("eye", "cheek", "nose", "mouth", "chin"))
+_AREAS = ("eye", "cheek", "nose", "mouth", "chin")
+PARTS = tuple(f"{area}_{side}" for side in facs.SIDES for area in _AREAS)
 """Of a face, that can be hidden one by one."""
 HIDDEN_COLUMNS = tuple(f"hidden_{part}" for part in PARTS)
 CHECKSUM = "muscle_checksum"
@@ -47,6 +48,12 @@ def checksum(activations: np.ndarray) -> np.ndarray:
     """(row,). The two sides weigh differently, so that swapping them shows."""
     order = np.arange(len(facs.ACTUATORS))
     return activations @ (1 + order % 2 + order / len(order))
+
+
+def in_words(parts: Sequence[str]) -> str:
+    """Some PARTS, such as "left eye, mouth": the side is named only if the other is not among them."""
+    sides = {area: [side for side in facs.SIDES if f"{area}_{side}" in parts] for area in _AREAS}
+    return ", ".join(f"{found[0]} {area}" if len(found) == 1 else area for area, found in sides.items() if found)
 
 
 def _is_track(path: Path) -> bool:

@@ -70,7 +70,7 @@ class Job:
         with ExitStack() as stack:
             overlay = _Overlay(self.overlay, footage.fps, self.source, stack) if self.overlay else None
             watchers += [overlay.add] if overlay else []
-            track = fit(footage, on_frame=on_frame if watchers else None, **self.options)
+            track = fit(footage, on_frame=on_frame if watchers else None, pictures=bool(overlay), **self.options)
             error = overlay.finish() if overlay else None
         if self.format == "arkit":
             track = track.one_face(name=footage.name)

@@ -19,6 +19,7 @@ from facesim.rendering.sound import sound_of
 from facesim.rendering.video import open_video, write_png
 from facesim.rotations import head_angles, head_rotation
 from facesim.track import POSE_COLUMNS, Track
+from facesim.track import in_words
 from facesim.tracking.results import FaceFit, FrameFit
 from facesim.vision.frame import scaling, transform
 
@@ -129,6 +130,8 @@ class _Painter:
                 [clip, np.full((HEIGHT, _HEAD_WIDTH, 3), BACKGROUND, np.uint8), self.bars.draw(rest, rest)]
             )
         _caption(clip, f"{fit.time:.2f} s  face {face.number} {face.status}", (10, HEIGHT - 12), _COLOURS[face.status])
+        if face.hidden:
+            _caption(clip, f"hidden: {in_words(face.hidden)}", (10, HEIGHT - 32), _COLOURS[face.status])
         bars = self.bars.draw(face.activations, face.sd)
         if numbered:
             _caption(bars, f"face {face.number}", (bars.shape[1] // 2 - 24, 18), _COLOURS[face.status])

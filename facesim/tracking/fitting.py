@@ -53,6 +53,7 @@ def fit(
     fps: float | None = None,
     stream: str | Iterable[str] | None = None,
     jobs: int | None = None,
+    pictures: bool = True,
 ) -> Track:
     """Measure the pose, the gaze and each muscle of every face in some footage.
 
@@ -66,11 +67,13 @@ def fit(
     [degrees]. `face_id` keeps one face only. `fast` skips more of a file's frames. `on_frame` is shown each
     frame's fit, in order. `fps` is the rate of pictures or of a folder's frames, by default 30. `stream` is one or more
     addresses that each frame is sent to, a clip's at its own pace. `jobs` is the most processes that share a long
-    video, by default one a core; it does not change the result.
+    video, by default one a core; it does not change the result. With `on_frame` there is only one, unless that can do
+    without the frames' `pictures`.
     """
     footage = open_footage(source, fps=fps)
     jobs = 1 if stream else jobs  # whose first frame must not wait for a whole stretch
-    fits = fit_frames(footage, neutral, mirrored, ipd, fov, face_id, measure, fast, pictures=bool(on_frame), jobs=jobs)
+    pictures = pictures and on_frame is not None
+    fits = fit_frames(footage, neutral, mirrored, ipd, fov, face_id, measure, fast, pictures=pictures, jobs=jobs)
     with open_outlets(stream, face_id, paced=not footage.live) as outlets:
         recording = Recording(footage, face_id, outlets, on_frame)
         with suppress(*[KeyboardInterrupt] * footage.live), closing(fits):
