@@ -117,7 +117,9 @@ def _read_row(cells: dict[str, str], folder: Path, device: str) -> tuple[str, Se
     settings = settings if bald is None else replace(settings, hair=not settings.hair)
     if not settings.track:
         controls_named(settings.what)
-    settings.output(file)
+    is_still = settings.output(file).is_still
+    if is_still and "static" not in options and not (settings.track or settings.is_timed):
+        settings = replace(settings, static=True)  # the same apex to 0.1 mm, in a sixth of the time
     return file, settings
 
 

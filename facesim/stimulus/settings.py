@@ -158,6 +158,10 @@ class Settings:
         return self.face, self.photo, self.identity, self.age, self.sex, self.skin_tone, self.weaken, self.stiffness
 
     @property
+    def is_timed(self) -> bool:
+        return Direction(**self._direction).is_timed
+
+    @property
     def _direction(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("duration", *BY_PART)}
 

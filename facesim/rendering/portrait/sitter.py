@@ -22,6 +22,7 @@ from facesim.vision.frame import scaling, transform
 
 SKIN = (200, 200, 200)
 """The head's skin is plain, so that a picture of it shows only light and shade."""
+_CREASES = 111  # the seed of a plain pattern: a clear nasolabial fold, and no dimples that the person may lack
 _LOWER_LIP = [15, 16, 85, 315, 86, 316]
 
 
@@ -56,6 +57,7 @@ def _plain_head(fit: PhotoFit) -> Head:
     head = assemble(person, fit.skin, colouring, np.full((8, 8, 3), SKIN), finish="matte", hairy=False)
     kept = head.triangle_parts != Part.HAIR
     looks = head.appearance | {name: head.appearance[name][kept] for name in ("uv", "material")}
+    looks["wrinkle_seed"] = np.array([_CREASES])
     return lopsided(replace(head, triangles=head.triangles[kept], appearance=looks), fit.asymmetry)
 
 

@@ -7,19 +7,17 @@ from facesim.anatomy import contours
 from facesim.anatomy.bundled.colouring import as_texture, mix
 from facesim.anatomy.geometry import fade
 from facesim.anatomy.head import EYES
-from facesim.rendering.light import Light
 from facesim.rendering.portrait.eyes import whole_eyes
 from facesim.rendering.portrait.fill import blurred, depth_in, filled, inside
 from facesim.rendering.portrait.margins import Margins
 from facesim.rendering.portrait.passes import Drawn, Layer, Passes
 from facesim.rendering.portrait.sitter import Sitter
+from facesim.rendering.portrait.tones import Tones
 from facesim.vision.frame import scaling, transform
 
 _GRID = (2.0, 4.2)  # the least and the most pixels to a millimetre at which the head is drawn
 _REACH = 38.0  # how far beyond the face its movement dies away [mm]
 _AT_REST = 5e-5  # [m]
-_CHEEKS = {"left": [280, 330, 347, 425, 411], "right": [50, 101, 118, 205, 187]}
-_USUAL_WHITE = 190.0  # the level of the eye's white in a photo that is exposed as our pictures are
 
 
 class Portrait:
@@ -33,18 +31,23 @@ class Portrait:
         self._box, self._mm = np.s_[low[1] : high[1], low[0] : high[0]], float(np.clip(2 * mm, *_GRID))
         self._crop, size = sitter.photo[self._box], np.round((high - low) * self._mm / mm).astype(int)
         self._zoom, self._size = (size / (high - low)).astype(np.float32), (int(size[0]), int(size[1]))
+        self._down = (sitter.view.rotation[:2, 1] * [-1, 1]).astype(np.float32)
 
         small = _resized(self._crop, self._size)
         seen = transform(scaling(*self._zoom), sitter.seen - low)
-        self._passes = Passes(sitter, low, high - low, self._size, _light_in(small, seen, self._mm))
+        self._eyeballs, white = whole_eyes(small, seen, self._mm)
+        self._tones = Tones(small, seen, white, self._mm)
+        self._passes = Passes(sitter, low, high - low, self._size, self._tones.light)
         self.close = self._passes.close
         rest = self._passes.draw(sitter.head.vertices, sitter.pixels, sitter.pixels)
         self._shading = self._skin_shading(rest)
         self._within = inside(seen[list(contours.OVAL)], small.shape) / np.float32(self._mm)
-        self._eyeballs, white = whole_eyes(small, seen, self._mm)
+        # The photo has the pits at the mouth's corners already.
+        rows, columns = np.indices(small.shape[:2], np.float32)
+        from_corner = np.min([np.hypot(columns - x, rows - y) for x, y in seen[[61, 291]].tolist()], axis=0) / self._mm
+        self._shaded = fade(0, 12, self._within) * (0.4 + 0.6 * fade(3, 11, from_corner))
         self._bare_eyes = depth_in(rest.layer == Layer.EYE) / np.float32(self._mm)
-        self._lids = _lid_skin(small, self._bare_eyes, self._mm)
-        self._mouth_colours = _mouth_colours(small, seen, white)
+        self._lids = self._tones.lids(small, self._bare_eyes)
 
     def outline(self, angles: np.ndarray) -> np.ndarray:
         return self._sitter.seen[list(contours.OVAL)]
@@ -68,14 +71,16 @@ class Portrait:
         away = cv2.distanceTransform((~(skin & (within > 0) | eye | mouth)).astype(np.uint8), cv2.DIST_L2, 5) / mm
         flow = filled(drawn.flow, trust) * fade(_REACH, 0, away)[..., None].astype(np.float32)
 
-        shade = self._skin_shading(drawn) / self._looked_up(self._shading, flow)
-        shade = 1 + (_as_photographed(shade) - 1) * fade(0, 12, self._looked_up(self._within, flow))[..., None]
+        ratio = self._skin_shading(drawn) / self._looked_up(self._shading, flow)
+        shade = self._tones.shade(1 + (ratio - 1) * self._looked_up(self._shaded, flow))
         picture = self._warped(flow)
-        picture = self._over(picture, self._looked_up(self._lids, flow), self._unfolded(flow))
+        height = -self._looked_up(self._bare_eyes, flow)
+        lids = self._looked_up(self._lids, flow) * (1 - 0.25 * fade(2.5, 0, height))[..., None]
+        picture = self._over(picture, lids, self._unfolded(flow, height))
         picture *= self._enlarged(shade)
         picture = self._with_eyes(picture, drawn, vertices)
-        inner = blurred(filled(drawn.shaded, mouth), 0.22 * mm) @ self._mouth_colours
-        return self._over(picture, inner, blurred(mouth, 0.25 * mm) * self._margins.opening(pixels))
+        inner = self._tones.mouth(drawn.shaded, mouth)
+        return self._over(picture, inner, blurred(mouth, 0.35 * mm) * self._margins.opening(pixels))
 
     def _with_eyes(self, picture: np.ndarray, drawn: Drawn, vertices: np.ndarray) -> np.ndarray:
         """The photo's own where they were seen and have not turned, and else the completed ones."""
@@ -89,19 +94,30 @@ class Portrait:
         whole = self._looked_up(self._eyeballs, flow) * under_lid[..., None]
         eyes = self._over(self._crop.astype(np.float32), whole, np.maximum(turned, withdrawn))
         eyes *= self._enlarged(1 - 0.45 * fade(1.8, 0, bare) * fade(0.3, 2, self._bare_eyes - bare))[..., None]
-        return mix(picture, eyes, self._enlarged(fade(-0.2, 0.7, bare)))
+        picture = mix(picture, eyes, self._enlarged(fade(-0.2, 0.7, bare)))
+        return picture * self._enlarged(1 - 0.72 * self._lashes(bare))[..., None]
 
-    def _unfolded(self, flow: np.ndarray) -> np.ndarray:
+    def _lashes(self, bare: np.ndarray) -> np.ndarray:
+        """How far lashes darken each pixel (row, column), as a lid comes down and the eye narrows to a slit."""
+        around = np.ones((round(14 * self._mm) | 1,) * 2, np.uint8)
+        narrowed = fade(0.5, 0.15, cv2.dilate(bare, around) / np.maximum(cv2.dilate(self._bare_eyes, around), 1))
+        slit = narrowed * fade(-1.4, -0.2, bare) * fade(-3, 0, self._bare_eyes)
+        upper = fade(0, 0.6, self._slope_down(blurred(bare, 0.5 * self._mm)) * self._mm)
+        lowered = 0.6 * fade(0.5, 2.5, self._bare_eyes - bare) * fade(1.3, 0.2, np.abs(bare + 0.3)) * upper
+        return blurred(np.maximum(slit, lowered), 0.4 * self._mm)
+
+    def _unfolded(self, flow: np.ndarray, height: np.ndarray) -> np.ndarray:
         """How far each pixel is of a lid that the photo hid, and that stretching would only smear (row, column)."""
-        down = (self._sitter.view.rotation[:2, 1] * [-1, 1]).astype(np.float32)
-        along = blurred(flow * self._zoom @ down, 0.4 * self._mm)
-        kept = 1 + sum(share * np.gradient(along, axis=axis) for axis, share in zip((1, 0), down, strict=True))
-        height = -self._looked_up(self._bare_eyes, flow)
-        return blurred(fade(0.75, 0.4, kept) * fade(0.5, 1.2, height) * fade(9, 5, height), 0.4 * self._mm)
+        kept = 1 + self._slope_down(blurred(flow * self._zoom @ self._down, 0.4 * self._mm))
+        return blurred(fade(0.85, 0.5, kept) * fade(0.3, 1, height) * fade(9, 5, height), 0.6 * self._mm)
+
+    def _slope_down(self, image: np.ndarray) -> np.ndarray:
+        """Its change over one pixel of the grid, down the face."""
+        return np.dstack(np.gradient(image)[::-1]) @ self._down
 
     def _skin_shading(self, drawn: Drawn) -> np.ndarray:
         skin = cv2.erode((drawn.layer == Layer.SKIN).astype(np.uint8), np.ones((3, 3), np.uint8))
-        return blurred(filled(drawn.shaded, skin), 0.3 * self._mm) + 12
+        return blurred(filled(drawn.shaded[..., 1:2], skin), 0.22 * self._mm) + 12
 
     def _looked_up(self, image: np.ndarray, flow: np.ndarray) -> np.ndarray:
         """An image on the grid, at the places that each pixel comes from."""
@@ -125,31 +141,3 @@ def _resized(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
 
 def _remapped(image: np.ndarray, flow: np.ndarray, interpolation: int) -> np.ndarray:
     return cv2.remap(image, flow, None, interpolation | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-
-
-def _as_photographed(shade: np.ndarray) -> np.ndarray:
-    """A change of shade (row, column, 3), limited: the photo has no detail in its shadows to bring out."""
-    return shade.clip(0.4, 1.15)
-
-
-def _light_in(photo: np.ndarray, seen: np.ndarray, mm: float) -> Light:
-    """From above, and from the side of the brighter cheek."""
-    left, right = (_colour_at(photo, seen[points]).mean() + 5 for points in _CHEEKS.values())
-    return Light(float(np.clip(120 * np.log(left / right), -45, 45)), 28, 0.6)
-
-
-def _colour_at(photo: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return np.mean([cv2.getRectSubPix(photo, (5, 5), at) for at in points.tolist()], axis=(0, 1, 2))
-
-
-def _lid_skin(photo: np.ndarray, bare_eyes: np.ndarray, mm: float) -> np.ndarray:
-    """The skin about the eyes, carried on over them and their lashes, (row, column, 3)."""
-    return blurred(filled(photo, bare_eyes < -3), 1.5 * mm)
-
-
-def _mouth_colours(photo: np.ndarray, seen: np.ndarray, white: np.ndarray) -> np.ndarray:
-    """A matrix (3, 3) that exposes our mouth as the photo is, and greys it if the photo has no colour."""
-    skin = _colour_at(photo, seen[[*_CHEEKS["left"], *_CHEEKS["right"]]]) + 1
-    exposure = np.clip((max(white.mean(), 0.95 * skin.mean()) / _USUAL_WHITE) ** 0.6, 0.2, 1.15)
-    colour = fade(0.02, 0.15, np.ptp(skin) / skin.max())
-    return (exposure * (colour * np.eye(3) + (1 - colour) / 3)).astype(np.float32)
