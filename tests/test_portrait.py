@@ -59,6 +59,17 @@ def test_the_face_moves_as_the_head_itself_does_and_the_rest_stays(move, photo, 
     assert np.array_equal(moved[:, :60], rest[:, :60]) and np.array_equal(moved[:45], rest[:45])
 
 
+def test_a_cut_out_stays_one_and_does_not_show_what_was_removed(photo, face):
+    picture = np.array(Image.open(photo).convert("RGBA"))
+    picture[:, :40] = 255, 0, 0, 0
+    Image.fromarray(picture).save(cut := photo.with_name("cut.png"))
+    with Studio() as studio:
+        for name in ("b.png", "b.jpg"):
+            Output(photo.with_name(name), Look(photo=cut)).write(facesim.simulate(["AU12"], face), studio)
+    png, jpeg = (np.array(Image.open(photo.with_name(name))) for name in ("b.png", "b.jpg"))
+    assert np.array_equal(png[..., 3], picture[..., 3]) and not png[:, :40].any() and jpeg[:, :30, 1].min() > 180
+
+
 def test_every_kind_of_file_says_that_it_is_synthetic(move):
     png, jpeg, gif = (Image.open(move("neutral", f"a.{kind}")) for kind in ("png", "jpg", "gif"))
     with av.open(move("neutral", "a.mp4")) as video:

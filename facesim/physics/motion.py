@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from facesim.expressions import as_track
 from facesim.files import PathLike
 from facesim.formats.table import is_dataframe
 from facesim.formats.tracks import read_track
-from facesim.physics.performance import Direction, filled_in
+from facesim.physics.performance import ByPart, Direction, filled_in
 from facesim.physics.runtime import start
 from facesim.physics.simulator import Pose, Simulator
 from facesim.physics.solver import batch_solver
@@ -85,7 +84,14 @@ def simulate(
     static: bool = False,
     device: str = "cpu",
     face_id: int | None = None,
-    **direction: Any,
+    *,
+    duration: float | None = None,
+    onset: ByPart = None,
+    peak: ByPart = None,
+    hold: ByPart = None,
+    offset: ByPart = None,
+    scale: ByPart = None,
+    smooth: ByPart = None,
 ) -> Motion:
     """Play an expression, a FACS or muscle string, levels by name, a track or a track's file.
 
@@ -93,7 +99,7 @@ def simulate(
     `duration`, `onset`, `peak`, `hold` and `offset` time an expression, and `scale` and `smooth` shape any track; see
     `Direction`.
     """
-    directed = Direction(**direction)
+    directed = Direction(duration, onset, peak, hold, offset, scale, smooth)
     if is_dataframe(what) or isinstance(what, os.PathLike) or (isinstance(what, str) and names_a_file(what)):
         what = read_track(what, key_frames=True)
     if not isinstance(what, str | Mapping | Track):

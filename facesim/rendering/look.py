@@ -70,8 +70,6 @@ class Look:
             raise FacesimError("the luminance is a mean grey level and perhaps a standard deviation, each 1 to 254")
         if self.photo and (self.size or self.yaw or self.light or self.framing != "head" or not self.hair):
             raise FacesimError("a photo keeps its own size, framing, angle, light and hair; to change those, rig it")
-        if self.photo and self.background and not self.oval:
-            raise FacesimError("a photo keeps its own background, unless an oval is cut from it")
         _ = self.view, self.backdrop
 
     @property

@@ -20,13 +20,14 @@ from facesim.progress import progress
 from facesim.rendering.gl import require_gl
 from facesim.rendering.hair import without_hair
 from facesim.rendering.light import Light
-from facesim.rendering.look import Finish, Look
+from facesim.rendering.look import TRANSPARENT, Finish, Look
 from facesim.rendering.numbered import is_numbered, named_once, write_frames
+from facesim.rendering.portrait.stored import colour_profile, opacity
 from facesim.rendering.posture import Posture
 from facesim.rendering.sound import check_sound
 from facesim.rendering.studio import Bust, Studio
 from facesim.rendering.timing import resampled, with_in_betweens
-from facesim.rendering.video import STILL_SUFFIXES, SYNTHETIC, VIDEO_SUFFIXES, colour_profile, open_video, write_picture
+from facesim.rendering.video import STILL_SUFFIXES, SYNTHETIC, VIDEO_SUFFIXES, open_video, write_picture
 from facesim.track import POSE_COLUMNS
 
 if TYPE_CHECKING:
@@ -130,16 +131,17 @@ class Output:
         with ExitStack() as stack:
             record, studio = None, studio or stack.enter_context(Studio())
             motion = replace(motion, face=studio.cast(motion.face, self.look))
+            look = self._with_cut_out()
             if self.truth:
                 seen = motion if self.look.hair else _with_head(motion, without_hair(motion.face.head))
                 chosen = [motion.apex] if self.is_still else None
                 record = stack.enter_context(open_truth(named_once(self.path), seen, self.look.pixels, frames=chosen))
             if self.is_still:
                 lead_up = motion.lead_up_to_apex()
-                (image,) = frames(lead_up, self.look, len(lead_up) - 1, record, studio)
+                (image,) = frames(lead_up, look, len(lead_up) - 1, record, studio)
                 write_picture(self.path, image, *self._marks)
             else:
-                self._write_clip(frames(motion, self.look, record=record, studio=studio), motion.time)
+                self._write_clip(frames(motion, look, record=record, studio=studio), motion.time)
 
     def played(self, motion: "Motion") -> "Motion":
         """With a row for each frame, and in its posture."""
@@ -151,6 +153,15 @@ class Output:
         if self.look.photo:
             track = replace(track, columns={k: v for k, v in track.columns.items() if k not in POSE_COLUMNS[:3]})
         return replace(motion, track=self.posture.applied_to(track, self.look.yaw))
+
+    def _with_cut_out(self) -> Look:
+        """The look, in which a photo with no background stays so where the file allows that."""
+        look = self.look
+        if look.photo and opacity(look.photo) is not None:
+            return replace(look, background=look.background or (TRANSPARENT if self.suffix == ".png" else None))
+        if look.photo and look.background and not look.oval:
+            raise FacesimError(f"{look.photo}: keeps its own background; cut it out first, or show only an oval")
+        return look
 
     @property
     def _marks(self) -> tuple[str, bytes | None]:

@@ -34,12 +34,6 @@ def write_png(path: PathLike, rgb: np.ndarray) -> None:
         Image.fromarray(rgb).save(partial, "PNG")
 
 
-def colour_profile(photo: PathLike) -> bytes | None:
-    """A photo's ICC profile, if it is one of RGB colours."""
-    with Image.open(photo) as stored:
-        return stored.info.get("icc_profile") if stored.mode.startswith("RGB") else None
-
-
 def write_picture(path: PathLike, image: np.ndarray, note: str = "", profile: bytes | None = None) -> None:
     """A PNG or a JPEG, by its name. A `note` marks it as synthetic, and `profile` is its ICC colour profile."""
     exif, texts = Image.Exif(), PngInfo()

@@ -17,6 +17,7 @@ from facesim.anatomy.from_photo import ON_SKIN, PhotoFit, View, lopsided
 from facesim.anatomy.geometry import curve_through
 from facesim.anatomy.head import Head, Part
 from facesim.files import PathLike
+from facesim.rendering.portrait.stored import opacity
 from facesim.vision.footage import read_photo
 from facesim.vision.frame import scaling, transform
 
@@ -30,6 +31,8 @@ _LOWER_LIP = [15, 16, 85, 315, 86, 316]
 class Sitter:
     photo: np.ndarray
     """RGB (row, column, 3), uint8, at its own size."""
+    opacity: np.ndarray | None
+    """Of a cut-out, (row, column), uint8."""
     seen: np.ndarray
     """The landmarks [px], (478, 2)."""
     view: View
@@ -46,7 +49,7 @@ class Sitter:
         seen, zoom = transform(to_photo, _with_seam_found(fit.photo, fit.seen[:, :2])), to_photo[0, 0]
         view = View(fit.view.rotation, fit.view.pixels_per_metre * zoom, transform(to_photo, fit.view.origin[None])[0])
         head = _plain_head(fit)
-        return cls(photo, seen, view, head, fit.skin.layout, _registered(head, view, seen))
+        return cls(photo, opacity(path), seen, view, head, fit.skin.layout, _registered(head, view, seen))
 
 
 def _plain_head(fit: PhotoFit) -> Head:

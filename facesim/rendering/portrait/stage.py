@@ -7,6 +7,7 @@ from facesim.anatomy import contours
 from facesim.anatomy.bundled.colouring import as_texture, mix
 from facesim.anatomy.geometry import fade
 from facesim.anatomy.head import EYES
+from facesim.rendering.look import BACKGROUND
 from facesim.rendering.portrait.eyes import whole_eyes
 from facesim.rendering.portrait.fill import blurred, depth_in, filled, inside
 from facesim.rendering.portrait.margins import Margins
@@ -54,12 +55,20 @@ class Portrait:
 
     def draw(self, vertices: np.ndarray, angles: np.ndarray, alpha: bool) -> np.ndarray:
         """The head stays as it was photographed, whatever the `angles`."""
-        picture = self._sitter.photo.copy()
+        picture, opacity = self._sitter.photo.copy(), self._sitter.opacity
+        flow = np.zeros((*self._size[::-1], 2), np.float32)
         if np.abs(vertices - self._sitter.head.vertices).max() > _AT_REST:
-            picture[self._box] = as_texture(self._moved(vertices))
-        return cv2.cvtColor(picture, cv2.COLOR_RGB2RGBA) if alpha else picture
+            moved, flow = self._moved(vertices)
+            picture[self._box] = as_texture(moved)
+        if opacity is None:
+            return cv2.cvtColor(picture, cv2.COLOR_RGB2RGBA) if alpha else picture
+        opacity = opacity.copy()
+        opacity[self._box] = _remapped(opacity[self._box], self._enlarged(flow), cv2.INTER_LINEAR)
+        laid = as_texture(mix((0, 0, 0) if alpha else BACKGROUND, picture, opacity / 255))
+        return np.dstack([laid, opacity]) if alpha else laid
 
-    def _moved(self, vertices: np.ndarray) -> np.ndarray:
+    def _moved(self, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The box's colours (row, column, 3), and the flow on the grid."""
         sitter, mm = self._sitter, self._mm
         pixels = sitter.pixels + sitter.view.project(vertices) - sitter.view.project(sitter.head.vertices)
         drawn = self._passes.draw(vertices, pixels, self._margins.sources(pixels))
@@ -80,7 +89,7 @@ class Portrait:
         picture *= self._enlarged(shade)
         picture = self._with_eyes(picture, drawn, vertices)
         inner = self._tones.mouth(drawn.shaded, mouth)
-        return self._over(picture, inner, blurred(mouth, 0.35 * mm) * self._margins.opening(pixels))
+        return self._over(picture, inner, blurred(mouth, 0.35 * mm) * self._margins.opening(pixels)), flow
 
     def _with_eyes(self, picture: np.ndarray, drawn: Drawn, vertices: np.ndarray) -> np.ndarray:
         """The photo's own where they were seen and have not turned, and else the completed ones."""
