@@ -61,6 +61,7 @@ def test_numbered_frames_appear_together_and_replace_only_their_own_kind(tmp_pat
     def names():
         return sorted(path.name for path in tmp_path.iterdir() if path.name != ".facesim-journal")
 
+    (tmp_path / ".frames.99999999-killed.partial").mkdir()
     with pytest.raises(KeyboardInterrupt):
         write_frames(tmp_path / "f%02d.png", images(2, fail=True), 3)
     assert names() == []

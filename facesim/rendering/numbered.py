@@ -1,11 +1,14 @@
 """A clip as numbered pictures, named by a pattern such as `f%03d.png`."""
 
+import os
 import re
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 
 from facesim.errors import FacesimError
 from facesim.files import PathLike, check_output
@@ -46,7 +49,10 @@ def write_frames(
     check_output(folder / NAME)
     _check(Journal(folder), names)
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(".partial", ".frames.", folder) as waiting:
+    for left in folder.glob(".frames.*.partial"):  # by a run that was killed
+        if (found := re.match(r"\.frames\.(\d+)-", left.name)) and not psutil.pid_exists(int(found[1])):
+            shutil.rmtree(left, ignore_errors=True)
+    with TemporaryDirectory(".partial", f".frames.{os.getpid()}-", folder) as waiting:
         for name, image in zip(names, images, strict=True):
             write_picture(Path(waiting, name), image, note, profile)
         with Journal(folder).locked() as journal:
