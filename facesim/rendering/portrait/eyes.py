@@ -1,12 +1,15 @@
 """A photo's eyeballs, carried on under the lids, so that they can turn and the lids can open wider."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from facesim.anatomy import contours
-from facesim.anatomy.bundled.colouring import mix
-from facesim.anatomy.geometry import fade
-from facesim.rendering.portrait.fill import filled, inside
+from facesim.anatomy.bundled.colouring import mix, stroke
+from facesim.anatomy.geometry import curve_through, fade, unit
+from facesim.rendering.portrait.fill import blurred, filled, inside
 
+_LASHES = 70
 _LEAST_SHARE = 0.55  # of the brightest white, below which it is lashes, shadow or flesh
 
 
@@ -48,3 +51,22 @@ def _whole_eye(
     iris = np.dstack([np.interp(out, rings, channel) for channel in np.transpose(colours)])
     iris = mix(0.8 * iris, patch, fade(0.2, 1.4, bare))
     return mix(sclera, iris, fade(radius + 0.5, radius - 0.3, out)), white
+
+
+def lashes(shape: tuple[int, ...], lids: Iterable[tuple[np.ndarray, float]], down: np.ndarray, mm: float) -> np.ndarray:
+    """How far they darken each pixel (row, column). The photo's point up, so these take over as a lid comes down.
+
+    A lid is its margin [px] (point, 2) from the inner corner to the outer, and how far it is shut, from 0 to 1.
+    """
+    cover, random = np.zeros(shape[:2], np.float32), np.random.default_rng(0)
+    for margin, shut in lids:
+        along = (np.arange(_LASHES) + random.uniform(0, 1, _LASHES)) / _LASHES
+        roots, canvas = curve_through(margin, along), np.zeros(shape[:2], np.uint8)
+        lengths = np.interp(along, [0, 0.3, 0.8, 1], [0.2, 0.8, 1, 0.6]) * random.uniform(0.4, 1, _LASHES)
+        outward = np.outer(along - 0.3 + random.normal(0, 0.15, _LASHES), unit(margin[-1] - margin[0]))
+        tips = roots + (down + outward) * (lengths * mm * (0.4 + 3.4 * shut**2))[:, None]
+        for lash in np.stack([roots, tips], axis=1):
+            stroke(canvas, lash, 190, max(round(0.3 * mm), 1))
+        stroke(canvas, roots[2:], 255, round(0.8 * mm))
+        cover = np.maximum(cover, canvas * np.float32(fade(0.05, 0.6, shut) / 255))
+    return blurred(cover, 0.35 * mm)

@@ -1,7 +1,10 @@
-"""Where in the photo the edges of the lips and the lids take their colour from, as they move."""
+"""The edges of the lips and the lids: how far they have parted or shut, and where parted lips take their colour."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
+from facesim.anatomy.contours import LOWER_LID, UPPER_LID
 from facesim.anatomy.geometry import fade
 from facesim.rendering.portrait.sitter import Sitter
 
@@ -19,6 +22,18 @@ class Margins:
         self._lips = [self._in_order((plan.lip_ring == 0) & (plan.lip_side * side >= 0)) for side in (1, -1)]
         self._near_lips = np.flatnonzero((plan.lip_ring < 6) & (plan.lip_side != 0))
         self._side, self._lining = -np.sign(plan.lip_side[self._near_lips]), plan.lip_ring[self._near_lips] < 0
+        self._lids = [
+            [sitter.head.nearest_skin(sitter.head.landmarks[list(lid[side][::-1])]) for lid in (UPPER_LID, LOWER_LID)]
+            for side in UPPER_LID
+        ]
+
+    def upper_lids(self, pixels: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
+        """Each one's margin [px] (point, 2), and the share of the way that it has come down to the lower lid."""
+        for upper, lower in self._lids:
+            middle = upper[len(upper) // 2]
+            drop = (pixels[middle] @ self._to_face - self._rest[middle])[1]
+            room = (pixels[lower[len(lower) // 2]] @ self._to_face - self._rest[middle])[1]
+            yield pixels[upper], float(np.clip(drop / max(room, 2), 0, 1))
 
     def sources(self, pixels: np.ndarray) -> np.ndarray:
         """For vertices that have moved to `pixels`, their places in the photo [px], (vertex, 2)."""

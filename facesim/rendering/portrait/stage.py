@@ -8,7 +8,7 @@ from facesim.anatomy.bundled.colouring import as_texture, mix
 from facesim.anatomy.geometry import fade
 from facesim.anatomy.head import EYES
 from facesim.rendering.look import BACKGROUND
-from facesim.rendering.portrait.eyes import whole_eyes
+from facesim.rendering.portrait.eyes import lashes, whole_eyes
 from facesim.rendering.portrait.fill import blurred, depth_in, filled, inside
 from facesim.rendering.portrait.margins import Margins
 from facesim.rendering.portrait.passes import Drawn, Layer, Passes
@@ -35,7 +35,8 @@ class Portrait:
         self._down = (sitter.view.rotation[:2, 1] * [-1, 1]).astype(np.float32)
 
         small = _resized(self._crop, self._size)
-        seen = transform(scaling(*self._zoom), sitter.seen - low)
+        self._to_grid = scaling(*self._zoom) @ [[1, 0, -low[0]], [0, 1, -low[1]], [0, 0, 1]]
+        seen = transform(self._to_grid, sitter.seen)
         self._eyeballs, white = whole_eyes(small, seen, self._mm)
         self._tones = Tones(small, seen, white, self._mm)
         self._passes = Passes(sitter, low, high - low, self._size, self._tones.light)
@@ -88,6 +89,8 @@ class Portrait:
         picture = self._over(picture, lids, self._unfolded(flow, height))
         picture *= self._enlarged(shade)
         picture = self._with_eyes(picture, drawn, vertices)
+        margins = [(transform(self._to_grid, points), shut) for points, shut in self._margins.upper_lids(pixels)]
+        picture *= self._enlarged(1 - 0.65 * lashes(skin.shape, margins, self._down, mm))[..., None]
         inner = self._tones.mouth(drawn.shaded, mouth)
         return self._over(picture, inner, blurred(mouth, 0.35 * mm) * self._margins.opening(pixels)), flow
 
@@ -103,26 +106,13 @@ class Portrait:
         whole = self._looked_up(self._eyeballs, flow) * under_lid[..., None]
         eyes = self._over(self._crop.astype(np.float32), whole, np.maximum(turned, withdrawn))
         eyes *= self._enlarged(1 - 0.45 * fade(1.8, 0, bare) * fade(0.3, 2, self._bare_eyes - bare))[..., None]
-        picture = mix(picture, eyes, self._enlarged(fade(-0.2, 0.7, bare)))
-        return picture * self._enlarged(1 - 0.72 * self._lashes(bare))[..., None]
-
-    def _lashes(self, bare: np.ndarray) -> np.ndarray:
-        """How far lashes darken each pixel (row, column), as a lid comes down and the eye narrows to a slit."""
-        around = np.ones((round(14 * self._mm) | 1,) * 2, np.uint8)
-        narrowed = fade(0.5, 0.15, cv2.dilate(bare, around) / np.maximum(cv2.dilate(self._bare_eyes, around), 1))
-        slit = narrowed * fade(-1.4, -0.2, bare) * fade(-3, 0, self._bare_eyes)
-        upper = fade(0, 0.6, self._slope_down(blurred(bare, 0.5 * self._mm)) * self._mm)
-        lowered = 0.6 * fade(0.5, 2.5, self._bare_eyes - bare) * fade(1.3, 0.2, np.abs(bare + 0.3)) * upper
-        return blurred(np.maximum(slit, lowered), 0.4 * self._mm)
+        return mix(picture, eyes, self._enlarged(fade(-0.2, 0.7, bare)))
 
     def _unfolded(self, flow: np.ndarray, height: np.ndarray) -> np.ndarray:
         """How far each pixel is of a lid that the photo hid, and that stretching would only smear (row, column)."""
-        kept = 1 + self._slope_down(blurred(flow * self._zoom @ self._down, 0.4 * self._mm))
+        along = blurred(flow * self._zoom @ self._down, 0.4 * self._mm)
+        kept = 1 + np.dstack(np.gradient(along)[::-1]) @ self._down
         return blurred(fade(0.85, 0.5, kept) * fade(0.3, 1, height) * fade(9, 5, height), 0.6 * self._mm)
-
-    def _slope_down(self, image: np.ndarray) -> np.ndarray:
-        """Its change over one pixel of the grid, down the face."""
-        return np.dstack(np.gradient(image)[::-1]) @ self._down
 
     def _skin_shading(self, drawn: Drawn) -> np.ndarray:
         skin = cv2.erode((drawn.layer == Layer.SKIN).astype(np.uint8), np.ones((3, 3), np.uint8))

@@ -54,6 +54,7 @@ class Tones:
         skin = blurred(filled(photo, (bare_eyes < -1.5) & (bare_eyes > -9)), 2.5 * mm)
         hue = self._skin / self._skin.mean() * self._flesh**-0.2  # lashes have greyed what lies near them
         skin = 0.55 * skin + 0.42 * skin.mean(axis=2, keepdims=True) * hue.astype(np.float32)
+        skin += 0.45 * np.maximum(0.85 * self._skin - skin, 0)  # a shut lid stands out of its socket's shade
         return skin * (1 + 0.02 * noise(np.random.default_rng(0), photo.shape, (0.5 * mm, 0.9 * mm)))[..., None]
 
     def mouth(self, drawn: np.ndarray, inside: np.ndarray) -> np.ndarray:
