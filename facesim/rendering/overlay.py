@@ -18,8 +18,7 @@ from facesim.rendering.gl import require_gl
 from facesim.rendering.sound import sound_of
 from facesim.rendering.video import open_video, write_png
 from facesim.rotations import head_angles, head_rotation
-from facesim.track import POSE_COLUMNS, Track
-from facesim.track import in_words
+from facesim.track import POSE_COLUMNS, Track, in_words
 from facesim.tracking.results import FaceFit, FrameFit
 from facesim.vision.frame import scaling, transform
 
