@@ -18,7 +18,6 @@ from facesim.viewer.inputs import prepare, sort_out
 from facesim.viewer.measures import SCALES, Measures
 from facesim.viewer.player import Player
 from facesim.viewer.saving import Saver
-from facesim.viewer.sources import Source
 from facesim.viewer.takes import Take
 from facesim.viewer.timeline import Timeline
 
@@ -100,17 +99,6 @@ def test_a_blink_survives_in_the_curve_of_an_hour():
     (player := Player(prepare(track), controls := Controls(pinned=("AU45",)))).advance(0)
     line = Timeline(player, controls).state(None)["lanes"][0]["curves"][0]["line"]
     assert " 542 0 " in line and len(line) < 5000
-
-
-def test_the_face_that_is_shown_stays_while_a_fit_goes_on():
-    def seen(*counts):
-        faces = np.repeat([0, 1], counts)
-        return facesim.Track.from_activations(np.arange(len(faces)), np.zeros((len(faces), 58)), face=faces)
-
-    source = Source("clip.mp4")
-    for track in seen(2, 1), seen(2, 9):
-        source.publish(track, (0, 11))
-    assert (source.face, track.main_face, list(source.takes)) == (0, 1, [0, 1])
 
 
 def test_the_face_follows_this_machines_camera(monkeypatch):

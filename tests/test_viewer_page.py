@@ -20,6 +20,7 @@ from waiting import until
 import facesim
 from facesim import facs
 from facesim.viewer.controls import POSE, Controls
+from facesim.viewer.sources import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(no face was found|using face 0)")
 LEFT_CORNER, RIGHT_CORNER, LEFT_CHEEK, LEFT_FOREHEAD, CHIN, NOSE = 291, 61, 425, 337, 200, 1
@@ -279,6 +280,18 @@ def test_scrubbing_stops_on_a_frame_and_a_curve_stays_pinned(page, server, measu
     expect(page.labelled("Frame")).not_to_have_value("4")
 
 
+def test_the_face_that_is_shown_stays_while_a_fit_goes_on(page, server):
+    source = Source("clip.mp4")
+    server.call(lambda: server.viewer.show(source))
+    for counts, main in ((2, 1), 0), ((2, 9), 1):
+        faces = np.repeat([0, 1], counts)
+        track = facesim.Track.from_activations(np.arange(len(faces)), np.zeros((len(faces), 58)), face=faces)
+        source.publish(track, (0, len(faces)))
+        page.says(f"/ 0:{len(faces):02}.00")
+        assert track.main_face == main
+        expect(page.button("Face 0")).to_have_attribute("aria-pressed", "true")
+
+
 def test_a_clip_is_fitted_and_a_mirrored_track_flips_its_clip(page, tmp_path):
     clip = write_clip(tmp_path / "clip.mp4", [np.pad(one, [(0, 0), (0, 200), (0, 0)]) for one in smile_frames()])
     page.open(clip)
@@ -300,12 +313,15 @@ def halves(picture):
     return np.array_split(picture, 2, axis=1)
 
 
-def test_what_cannot_be_opened_is_said_and_ends_nothing(page, tmp_path):
+def test_what_cannot_be_opened_or_saved_is_said_and_ends_nothing(page, server, tmp_path):
     page.open(write_clip(tmp_path / "dark.mp4", [np.zeros((90, 120, 3), np.uint8)] * 2))
     expect(page.page.locator(".banner")).to_have_text(re.compile("^dark.mp4: no face was found"))
     (bad := tmp_path / "<b>bad.csv").write_text("time,AU12\n0,7\n")
     page.open(bad)
     page.says(re.compile("^<b>bad.csv.*0 to 1"))
+    next(iter(server.site.sessions.values())).saver.folder = bad
+    page.click("Record")
+    page.says("cannot be written")
     page.click("Smile")
     page.shows(AU12="0.75")
 
@@ -417,7 +433,7 @@ def test_a_notebook_shows_the_page_in_its_cell_until_the_task_is_cancelled(brows
         (page := new_page(browser)).goto(cell.as_uri())
         frame = page.frame_locator("iframe")
         expect(frame.locator("[name=AU12]")).to_have_value("0.5")
-        frame.get_by_role("button", name="Smile").click()
+        frame.get_by_role("button", name="Smile").press("Enter")
         expect(frame.locator("[name=AU12]")).to_have_value("0.75")
         kernel.execute_interactive("task.cancel()", timeout=300)
         expect(frame.get_by_text("The viewer has ended")).to_be_visible()

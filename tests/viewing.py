@@ -40,9 +40,8 @@ def launched(camera=None):
 
 
 def new_page(browser, viewport=SIZE, **options):
-    """Firefox cannot be told to fake these preferences."""
-    unfaked = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
-    return browser.new_page(viewport=viewport, **unfaked, **options)
+    """Half as many pixels each way are enough, and quicker."""
+    return browser.new_page(viewport=viewport, device_scale_factor=0.5, **options)
 
 
 class Server:

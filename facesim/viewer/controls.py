@@ -15,6 +15,8 @@ ANGLES = {"head_yaw": 90, "head_pitch": 60, "head_roll": 60, "gaze_yaw": 35, "ga
 """How far each can be set, either way [degrees]."""
 _NERVES = ("whole_side", *facs.NERVE_BRANCHES)
 WEAKNESSES = tuple(f"{name}_{side}" for name in _NERVES for side in facs.SIDES)
+SUPPLIES = np.array([facs.supplied_by(name.removeprefix("whole_side_")) for name in WEAKNESSES])
+"""(weakness, actuator)."""
 POSE = (*facs.CONTROLS, *ANGLES, *WEAKNESSES)
 """The order of a pose's values. A weakness is the share of its strength that a nerve has lost."""
 ACTUATORS, HEAD = slice(len(facs.ACTUATORS)), slice(len(facs.CONTROLS), len(facs.CONTROLS) + 3)
@@ -149,7 +151,8 @@ class Controls:
 
     @property
     def activations(self) -> np.ndarray:
-        return self.shown[ACTUATORS]
+        """As far as the nerves pass them on, (actuator,)."""
+        return self.shown[ACTUATORS] * (1 - self.shown[PLAYED.stop :, None] * SUPPLIES).prod(axis=0)
 
     @property
     def angles(self) -> np.ndarray:

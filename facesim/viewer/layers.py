@@ -118,7 +118,7 @@ class Layers:
         self._skin.cut(kept, bared)
 
     def _show_bone(self) -> None:
-        (skull, piece), effort = self._bone, self._face.effort(self._controls.activations)
+        (skull, piece), effort = self._bone, self._face.effort(self._controls.levels)
         (rotation,), translation = self._lattice.skeleton.jaw.transforms(effort, np.ones(1))
         share = skull.jaw_share[:, None]
         points = skull.points + share * (skull.points @ rotation.T + translation - skull.points)

@@ -13,7 +13,7 @@ import numpy as np
 from facesim import facs
 from facesim.errors import FacesimError
 from facesim.viewer.app import Viewer, layout
-from facesim.viewer.controls import POSE, PRESETS, WEAKNESSES, Layer, Listing, title_of, without_side
+from facesim.viewer.controls import POSE, PRESETS, SUPPLIES, WEAKNESSES, Layer, Listing, title_of, without_side
 from facesim.viewer.hand import Hand
 from facesim.viewer.saving import Saver, legend
 from facesim.viewer.sources import Source
@@ -24,6 +24,7 @@ _MOST_PIXELS = 2560 * 1600
 _MOST_IN_FLIGHT = 2  # updates that the page has not shown yet; the second hides the network's delay
 _STAGE, _VIDEO = b"\0", b"\1"  # a picture's first byte says where it goes
 _NONE: np.ndarray = np.zeros(len(facs.ACTUATORS))
+_MUSCLES_OF = facs.RECIPES | dict(zip(WEAKNESSES, SUPPLIES, strict=True))
 
 
 class Session:
@@ -58,6 +59,12 @@ class Session:
         self.feed(None)
         with self._reported():
             self.saver.finish()
+
+    @property
+    def idle(self) -> bool:
+        """The page has the answer to all that it said, and only its user can change that."""
+        player, answered = self._viewer.player, self._sent.get("heard") == self._own["heard"]
+        return answered and self._sent["still"] and not (self.saver.recording or (player and player.playing))
 
     def feed(self, jpeg: bytes | None) -> None:
         """A picture from this page's camera, or None for the last."""
@@ -203,11 +210,7 @@ class Session:
         if self._pointing == key:
             return
         self._pointing, muscle = key, None if pointer is None else hand.muscle_at(pointer)
-        name = muscle or self._over or ""
-        if name in WEAKNESSES:
-            self._highlighted = (facs.supplied_by(name.removeprefix("whole_side_")) > 0) * 1.0
-        else:
-            self._highlighted = (facs.RECIPES.get(name, _NONE) > 0) * 1.0
+        self._highlighted = (_MUSCLES_OF.get(muscle or self._over or "", _NONE) > 0) * 1.0
         lines = [] if stage.controls.layer is Layer.MUSCLE else hand.fibre_lines(self._highlighted)
         self._own["fibres"] = "".join("M" + " ".join(map(str, line.round().astype(int).ravel())) for line in lines)
         self._own["pointed"] = muscle and {

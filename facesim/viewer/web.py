@@ -24,6 +24,7 @@ _POLICY = "default-src 'self' data:; script-src 'self' 'unsafe-eval'; style-src 
 _HEADERS = {"Content-Security-Policy": _POLICY, "Referrer-Policy": "no-referrer", "Cache-Control": "no-cache"}
 _ENDED, _REFUSED = 4000, 4003  # why a socket is closed, as the page knows them
 _SHORTEST_FRAME, _LONGEST_FRAME = 1 / 60, 0.5  # [s]
+_IDLE = 0.2  # between frames while nothing happens [s]
 _RELOADING = 5.0  # how long a closed page has to come back [s]
 _MOST_BYTES = 4 * 10**9  # of the files that are opened at once
 
@@ -34,7 +35,7 @@ class Site:
     def __init__(self, viewer: Viewer, secret: str, ticket: str | None = None) -> None:
         self._viewer, self._secret, self._ticket = viewer, secret, ticket
         self.sessions: dict[web.WebSocketResponse, Session] = {}
-        self._left_at = float("inf")
+        self._left_at, self._stirred = float("inf"), asyncio.Event()
         self._uploads = TemporaryDirectory(prefix="facesim-", ignore_cleanup_errors=True)
 
     async def serve(self, listener: socket.socket, until_left: bool = False) -> None:
@@ -52,6 +53,11 @@ class Site:
                 before, last = last, time.perf_counter()
                 await self._tick(min(last - before, _LONGEST_FRAME))
                 await asyncio.sleep(max(last + _SHORTEST_FRAME - time.perf_counter(), 0.001))
+                if all(session.idle for session in self.sessions.values()):
+                    self._stirred.clear()
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._stirred.wait(), _IDLE)
+                    last = time.perf_counter() - _SHORTEST_FRAME
         except FacesimError as error:
             reason = str(error)[:100]
             raise
@@ -96,6 +102,7 @@ class Site:
         session = self.sessions[page] = Session(self._viewer)
         try:
             async for message in page:
+                self._stirred.set()
                 if message.type is WSMsgType.TEXT:
                     session.obey(*json.loads(message.data))
                 elif message.type is WSMsgType.BINARY:
