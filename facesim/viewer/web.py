@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-from aiohttp import BodyPartReader, WSCloseCode, WSMsgType, web
+from aiohttp import BodyPartReader, WSMsgType, web
 from trame_client.module import vue3
 from trame_vuetify.module import v3 as vuetify
 
@@ -25,7 +25,7 @@ _HEADERS = {"Content-Security-Policy": _POLICY, "Referrer-Policy": "no-referrer"
 _ENDED, _REFUSED = 4000, 4003  # why a socket is closed, as the page knows them
 _SHORTEST_FRAME, _LONGEST_FRAME = 1 / 60, 0.5  # [s]
 _IDLE = 0.2  # between frames while nothing happens [s]
-_RELOADING = 5.0  # how long a closed page has to come back [s]
+_RELOADING = 5.0  # how long the last page has to come back [s]
 _MOST_BYTES = 4 * 10**9  # of the files that are opened at once
 
 
@@ -109,7 +109,7 @@ class Site:
                     session.feed(message.data)
         finally:
             self.sessions.pop(page).close()
-            self._left_at = time.perf_counter() if page.close_code == WSCloseCode.GOING_AWAY else float("inf")
+            self._left_at = time.perf_counter()
         return page
 
     async def _open(self, request: web.Request) -> web.Response:
