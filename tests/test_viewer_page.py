@@ -82,6 +82,9 @@ def measured(tmp_path):
     second = facs.activations_of({"AU01": np.full(8, 0.6)})
     columns = {f"{name}_sd": np.append(own, np.full(8, 0.04)) for name, own in zip(facs.ACTUATORS, sd.T, strict=True)}
     columns |= {"frame": np.tile(frames, 2), "face": np.repeat([0, 1], 8), "status": np.append(status, ["tracked"] * 8)}
+    columns |= {
+        f"hidden_{part}": (columns["status"] == "partial") * 1.0 for part in ("mouth_left", "mouth_right", "chin_left")
+    }
     track = facesim.Track.from_activations(np.tile(frames / FPS, 2), np.vstack([first, second]), **columns)
     track.rows(np.argsort(track.time, kind="stable")).save(tmp_path / "take.csv")
     write_clip(tmp_path / "take.mp4", [np.full((48, 64, 3), 30 * k, np.uint8) for k in frames])
@@ -244,7 +247,7 @@ def test_what_was_measured_hidden_lost_or_edited_looks_so(page, server, measured
     page.says("partly hidden")
 
     page.go_to(4)
-    page.says("Partly hidden")
+    page.says("Partly hidden (mouth, left chin)")
     expect(page.note("AU12")).to_have_text("unsure")
     expect(page.note("AU01")).to_have_text("±0.04")
     until(lambda: np.ptp(colour_of(page, server, CHIN)) < 25 < np.ptp(colour_of(page, server, LEFT_FOREHEAD)))

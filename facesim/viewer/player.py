@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from facesim import facs
+from facesim.track import PARTS, in_words
 from facesim.viewer.controls import HEAD, Controls
 from facesim.viewer.sources import Source
 from facesim.viewer.takes import Take
@@ -81,12 +82,12 @@ class Player:
         state |= {"playing": self.playing, "faces": list(self.takes), "fitted": source.fitted is not None}
         if not take:
             return state
-        columns = take.track.columns
+        hidden = [part for part in PARTS if f"hidden_{part}" in take.track and take.track[f"hidden_{part}"][row] == 1]
         return state | {
             "time": float(take.time[row]),
             "frame": int(take.frames[row]),
             "status": str(take.status[row]),
-            "hidden": str(columns["hidden"][row]) if "hidden" in columns else "",
+            "hidden": in_words(hidden),
             "end": float(take.span[1]),
             "done": float(take.time[-1]),
             "video": take.picture is not None,

@@ -17,7 +17,7 @@ import numpy as np
 
 from facesim import facs
 from facesim.errors import FacesimError, FacesimWarning
-from facesim.track import PLACE_COLUMNS, POSE_COLUMNS, Track
+from facesim.track import HIDDEN_COLUMNS, PARTS, PLACE_COLUMNS, POSE_COLUMNS, Track
 from facesim.viewer.film import Film, packed, picture_at
 from facesim.viewer.takes import Take
 from facesim.vision.footage import Footage
@@ -28,8 +28,9 @@ if TYPE_CHECKING:
 
 _CAMERA_SECONDS = 10.0
 _FOLLOWING = 0.04  # the share of the way to the face that a camera's crop goes in one frame
-_COLUMNS = (*POSE_COLUMNS, *PLACE_COLUMNS, *facs.ACTUATORS, *(f"{n}_sd" for n in facs.ACTUATORS + facs.UNIT_COLUMNS))
-_LOST = "lost", "", np.full(len(_COLUMNS), np.nan, np.float32)
+_ERRORS = tuple(f"{name}_sd" for name in facs.ACTUATORS + facs.UNIT_COLUMNS)
+_COLUMNS = (*POSE_COLUMNS, *PLACE_COLUMNS, *facs.ACTUATORS, *_ERRORS, *HIDDEN_COLUMNS)
+_LOST = "lost", np.full(len(_COLUMNS), np.nan, np.float32)
 _FIELD_OF_VIEW = 60.0  # about that of any camera [degrees]
 
 
@@ -171,25 +172,23 @@ def browser_camera(**options: Any) -> Source:
 class _Row(NamedTuple):
     frame: int
     time: float
-    faces: dict[int, tuple[str, str, np.ndarray]]
-    """Each one's status, hidden parts and _COLUMNS."""
+    faces: dict[int, tuple[str, np.ndarray]]
+    """Each one's status and _COLUMNS."""
 
     @classmethod
     def of(cls, fit: "FrameFit") -> "_Row":
         def values(face: "FaceFit") -> np.ndarray:
             parts = face.angles, face.gaze, face.position, face.place, face.activations, face.sd, face.unit_sd
-            return np.concatenate(parts, dtype=np.float32)
+            return np.concatenate([*parts, [part in face.hidden for part in PARTS]], dtype=np.float32)
 
-        return cls(fit.index, fit.time, {face.number: (face.status, "", values(face)) for face in fit.faces})
+        return cls(fit.index, fit.time, {face.number: (face.status, values(face)) for face in fit.faces})
 
 
 def _track_of(rows: Sequence[_Row]) -> Track:
     numbers = sorted({number for row in rows for number in row.faces}) or [0]
     cells = [(row.frame, row.time, number, *row.faces.get(number, _LOST)) for row in rows for number in numbers]
     *columns, values = map(np.array, zip(*cells, strict=True))
-    return Track(
-        dict(zip(("frame", "time", "face", "status", "hidden", *_COLUMNS), (*columns, *values.T), strict=True))
-    )
+    return Track(dict(zip(("frame", "time", "face", "status", *_COLUMNS), (*columns, *values.T), strict=True)))
 
 
 def _fit(source: Source, footage: Footage, options: dict[str, Any]) -> None:

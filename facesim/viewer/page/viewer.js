@@ -145,7 +145,7 @@ const components = {
         const { status, hidden, working, playing, live } = state.player ?? {};
         if (state.busy || page.opening || state.problem) return state.busy || page.opening || state.problem;
         if (state.starting) return "The tissue solver is starting ...";
-        if (status === "partial") return `Partly hidden${hidden && ` (${hidden.replaceAll("_", " ").replaceAll("+", ", ")})`}: what is grey or unsure is a guess`;
+        if (status === "partial") return `Partly hidden${hidden && ` (${hidden})`}: what is grey or unsure is a guess`;
         if (status === "lost") return live && playing ? "No face in view" : "No face in this frame";
         return working && !status ? "Looking for a face ..." : "";
       },
