@@ -436,7 +436,7 @@ def test_a_notebook_shows_the_page_in_its_cell_until_the_task_is_cancelled(brows
         (page := new_page(browser)).goto(cell.as_uri())
         frame = page.frame_locator("iframe")
         expect(frame.locator("[name=AU12]")).to_have_value("0.5")
-        frame.get_by_role("button", name="Smile").press("Enter")
+        frame.get_by_role("button", name="Smile").dispatch_event("click")  # the driver's mouse misses such frames
         expect(frame.locator("[name=AU12]")).to_have_value("0.75")
         kernel.execute_interactive("task.cancel()", timeout=300)
         expect(frame.get_by_text("The viewer has ended")).to_be_visible()
