@@ -204,6 +204,16 @@ def test_the_figure_and_the_courses_show_each_condition():
     assert all(words in Path("trials.svg").read_text() for words in ("$an_gry$ (n = 2)", "across subjects"))
 
 
+def test_a_condition_is_one_however_each_file_spells_it():
+    for name, word in (("a", "Happy"), ("b", "happy")):
+        write(f"in/{name}_events.tsv", EVENTS.replace("happy", word))
+        responding().save(f"in/{name}.csv")
+    for by, conditions in ((None, {"Happy", "angry"}), ("trial,trial_type", {"1, Happy", "2, angry"})):
+        trials = facesim.table(["in/a.csv", "in/b.csv"], events=True, by=by, courses="courses.csv")
+        assert trials.trial_type.tolist() == ["Happy", "angry"] * 2
+        assert set(pd.read_csv("courses.csv").condition) == conditions
+
+
 def test_speech_is_flagged_and_can_be_left_out_but_a_gape_is_none():
     track = talking(track_of(8, (3, "surprise")), 0.5, 2.5)
     flags = facesim.speaking(track)

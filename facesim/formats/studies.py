@@ -86,10 +86,13 @@ def read_study(path: PathLike) -> list[Listed]:
 
 
 def own_cells(table: Table, name: str) -> list[str]:
-    """A column of the user's. `Happy` and `happy` are one condition, but the letters `A` and `a` may be two."""
+    """A column of the user's."""
     cells = [unicodedata.normalize("NFC", cell) for cell in table.texts[name]]
-    if name not in CONDITION_COLUMNS:
-        return cells
+    return as_conditions(cells) if name in CONDITION_COLUMNS else cells
+
+
+def as_conditions(cells: list[str]) -> list[str]:
+    """`Happy` and `happy` are one condition, but the letters `A` and `a` may be two."""
     return [
         one if sum(map(str.isalpha, cell)) > 2 else cell for cell, one in zip(cells, one_spelling(cells), strict=True)
     ]

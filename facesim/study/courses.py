@@ -66,6 +66,14 @@ class Courses:
                 sums = _padded(sums, length) + _padded(self.sums[key], length)
             self.sums[key] = sums
 
+    def respelt(self, spellings: dict[str, str]) -> "Courses":
+        """With other words for some conditions, crossed or not. Those that become alike are pooled."""
+        pooled = Courses(self.times)
+        for (subject, condition), sums in self.sums.items():
+            crossed = ", ".join(spellings.get(word, word) for word in condition.split(", "))
+            pooled.merge(Courses(self.times, {(subject, spellings.get(condition, crossed)): sums}))
+        return pooled
+
     @property
     def conditions(self) -> list[str]:
         conditions = sorted({condition for _, condition in self.sums})

@@ -9,6 +9,8 @@ import pandas
 
 from facesim.errors import FacesimError, FacesimWarning
 from facesim.files import FIGURE_SUFFIXES, PathLike, check_output, checked_suffix, true_path
+from facesim.formats.studies import CONDITION_COLUMNS, as_conditions
+from facesim.formats.table import column_name
 from facesim.study.clips import ClipJob
 from facesim.study.courses import Courses, condition_columns
 from facesim.study.records import TABLE, Record, find_records, is_path, sources_of
@@ -160,10 +162,23 @@ def _trials(
     check_signals(epoching.signals, columns)
     if epoching.courses and not courses.sums:
         raise FacesimError("no face that stays in view moves, so there is no course to give")
+    trials = joined(parts, epoching.columns)
+    courses = courses.respelt(_respell_conditions(trials))
     if figure:
         from facesim.study.figures import draw_courses
 
         draw_courses(courses, epoching.drawn, epoching.baseline, figure)
     if courses_path:
         save_table(courses.to_dataframe(epoching.drawn), courses_path)
-    return joined(parts, epoching.columns)
+    return trials
+
+
+def _respell_conditions(trials: pandas.DataFrame) -> dict[str, str]:
+    """Each file of events may spell a condition in its own way. Returns the spellings that were changed."""
+    changed: dict[str, str] = {}
+    for name in (name for name in trials.columns if column_name(name) in CONDITION_COLUMNS):
+        words = [word for word in trials[name].unique() if isinstance(word, str)]
+        if own := {word: one for word, one in zip(words, as_conditions(words), strict=True) if word != one}:
+            trials[name] = trials[name].replace(own)
+            changed |= own
+    return changed
