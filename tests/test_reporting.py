@@ -219,7 +219,7 @@ def test_visits_give_a_course_in_which_overshoot_is_no_relapse(tmp_path):
     paths = [tmp_path / f"2025-0{month}-01.csv" for month in (1, 2, 7)]
     for path, track in zip(paths, (examined(0.3, droop=5), examined(0.7, droop=2), examined(1.25, 3)), strict=True):
         track.save(path)
-    arguments = ["report", *paths, "-o", tmp_path / "a.html", "--measures", tmp_path / "m.csv"]
+    arguments = ["report", *paths[::-1], "-o", tmp_path / "a.html", "--measures", tmp_path / "m.csv"]
     assert CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False).exit_code == 0
     page = Page(tmp_path / "a.html")
     for words in ("left side was weaker at visit 1", "the left side has risen from 30", "by their dates"):

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -71,7 +72,21 @@ def measures_of(visits: Sequence[Visit]) -> pandas.DataFrame:
 
 
 def named_sources(sources: Any) -> list[tuple[str, Any]]:
-    """One source, a list of them or a dictionary, each with a name that no other has."""
+    """One source, a list of them or a dictionary, each with a name that no other has. Dates in all names sort them."""
+    named = _named(sources)
+    days = days_of([name for name, _ in named])
+    return [named[place] for place in sorted(range(len(days)), key=days.__getitem__)] or named
+
+
+def days_of(names: list[str]) -> list[int]:
+    """The dates in some names, as counts of days; none unless each name holds one."""
+    try:
+        return [date.fromisoformat(re.findall(r"\d{4}-\d\d-\d\d", name)[0]).toordinal() for name in names]
+    except (ValueError, IndexError):
+        return []
+
+
+def _named(sources: Any) -> list[tuple[str, Any]]:
     if isinstance(sources, Mapping):
         return [(str(name), source) for name, source in sources.items()]
     listed = [sources] if isinstance(sources, str | os.PathLike | Track) or is_dataframe(sources) else list(sources)

@@ -1,16 +1,13 @@
 """The page about several visits: their course in sentences, in charts and in a table."""
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 
 from facesim.clinic.comparison import Comparison, other_side
 from facesim.clinic.examination import MOVEMENTS, RESTING, SYNKINESES
-from facesim.clinic.visits import Visit
+from facesim.clinic.visits import Visit, days_of
 from facesim.reporting.wording import GAP, NAMES, PARTS, SYNKINETIC, listed, named, rows_of, span_of
 
 _CHANGE, _CHANGE_MM = 0.1, 1.0  # less is within what one face varies from film to film
@@ -78,9 +75,7 @@ def _ratio(pair: Comparison, side: str) -> float:
 
 def _places(names: list[str]) -> tuple[list[float], bool]:
     """By their dates, if the names hold dates in order, and otherwise evenly."""
-    days = np.zeros(0)
-    with suppress(ValueError, IndexError):
-        days = np.array([date.fromisoformat(re.findall(r"\d{4}-\d\d-\d\d", name)[0]).toordinal() for name in names])
+    days = np.array(days_of(names))
     dated = bool(len(days) and (np.diff(days) > 0).all())
     steps = days - days[0] if dated else np.arange(len(names))
     return (12 + 76 * steps / steps[-1]).round(1).tolist(), dated
