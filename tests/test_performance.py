@@ -49,6 +49,7 @@ def test_a_performance_is_scaled_by_region_and_smoothed_without_delay_or_loss_of
         ({"onset": 1, "peak": 0.5}, "out of order"),
         ({"peak": 1, "hold": 1, "offset": 1.5}, "out of order"),
         ({"duration": 0}, "above 0"),
+        ({"onset": 3, "duration": 1}, "not within the duration"),
         ({"scale": "nose=2"}, "unknown region"),
         ({"scale": "1,5"}, "give a number"),
         ({"smooth": float("nan")}, "out of range"),

@@ -118,6 +118,8 @@ class Direction:
         levels = controls_named(what) if isinstance(what, str) else facs.controls_of(what)
         onset, peak, release, offset = self._phases()
         duration = self.duration or offset[levels > 0].max(initial=0) + _AFTER
+        if (latest := onset[levels > 0].max(initial=0)) >= duration:
+            raise FacesimError(f"the onset at {latest:g} s is not within the duration, {duration:g} s; change either")
         check_count(duration, fps, duration * fps)
         time = np.arange(max(round(duration * fps), 1)) / fps
         if self == Direction(self.duration, scale=self.scale, smooth=self.smooth):
