@@ -27,7 +27,7 @@ from facesim.rotations import head_rotation
 
 MM = 0.001
 NECK = np.array([0, -0.08, -0.06])
-OWN_SHAPES = ["wink", "MouthSmile_L"]
+OWN_SHAPES = ["wink", "MouthSmile_L", "jawOpen"]  # the last is an empty one
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def source(face, tmp_path_factory):
         return file.add("meshes", name=name, primitives=[primitive])
 
     bound = {"JOINTS_0": np.tile(np.uint8([1, 0, 0, 0]), (len(points), 1)), "WEIGHTS_0": np.eye(4)[[0] * len(points)]}
-    skin = mesh("Skin", points, triangles, [0.1 * points, 0.2 * points], TEXCOORD_0=points[:, :2], **bound)
+    skin = mesh("Skin", points, triangles, [0.1 * points, 0.2 * points, 0 * points], TEXCOORD_0=points[:, :2], **bound)
     file.gltf.meshes[skin].extras = {"targetNames": OWN_SHAPES}
     rim = trimesh.creation.torus(0.02, 0.0015, 16, 6)
     lens, worn = mesh("Rim", rim.vertices, rim.faces), {"extras": {"maker": "someone"}}
@@ -58,9 +58,9 @@ def source(face, tmp_path_factory):
     root = file.add("nodes", name="Root", children=[head])
     unbinding = np.array([np.eye(4), trimesh.transformations.translation_matrix(-NECK).T])
     file.add("skins", joints=[root, head], inverseBindMatrices=file.array(unbinding))
-    node = file.add("nodes", name="Skin", mesh=skin, skin=0, weights=[0, 0])
+    node = file.add("nodes", name="Skin", mesh=skin, skin=0, weights=[0, 0, 0])
     file.add("scenes", nodes=[root, node])
-    sampler = {"input": file.array(np.array([0, 1.0])), "output": file.array(np.array([0, 0.5, 1, 0]))}
+    sampler = {"input": file.array(np.array([0, 1.0])), "output": file.array(np.array([0, 0.5, 0, 1, 0, 0]))}
     channel = {"sampler": 0, "target": {"node": node, "path": "weights"}}
     file.gltf.animations.append({"name": "idle", "samplers": [sampler], "channels": [channel]})
     file.gltf.extensions, file.gltf.extensionsUsed = {"ACME_bones": {"head": head}}, ["ACME_bones"]
@@ -148,12 +148,12 @@ def test_the_character_comes_back_with_all_that_it_had(source, played):
     before, after = Glb(source), Glb(played)
     for kind in ("nodes", "skins"):
         for old, new in zip(before.json[kind], after.json[kind], strict=False):
-            assert old == new | ({"weights": new["weights"][:2]} if "weights" in new else {})
+            assert old == new | ({"weights": new["weights"][:3]} if "weights" in new else {})
     assert [mesh["name"] for mesh in after.json["meshes"]] == ["Skin", "Rim", "mouth_and_eyes"]
     assert after.json["meshes"][1] == before.json["meshes"][1] and after.json["extensions"] == before.json["extensions"]
     count, points = len(before.attributes["POSITION"]), after.attributes["POSITION"]
     assert all(np.array_equal(after.attributes[name][:count], own) for name, own in before.attributes.items())
-    assert after.mesh["extras"]["targetNames"][:2] == OWN_SHAPES
+    assert after.mesh["extras"]["targetNames"][:3] == OWN_SHAPES
     # The vertices that the cuts made lie in its texture and its own shapes as their neighbours do.
     assert len(points) > count and np.allclose(after.attributes["TEXCOORD_0"], points[:, :2], atol=0.2 * MM)
     assert np.allclose(after.targets[1], 0.2 * points, atol=0.1 * MM)
@@ -183,7 +183,8 @@ def test_obj_and_npz_keep_the_files_vertices_and_polygons(source, motion, tmp_pa
 def test_arkit_curves_drive_its_own_shapes_and_ours(performed):
     glb = Glb(performed)
     names = glb.mesh["extras"]["targetNames"]
-    assert names == [*OWN_SHAPES, *(name for name in SHAPES if name != "mouthSmileLeft")]
+    assert names == [*OWN_SHAPES, *(name for name in SHAPES if name not in ("mouthSmileLeft", "jawOpen"))]
+    assert glb.targets[2, :, 1].min() < -20 * MM
     assert glb.json["meshes"][2]["extras"]["targetNames"] == list(SHAPES)
     curves = dict(zip(names, glb.curve("weights")[1].T.tolist(), strict=True))
     assert curves["jawOpen"] == [0, 1, 0] and curves["eyeBlinkRight"] == [0, 0, 1] and not any(curves["wink"])
@@ -195,7 +196,7 @@ def test_its_own_shapes_are_replaced_when_asked(character, tmp_path):
     assert facesim.blendshapes(tmp_path / "a.glb", character, replace_shapes=True) == []
     glb = Glb(tmp_path / "a.glb")
     moved = glb.attributes["POSITION"][np.linalg.norm(glb.targets[1], axis=1) > 3 * MM]
-    assert glb.mesh["extras"]["targetNames"][:2] == OWN_SHAPES and len(glb.targets) == 53
+    assert glb.mesh["extras"]["targetNames"][:3] == OWN_SHAPES and len(glb.targets) == 53
     assert moved[:, 0].mean() > 15 * MM and moved[:, 1].max() < 0
 
 
@@ -220,6 +221,9 @@ def test_a_gltf_with_files_beside_it_comes_back_as_one_file(tmp_path):
     packed.write_bytes(self_contained(path))
     assert np.allclose(read_mesh(packed).vertices, ball.vertices, atol=1e-6)
     assert (tmp_path / "my skin.png").read_bytes() in packed.read_bytes() and b'"uri"' not in packed.read_bytes()
+    (elsewhere := packed.with_suffix(".gltf")).write_text(path.read_text().replace('"uri": "', '"uri": "../'))
+    with pytest.raises(FacesimError, match="outside its folder"):
+        self_contained(elsewhere)
 
 
 @pytest.mark.parametrize(

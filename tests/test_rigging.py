@@ -21,6 +21,7 @@ from facesim.formats.surface import Mesh
 from facesim.rigging import topology
 from facesim.rigging.corrections import LANDMARKS, Corrections
 from facesim.rigging.mesh import head_of
+from facesim.rigging.parts import find_rigid
 
 MM = 0.001
 TURN = Rotation.from_euler("xyz", (100, 20, 170), degrees=True)
@@ -129,6 +130,25 @@ def test_a_painted_eye_becomes_an_eyeball_of_its_colour(stranger):
     for part in EYES:
         texture = head.appearance[f"texture_{head.appearance['material'][head.triangle_parts == part][0]}"]
         assert texture[128, 128].tolist() == [0, 90, 0] and texture[20, 128].tolist() == [220, 200, 190]
+
+
+def test_beards_and_brows_ride_on_the_skin_and_what_is_worn_does_not(stranger):
+    skin, marks = trimesh.Trimesh(stranger.vertices, stranger.triangles_of(Part.SKIN)), stranger.landmarks
+
+    def box(size, landmark, shift):
+        return (
+            trimesh.creation.box(np.multiply(size, MM))
+            .subdivide()
+            .apply_translation(marks[landmark] + np.multiply(shift, MM))
+        )
+
+    soft = [box((30, 70, 10), 199, (0, -30, 2)), box((16, 4, 1), 296, (0, 0, 1)), box((2, 2, 1), 280, (0, 0, 0))]
+    hat, lens = box((180, 60, 200), 10, (0, 25, -85)), box((45, 35, 2), 473, (0, 0, 14))
+    worn = [hat, lens, box((3, 6, 3), 412, (1, 0, 1)), box((120, 30, 120), 152, (0, -45, -70))]  # a nose pad, a collar
+    whole = trimesh.util.concatenate([skin, *soft, *worn])
+    number = np.repeat(np.arange(8), [len(own.vertices) for own in (skin, *soft, *worn)])
+    parts = np.where(number, Part.HAIR, Part.SKIN)
+    assert np.array_equal(find_rigid(Mesh(whole.vertices, whole.faces), parts, number, marks), number > 3)
 
 
 def test_what_is_no_face_is_refused(tmp_path, cli):

@@ -68,9 +68,17 @@ class Model:
 
     @property
     def own_shapes(self) -> set[str]:
-        """The `shape_key` of each morph target that the user's file has."""
-        meshes = (self._mesh(shown) for shown in self.shown if not shown.is_ours)
-        return {shape_key(name) for mesh in meshes for name in target_names(mesh)}
+        """The `shape_key` of each morph target in the user's file that moves something. Many files have empty ones."""
+        keys = set()
+        for shown in self.shown:
+            if self.source and not shown.is_ours:
+                mesh, to_head = self._mesh(shown), np.linalg.solve(self.head.to_source, shown.to_scene)[:3, :3]
+                stored = self.source.json["meshes"][self.source.json["nodes"][shown.node]["mesh"]]["primitives"]
+                for primitive in stored:
+                    for name, target in zip(target_names(mesh), primitive.get("targets", ()), strict=False):
+                        moves = self.source.array(target["POSITION"]) @ to_head.T if "POSITION" in target else 0
+                        keys |= {shape_key(name)} if np.max(np.abs(moves)) > 5 * _STILL else set()
+        return keys
 
     def _mesh(self, shown: Shown) -> Mesh:
         return self.document.gltf.meshes[self.document.gltf.nodes[shown.node].mesh]
@@ -168,6 +176,8 @@ class Model:
 
     def add_animation(self, time: np.ndarray, curves: list[Curve]) -> None:
         """It goes before any that the file has, since the first is the one that tools play."""
+        if not curves:  # glTF has no empty animation
+            return
         # glTF's times start at zero and never repeat.
         times, frames = np.unique((time - time[0]).astype(np.float32), return_index=True)
         clock, animation = self.document.array(times), Animation(name="motion")

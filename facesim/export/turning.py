@@ -57,16 +57,22 @@ def _add_neck(model: Model) -> int:
     """Two joints, the body's and the head's, between which the neck shares out a turn. Gives the head's."""
     head, document, gltf = model.head, model.document, model.document.gltf
     pivot = head.to_source[:3, :3] @ neck.pivot(head) + head.to_source[:3, 3]
-    turning = document.add("nodes", name="head", translation=pivot.tolist())
+    # Blender loses precision if a quantised mesh's scale is not its skeleton's too.
+    nose = head.nearest_skin(head.landmarks[1])
+    face = next((own for own in model.shown if any(nose in run.index for run in own.runs)), model.shown[0])
+    scale = float(np.cbrt(abs(np.linalg.det(face.to_scene))))
+    turning = document.add("nodes", name="head", translation=(pivot / scale).tolist())
     joints = [document.add("nodes", name="body", children=[turning]), turning]
+    root = joints[0] if scale == 1 else document.add("nodes", name="neck", children=joints[:1], scale=[scale] * 3)
     for scene in gltf.scenes[gltf.scene or 0 :][:1]:
-        scene.nodes.append(joints[0])
+        scene.nodes.append(root)
     shares = np.append(np.round(255 * neck.share_of_turn(head, head.vertices)), 0)
     for shown in model.shown:
         if gltf.nodes[shown.node].skin is not None or not any(shares[run.index].any() for run in shown.runs):
             continue
         unbinding = np.array([shown.to_scene] * 2)  # a skinned mesh ignores its node's place
         unbinding[1, :3, 3] -= pivot
+        unbinding[:, :3] /= scale
         by_columns = document.array(unbinding.swapaxes(1, 2))
         gltf.nodes[shown.node].skin = document.add("skins", joints=joints, inverseBindMatrices=by_columns)
         mesh = model.mesh_to_change(shown.node)

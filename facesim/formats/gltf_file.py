@@ -59,7 +59,7 @@ class GltfFile:
         """An accessor's values (element, component). `unpacked` is what Draco holds in place of its view."""
         accessor = self.json["accessors"][index]
         shape, component = (accessor["count"], _WIDTHS[accessor["type"]]), accessor["componentType"]
-        self._check_size(shape[0] * shape[1] * 4)
+        self.check_size(shape[0] * shape[1] * 4)
         if unpacked is not None:
             values = unpacked.reshape(-1, shape[1]).astype(_COMPONENTS[component])
         elif "bufferView" in accessor:
@@ -85,7 +85,7 @@ class GltfFile:
                 import meshopt
 
                 count, stride, method = packed["count"], packed["byteStride"], packed.get("filter", "NONE")
-                self._check_size(count * stride)
+                self.check_size(count * stride)
                 content = meshopt.decode_gltf_buffer(content, count, stride, packed["mode"], method).tobytes()
             self._views[index] = content
         return self._views[index]
@@ -104,10 +104,10 @@ class GltfFile:
     def _beside(self, name: str) -> bytes:
         if not (path := self.path.parent / name).is_file():
             raise FacesimError(f"{self.path}: its geometry is in {name}, which is not beside it; copy that too")
-        self._check_size(path.stat().st_size)
+        self.check_size(path.stat().st_size)
         return path.read_bytes()
 
-    def _check_size(self, size: int) -> None:
+    def check_size(self, size: int) -> None:
         if size > MAX_FILE_BYTES:
             raise FacesimError(
                 f"{self.path}: unpacks to over the limit of {MAX_FILE_BYTES >> 20} MiB; decimate the mesh"

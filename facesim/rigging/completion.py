@@ -27,10 +27,18 @@ def with_mouth(head: Head, template: Head) -> Head:
     if not np.isin(head.parts, TEETH).any() and _has_room(head, fitted, template):
         head = joined(head, template, np.isin(part_of, TEETH), fitted)
     if not _has_lining(head):
-        roof = head.landmarks[13, 1] + 0.012  # the template's palate is higher than a mask has room for
-        fitted[:, 1] -= np.maximum(fitted[:, 1] - roof, 0) / 2
-        head = joined(head, template, ring[template.triangles].max(axis=1) <= 0, fitted - (0, 0, 0.0003))
+        head = _with_lining(head, template, ring <= 0, fitted - (0, 0, 0.0003))
     return head
+
+
+def _with_lining(head: Head, template: Head, lining: np.ndarray, fitted: np.ndarray) -> Head:
+    """The template's `lining` (vertex,), made a plain pouch, with a lower palate and a pointed throat."""
+    lips = head.landmarks[13]
+    fitted[:, 1] -= np.maximum(fitted[:, 1] - lips[1] - 0.012, 0) / 2
+    throat = fitted[:, 2] < lips[2] - 0.068
+    fitted[throat] = lips - (0, 0, 0.08)
+    chosen = lining[template.triangles].all(axis=1) & (throat[template.triangles].sum(axis=1) < 2)
+    return joined(head, template, chosen, fitted)
 
 
 def _has_lining(head: Head) -> bool:

@@ -58,7 +58,7 @@ def read_landmarks(view: View, template: np.ndarray) -> np.ndarray:
                 points = moved(found * (1, 1, -1), np.linalg.inv(view.to_pixels))
                 answers.append(points[twins] * FLIP if mirrored else points)
     if not answers:
-        raise FacesimError("the features of its face are too faint to place; use a mesh with more detail")
+        raise FacesimError("the features of its face are too faint to place; give --landmarks")
     points, inner = np.mean(answers, axis=0), inner_landmarks(template)
     points[:, 2] += np.nanmedian((view.under(moved(points, view.to_pixels)) - points)[inner, 2])
     return points

@@ -53,9 +53,9 @@ def locate_face(mesh: Mesh, template: np.ndarray) -> np.ndarray:
                 return fit.to_head
     if seemed_a_face:
         raise FacesimError(
-            "something on it looks like a face but lacks the shape of one; use a whole head of human proportions"
+            "something on it looks like a face but lacks the shape of one; use a whole head, or give --landmarks"
         )
-    raise FacesimError("no face can be seen on it from any side; use a mesh of a human head with the face uncovered")
+    raise FacesimError("no face can be seen on it from any side; uncover the face, or give --landmarks")
 
 
 def _views_from_all_sides(looks: list[Mesh], normals: np.ndarray) -> Iterator[View]:

@@ -42,12 +42,14 @@ def skin_pieces(view: View, piece: np.ndarray, landmarks: np.ndarray) -> np.ndar
 
 def find_rigid(mesh: Mesh, parts: np.ndarray, piece: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """Which of the HAIR is no lash, brow or beard, nor a patch on the face, (vertex,)."""
+    rigid, loose = np.zeros(len(parts), bool), np.flatnonzero(parts == Part.HAIR)
+    if not len(loose):
+        return rigid
     corners = mesh.vertices[mesh.triangles[parts[mesh.triangles[:, 0]] == Part.SKIN]]
     corners = corners[(np.linalg.norm(corners, axis=2) < 0.2).any(axis=1)]
     steps = int(np.clip(np.sqrt(6e5 / len(corners)), 1, 12))
     shares = np.array([(a, b, steps - a - b) for a in range(steps + 1) for b in range(steps + 1 - a)]) / steps
     skin = KDTree((shares @ corners).reshape(-1, 3), balanced_tree=False)
-    loose = np.flatnonzero(parts == Part.HAIR)
     points, owner = mesh.vertices[loose], piece[loose]
     gap = np.minimum(skin.query(points, distance_upper_bound=0.02)[0], 0.02)
     x, y, z = points.T
@@ -72,7 +74,6 @@ def find_rigid(mesh: Mesh, parts: np.ndarray, piece: np.ndarray, landmarks: np.n
     on_jaw = (y < landmarks[4, 1]) & (y > landmarks[152, 1] - 0.2 * span) & (z > landmarks[234, 2] + 0.1 * span)
     beard = below_eyes & (share(on_jaw & (gap < _ROOTED)) > 0.25 * share(gap < _ROOTED))
     patch = (share(in_front & (y < landmarks[10, 1]) & (gap < _ROOTED / 2)) > 0.9) & ~on_bridge
-    rigid = np.zeros(len(parts), bool)
     rigid[loose] = ~(lash | brow | (rooted & beard) | patch)
     return rigid
 
