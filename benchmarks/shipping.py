@@ -30,10 +30,10 @@ def complaints(path: Path) -> tuple[list[str], list[str]]:
     return errors, warnings
 
 
-def in_blender(path: Path, times: np.ndarray) -> np.ndarray:
-    """Its vertices (time, vertex, 3)."""
-    command = [os.environ["FACESIM_BLENDER_PYTHON"], "-I", PLAYER, path, path.with_suffix(".npy"), *map(str, times)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+def in_blender(path: Path, times: np.ndarray, skeletons: str = "POSE") -> np.ndarray:
+    """Its vertices (time, vertex, 3). The simulation knows no skeleton, and so has a skinned mesh as at REST."""
+    command = [os.environ["FACESIM_BLENDER_PYTHON"], "-I", PLAYER, path, path.with_suffix(".npy"), skeletons]
+    subprocess.run([*command, *map(str, times)], check=True, stdout=subprocess.DEVNULL)
     return np.load(path.with_suffix(".npy"))
 
 
@@ -45,7 +45,7 @@ def misses(head, simulated: np.ndarray, shown: np.ndarray) -> np.ndarray:
     shown = (shown - head.to_source[:3, 3]) @ np.linalg.inv(head.to_source[:3, :3]).T
     worst = []
     for one, other in ((simulated[:, np.unique(head.triangles)], shown), (shown, simulated)):
-        one = one[:, np.ptp(one, axis=0).max(axis=1) > 1e-4]  # Blender shows a character's arms as they are posed
+        one = one[:, np.ptp(one, axis=0).max(axis=1) > 1e-4]
         paths = [own[:: len(own) // 8 + 1].swapaxes(0, 1).reshape(own.shape[1], -1) for own in (one, other)]
         worst.append(np.linalg.norm(one - other[:, KDTree(paths[1]).query(paths[0])[1]], axis=2).max(axis=0))
     return 1000 * np.concatenate(worst)
@@ -81,7 +81,7 @@ def main() -> None:
         head, times = motion.face.head, motion.time - motion.time[0]
         with TemporaryDirectory() as folder:
             facesim.render(motion, glb := Path(folder) / "a.glb", arkit=given.arkit, replace_shapes=given.arkit)
-            miss = misses(head, np.array([pose.vertices for pose in motion.poses()]), in_blender(glb, times))
+            miss = misses(head, np.array([pose.vertices for pose in motion.poses()]), in_blender(glb, times, "REST"))
             errors, warnings = (sorted({line.split()[0] for line in own}) or 0 for own in complaints(glb))
             figures = f"{glb.stat().st_size / 1e6:.1f} | {miss.max():.2f} | {np.percentile(miss, 99):.2f}"
             print(f"| {path.stem} | {figures} | {errors} | {warnings} |", flush=True)

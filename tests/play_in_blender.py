@@ -1,7 +1,8 @@
 """Run by Blender's Python: import a GLB with the default settings, and save its vertices at some times [s].
 
-python play_in_blender.py FILE.glb OUT.npy TIME...
+python play_in_blender.py FILE.glb OUT.npy POSE|REST TIME...
 
+REST puts its skeletons in the pose in which the meshes were bound.
 If OUT.camera.npy holds a map (4, 4) from the head frame to the file's, the face is also drawn, as OUT.0.png and so on.
 """
 
@@ -11,10 +12,12 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-source, output, *times = sys.argv[1:]
+source, output, skeletons, *times = sys.argv[1:]
 bpy.ops.wm.read_factory_settings(use_empty=True)
 bpy.ops.import_scene.gltf(filepath=source)
 scene = bpy.context.scene
+for armature in bpy.data.armatures:
+    armature.pose_position = skeletons
 meshes = [thing for thing in scene.objects if thing.type == "MESH" and thing.visible_get()]
 Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 

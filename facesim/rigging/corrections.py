@@ -57,7 +57,9 @@ def read_landmarks(path: PathLike) -> dict[str, np.ndarray]:
     header.require(*columns)
     table = read_table(header, numbers=columns[1:], texts=columns[:1])
     names = [folded(name) for name in table.texts["landmark"]]
-    table.refuse(np.array([name not in LANDMARKS for name in names]), "landmark", f"the landmarks are {', '.join(LANDMARKS)}")
+    table.refuse(
+        np.array([name not in LANDMARKS for name in names]), "landmark", f"the landmarks are {', '.join(LANDMARKS)}"
+    )
     table.refuse(np.array([name in names[:row] for row, name in enumerate(names)]), "landmark", "it is given twice")
     for axis in columns[1:]:
         table.refuse(~np.isfinite(table.numbers[axis]), axis, "give the place in the mesh's own units")
