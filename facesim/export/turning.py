@@ -57,10 +57,10 @@ def _add_neck(model: Model) -> int:
     """Two joints, the body's and the head's, between which the neck shares out a turn. Gives the head's."""
     head, document, gltf = model.head, model.document, model.document.gltf
     pivot = head.to_source[:3, :3] @ neck.pivot(head) + head.to_source[:3, 3]
-    # Blender loses precision if a quantised mesh's scale is not its skeleton's too.
+    # They take the face's scale, or Blender would draw a quantised mesh roughly, and a mirrored one inside out.
     nose = head.nearest_skin(head.landmarks[1])
     face = next((own for own in model.shown if any(nose in run.index for run in own.runs)), model.shown[0])
-    scale = float(np.cbrt(abs(np.linalg.det(face.to_scene))))
+    scale = float(np.cbrt(np.linalg.det(face.to_scene)))
     turning = document.add("nodes", name="head", translation=(pivot / scale).tolist())
     joints = [document.add("nodes", name="body", children=[turning]), turning]
     root = joints[0] if scale == 1 else document.add("nodes", name="neck", children=joints[:1], scale=[scale] * 3)

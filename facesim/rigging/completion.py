@@ -1,5 +1,7 @@
 """Give a head what it needs to open its mouth: parted lips, and the bundled head's teeth, tongue and lining."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from facesim.anatomy.bundled.skin import layout
@@ -35,10 +37,11 @@ def _with_lining(head: Head, template: Head, lining: np.ndarray, fitted: np.ndar
     """The template's `lining` (vertex,), made a plain pouch, with a lower palate and a pointed throat."""
     lips = head.landmarks[13]
     fitted[:, 1] -= np.maximum(fitted[:, 1] - lips[1] - 0.012, 0) / 2
-    throat = fitted[:, 2] < lips[2] - 0.068
+    throat = lining & (fitted[:, 2] < lips[2] - 0.068)
     fitted[throat] = lips - (0, 0, 0.08)
     chosen = lining[template.triangles].all(axis=1) & (throat[template.triangles].sum(axis=1) < 2)
-    return joined(head, template, chosen, fitted)
+    triangles = np.where(throat[template.triangles], throat.argmax(), template.triangles)
+    return joined(head, replace(template, triangles=triangles), chosen, fitted)
 
 
 def _has_lining(head: Head) -> bool:

@@ -153,6 +153,7 @@ def find_teeth(mesh: Mesh, skin: np.ndarray, loose: list[np.ndarray], lips: np.n
     for own in inside:
         large = np.ptp(places[own][:, [0, 2]], axis=0).max() > _TOOTH
         front = height[own[places[own, 2] >= np.percentile(places[own, 2], 60)]]  # farther back, the bite may slope
+        upper: np.ndarray | bool
         if large and min(front.max(), -front.min()) > _BOTH_JAWS:
             upper = _nearer_the_top(mesh, own, height[own])
         elif large:  # a tongue lies level with the bite, or rises behind a tip that does not
