@@ -312,6 +312,13 @@ def test_a_clip_is_fitted_and_a_mirrored_track_flips_its_clip(page, tmp_path):
         expect(page.labelled("Flip video")).to_be_checked(checked=flipped)
 
 
+def test_a_photo_is_measured(page, tmp_path):
+    Image.fromarray(smile_frames()[-1]).save(tmp_path / "photo.png")
+    page.open(tmp_path / "photo.png")
+    expect(page.note("AU12")).to_have_text(re.compile("±0"))
+    expect(page.button("Play")).to_be_visible()
+
+
 def halves(picture):
     return np.array_split(picture, 2, axis=1)
 

@@ -55,7 +55,7 @@ class Player:
             self.takes = source.takes
         if not (take := self.take):
             return
-        first, last = take.time[[0, -1]]
+        first, last = take.time[[0, -1]].tolist()
         if self.playing:
             self.time = last if source.live else max(self.time + dt, first)
             if self.time > last:

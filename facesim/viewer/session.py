@@ -185,7 +185,7 @@ class Session:
             return []
         pictures = [place + self._jpeg(picture) for place, picture in self._unsent.items()]
         self._sent, self._unsent, self._in_flight = state, {}, self._in_flight + 1
-        return [*pictures, json.dumps(changes, allow_nan=False)]
+        return [*pictures, json.dumps(changes, allow_nan=False, default=np.generic.item)]
 
     def _jpeg(self, rgb: np.ndarray) -> bytes:
         fine = [cv2.IMWRITE_JPEG_QUALITY, 95, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
