@@ -22,9 +22,9 @@ def begun(monkeypatch):
     return firsts
 
 
-def clip(path, pictures):
+def clip(path, pictures, coding="bframes=2"):
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", FPS, {"x264-params": "keyint=16:scenecut=0:bframes=2"})
+        stream = container.add_stream("libx264", FPS, {"x264-params": f"keyint=16:scenecut=0:{coding}"})
         stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         for picture in (*(av.VideoFrame.from_ndarray(one, "rgb24") for one in pictures), None):
             container.mux(stream.encode(picture))
@@ -40,7 +40,7 @@ def in_one_piece(path, monkeypatch, **options):
     return facesim.fit(path, **options).to_dataframe()
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
 def test_an_entry_gives_the_frames_that_reading_from_the_start_does(tmp_path, name):
     footage = open_footage(clip(tmp_path / name, smiles()), mirrored=True)
     whole, entries = list(footage), footage.entries()
@@ -48,6 +48,11 @@ def test_an_entry_gives_the_frames_that_reading_from_the_start_does(tmp_path, na
     for frame, twin in zip(entries[2].read(), whole[32:], strict=True):
         assert (frame.index, frame.time) == (twin.index, pytest.approx(twin.time))
         assert np.array_equal(frame.grey, twin.grey)
+
+
+def test_a_video_whose_key_frames_only_start_a_refresh_is_fitted_in_one_piece(tmp_path):
+    footage = open_footage(clip(tmp_path / "a.mp4", smiles(), "intra-refresh=1"))
+    assert len(footage.entries()) > 1 and not stretches.stretches_of(footage)
 
 
 def test_the_result_does_not_depend_on_the_cores(tmp_path, monkeypatch, begun):
@@ -63,7 +68,7 @@ def test_the_result_does_not_depend_on_the_cores(tmp_path, monkeypatch, begun):
 def test_faces_keep_their_numbers_over_the_seams(tmp_path, monkeypatch):
     other = cv2.copyMakeBorder(cv2.resize(smile_frames()[0], (256, 256)), *[32] * 4, cv2.BORDER_REPLICATE)[..., ::-1]
     away = np.full_like(other, 90)
-    pairs = [np.hstack([away if k < 3 or 19 < k < 24 else other, one]) for k, one in enumerate(smiles())]
+    pairs = [np.hstack([away if k < 3 or 23 < k < 29 else other, one]) for k, one in enumerate(smiles())]
     path = clip(tmp_path / "a.mp4", pairs)
     shared, whole = facesim.fit(path, jobs=1).to_dataframe(), in_one_piece(path, monkeypatch)
     assert set(shared.face) == {0, 1} and shared[["frame", "face"]].equals(whole[["frame", "face"]])

@@ -28,7 +28,7 @@ from facesim.workers import start_worker
 Fits = Generator[FrameFit, None, None]
 
 _SHORTEST, _LONGEST, _SHARE = 200, 1500, 0.25  # frames; and of those that are left, so that the cores end together
-_RUN_UP = 5  # frames that a stretch fits before it takes over
+_RUN_UP = 10  # frames that a stretch fits before it takes over
 _SAME_PLACE = 0.02  # of the picture
 _FORGOTTEN = 3.0  # [s] after which someone who has vanished is no longer known by where they were
 
@@ -43,7 +43,10 @@ def stretches_of(footage: Footage) -> list[Entry]:
         wanted = min(max(_SHARE * chosen[-1].left, _SHORTEST), _LONGEST)
         if entry.number - chosen[-1].number >= wanted and entry.left >= _SHORTEST / 2:
             chosen.append(entry)
-    return chosen if len(chosen) > 1 else []
+    with suppress(FacesimError):  # not every codec's key frames are whole pictures
+        if len(chosen) > 1 and next(chosen[1].read(), None):
+            return chosen
+    return []
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 from av.container import InputContainer
+from av.video.frame import PictureType
 from av.video.reformatter import ColorRange
 from av.video.stream import VideoStream
 
@@ -135,6 +136,8 @@ def _frames(
     first, begins = (start.number, start.time) if start else (0, 0.0)
     index, shape, clock = -1, None, Clock(container, float(stream.time_base or 1), fps, begins)
     for index, decoded in enumerate(_decode(container, stream, faults, clock.read, start), first):
+        if start and index == first and (decoded.pts != start.stamp or decoded.pict_type != PictureType.I):
+            raise FacesimError(f"{name}: decoding cannot begin at frame {first}")  # as where it only starts to refresh
         if shape != (decoded.width, decoded.height):
             shape = decoded.width, decoded.height
             size, to_stored = _display(decoded, float(stream.sample_aspect_ratio or 1))
@@ -226,8 +229,8 @@ def _decode(
             return []
 
     try:
-        if start:  # this may land on an earlier one
-            container.seek(start.stamp, stream=stream)
+        if start:  # a second early, since some containers seek by the order of decoding
+            container.seek(start.stamp - int(1 / (stream.time_base or 1)), stream=stream)
         for packet in dropwhile(lambda one: start and one.pts != start.stamp, container.demux(stream)):
             on_packet(packet)
             yield from frames_of(packet)
