@@ -17,7 +17,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import trimesh
-from tracking_speed import cost, enlarged, repeated
+from tracking_speed import cost, repeated
 
 import facesim
 from facesim.expressions import EXPRESSIONS, as_track
@@ -28,7 +28,6 @@ from facesim.vision.footage import open_footage
 # name: (the command, the Python call, what {} stands for in the usual and in the large input)
 JOBS = {
     "fit, 32 s and 320 s": ("fit {} -o o.csv", "fit('{}')", "1.mp4", "10.mp4"),
-    "fit, 640x480 and 1080p": ("fit {} -o o.csv", "fit('{}')", "1.mp4", "1080p.mp4"),
     "fit, 1 and 9 faces": ("fit {} -o o.csv", "fit('{}')", "crowd1.mp4", "crowd3.mp4"),
     "recognize, 32 s and 320 s": ("recognize {}", "recognize('{}')", "1.csv", "10.csv"),
     "gestures, the same": ("gestures {}", "gestures('{}')", "1.csv", "10.csv"),
@@ -89,14 +88,13 @@ def write_video(path: str, frames: Iterator[np.ndarray]) -> None:
 
 def make_inputs(data: Path) -> None:
     """In the current folder."""
-    enlarged(data / "actions/001.mp4", Path("1080p.mp4"))
     shutil.copyfile(data / "walkers/person01_d1.mp4", "walk.mp4")
     shutil.copyfile(next((data / "acted/actor01").iterdir()), "voice.mp4")
     cycle = np.vstack([as_track(name).activations for name in EXPRESSIONS if name != "neutral"] * 2)
     random, photos = np.random.default_rng(0), sorted((data / "photos/neutral").iterdir())
     walkers = sorted((data / "walkers").glob("*.mp4"), key=lambda path: path.stem[-2:] + path.stem)
     for size in (1, 10):
-        facesim.fit(repeated(data / "actions/001.mp4", size, Path(f"{size}.mp4"))).save(f"{size}.csv")
+        facesim.fit(repeated(data / "actions/001.mp4", 960 * size, Path(f"{size}.mp4"))).save(f"{size}.csv")
         facesim.Track.from_activations(np.arange(60 * size) / 30, cycle[: 60 * size]).save(f"play{size}.csv")
         labels = ["file,label,subject"]
         for person in range(6 * size):
@@ -140,9 +138,9 @@ def main() -> None:
     print("| Job | Command | Python | Memory |\n|---|---|---|---|")
     for name, (command, call, *inputs) in JOBS.items():
         if name.startswith(tuple(arguments.only)):
-            commands = [cost([sys.executable, "-m", "facesim", *command.format(one).split()], 1) for one in inputs]
+            commands = [cost([sys.executable, "-m", "facesim", *command.format(one).split()]) for one in inputs]
             names = "from facesim import " + ", ".join(verb for verb in facesim.__all__ if f"{verb}(" in call)
-            calls = [cost([sys.executable, "-c", f"{names}\n{call.format(one)}"], 1) for one in inputs]
+            calls = [cost([sys.executable, "-c", f"{names}\n{call.format(one)}"]) for one in inputs]
             times = (f"{usual[1]:.1f}, {large[1]:.1f} s" for usual, large in (commands, calls))
             print(f"| {name} |", " | ".join(times), f"| {commands[0][2]:.0f}, {commands[1][2]:.0f} MB |", flush=True)
 

@@ -70,6 +70,7 @@ def main() -> None:
     parser.add_argument("faces", nargs="+", type=Path)
     parser.add_argument("--track", help="Played without its turns of the head; by default, 9 key frames.")
     parser.add_argument("--arkit", action="store_true", help="Write ARKit's shapes and their curves instead.")
+    parser.add_argument("--rest", action="store_true", help="Put skeletons at rest, for a file that is saved posed.")
     parser.add_argument("--pictures", help="A PNG of four of Blender's frames for each face.")
     given = parser.parse_args()
     track = facesim.read_track(given.track) if given.track else talking()
@@ -81,7 +82,8 @@ def main() -> None:
         head, times = motion.face.head, motion.time - motion.time[0]
         with TemporaryDirectory() as folder:
             facesim.render(motion, glb := Path(folder) / "a.glb", arkit=given.arkit, replace_shapes=given.arkit)
-            miss = misses(head, np.array([pose.vertices for pose in motion.poses()]), in_blender(glb, times, "REST"))
+            shown = in_blender(glb, times, "REST" if given.rest else "POSE")
+            miss = misses(head, np.array([pose.vertices for pose in motion.poses()]), shown)
             errors, warnings = (sorted({line.split()[0] for line in own}) or 0 for own in complaints(glb))
             figures = f"{glb.stat().st_size / 1e6:.1f} | {miss.max():.2f} | {np.percentile(miss, 99):.2f}"
             print(f"| {path.stem} | {figures} | {errors} | {warnings} |", flush=True)
