@@ -77,7 +77,7 @@ class Viewer:
     def show(self, opened: inputs.Opened) -> None:
         if self._source:
             self._source.close(0)
-        self.player, self.title = None, ""
+        self.player, self.title, self.controls.head_motion = None, "", True
         if isinstance(opened, sources.Source):
             self._source = opened.start(self._source)
             self.player, self.title = Player(opened, self.controls), opened.name

@@ -25,9 +25,6 @@ class Scale:
         stops = np.linspace(self.low, self.high, len(self.ramp))
         return ramp(values, stops, np.divide(self.ramp, 255))
 
-    def ramp_of(self, steps: int) -> np.ndarray:
-        return self.colours(np.linspace(self.low, self.high, steps))
-
 
 _CLAY = (214, 214, 218)
 SCALES = {

@@ -94,7 +94,8 @@ def _fitted(picture: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 def legend(scale: Scale, width: int) -> np.ndarray:
     """The key to a picture's colours, as RGB (row, column, 3)."""
     card = Image.new("RGB", (660, 204), (22, 24, 29))
-    card.paste(Image.fromarray((255 * scale.ramp_of(588)[None].repeat(27, axis=0)).astype(np.uint8)), (36, 90))
+    ramp = 255 * scale.colours(np.linspace(scale.low, scale.high, 588))
+    card.paste(Image.fromarray(ramp[None].repeat(27, axis=0).astype(np.uint8)), (36, 90))
     draw, font = ImageDraw.Draw(card), ImageFont.load_default(34)
     draw.text((36, 48), scale.title, "white", font, "lm")
     for x, tick, anchor in zip((36, 330, 624), scale.ticks, ("lm", "mm", "rm"), strict=True):
