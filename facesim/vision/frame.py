@@ -42,7 +42,7 @@ class Frame:
     size: tuple[int, int]
     """Width and height [px]."""
     planes: tuple[np.ndarray, ...]
-    """Y, Cr and Cb as they were stored, each (row, column), uint8."""
+    """Y, Cr and Cb as they were stored, each (row, column), uint8; or Y alone, of a picture that came as RGB."""
     to_stored: np.ndarray
     """From the upright picture to the Y plane, (3, 3)."""
     stored_rgb: Callable[[], np.ndarray]
@@ -52,7 +52,7 @@ class Frame:
     @classmethod
     def from_rgb(cls, rgb: np.ndarray, index: int = 0, time: float = 0.0) -> Self:
         """A frame of an image (row, column, 3), uint8."""
-        planes = tuple(cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)))
+        planes = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY),)
         return cls(index, time, (rgb.shape[1], rgb.shape[0]), planes, np.eye(3), lambda: rgb)
 
     def mirrored(self) -> Self:
@@ -100,12 +100,14 @@ class Frame:
     def excerpt(self, to_picture: np.ndarray, pixels: int) -> Self:
         """A small grey stand-in for the frame, good only inside such a crop."""
         part, to_part = self.grey_excerpt(to_picture, pixels)
-        luma, grey = part.copy(), np.full((1, 1), 128, np.uint8)
-        return replace(self, planes=(luma, grey, grey), to_stored=to_part, stored_rgb=partial(np.dstack, [luma] * 3))
+        luma = part.copy()
+        return replace(self, planes=(luma,), to_stored=to_part, stored_rgb=partial(np.dstack, [luma] * 3))
 
     def rgb_crop(self, to_picture: np.ndarray, pixels: int) -> np.ndarray:
         """Colours (pixels, pixels, 3), uint8, at the contrast at which they were stored."""
         to_luma = self.to_stored @ to_picture
+        if len(self.planes) == 1:
+            return _warp(self.stored_rgb(), to_luma, pixels)
         (rows, columns), (fewer_rows, fewer_columns) = self.planes[0].shape, self.planes[1].shape
         to_chroma = scaling(fewer_columns / columns, fewer_rows / rows) @ to_luma
         planes = [_warp(plane, to_chroma if k else to_luma, pixels) for k, plane in enumerate(self.planes)]
@@ -126,7 +128,7 @@ def _excerpt(plane: np.ndarray, to_plane: np.ndarray, pixels: int) -> tuple[np.n
     top, bottom = int(y + pixels * (min(c, 0) + min(d, 0))), int(y + pixels * (max(c, 0) + max(d, 0)))
     left, top = max(left // step - 1, 0) * step, max(top // step - 1, 0) * step
     part = plane[top : max(bottom + 2 * step, 0), left : max(right + 2 * step, 0)]
-    if min(part.shape) < step:  # the crop lies outside the picture
+    if min(part.shape[:2]) < step:  # the crop lies outside the picture
         return plane[:1, :1], np.eye(3)
     part = part[: len(part) // step * step, : part.shape[1] // step * step]
     for _ in range(halvings):  # OpenCV halves far faster than it takes any other average
