@@ -7,9 +7,9 @@ import threading
 import time
 import warnings
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
-from contextlib import closing
+from contextlib import closing, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import partial
 from multiprocessing import current_process, resource_tracker
@@ -28,7 +28,7 @@ CONNECT_SECONDS = 10
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 _one_at_a_time = threading.RLock()  # the networks and the warning filters belong to the whole process
 _allotted: ContextVar[int | None] = ContextVar("cores", default=None)
-_in_worker = False
+_sharing: list[None] = []  # an entry for each piece of work in which this process shares the cores
 
 
 def run_all(
@@ -71,7 +71,17 @@ def _died(item: object) -> Outcome:
 
 def is_worker() -> bool:
     """Whether this process is one of several that share the cores."""
-    return _in_worker
+    return bool(_sharing)
+
+
+@contextmanager
+def as_worker() -> Iterator[None]:
+    """While this process works beside others that it has started."""
+    _sharing.append(None)
+    try:
+        yield
+    finally:
+        _sharing.pop()
 
 
 def cores(jobs: int | None = None) -> int:
@@ -134,7 +144,6 @@ def _on_cores(attempt: Callable[[Item], Outcome], items: Sequence[Item], jobs: i
 
 def _follow(parent: int, warm_up: Callable[[], object]) -> None:
     """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
-    global _in_worker
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -145,7 +154,7 @@ def _follow(parent: int, warm_up: Callable[[], object]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.getppid() == parent:  # on Windows a launcher stands between the two
         threading.Thread(target=watch, daemon=True).start()
-    _in_worker = True
+    _sharing.append(None)
     warm_up()
 
 

@@ -1,5 +1,7 @@
 """A long video is shared out among the cores, and nothing shows it."""
 
+from itertools import chain
+
 import av
 import cv2
 import numpy as np
@@ -17,8 +19,13 @@ from facesim.vision.footage import open_footage
 def begun(monkeypatch):
     """Stretches are short here. This lists the first frames of those that this process has fitted."""
     monkeypatch.setattr(stretches, "_SHORTEST", 16)
-    firsts, follow = [], stretches._follow
-    monkeypatch.setattr(stretches, "_follow", lambda one, *rest: firsts.append(one.number) or follow(one, *rest))
+    firsts, read_ahead = [], stretches.read_ahead
+
+    def noted(frames):
+        firsts.append((first := next(frames)).index)
+        return read_ahead(chain([first], frames))
+
+    monkeypatch.setattr(stretches, "read_ahead", noted)
     return firsts
 
 
@@ -58,7 +65,8 @@ def test_a_video_whose_key_frames_only_start_a_refresh_is_fitted_in_one_piece(tm
 def test_the_result_does_not_depend_on_the_cores(tmp_path, monkeypatch, begun):
     path = clip(tmp_path / "a.mp4", smiles())
     shared = facesim.fit(path, jobs=2).to_dataframe()
-    assert not begun
+    assert 0 in begun and 16 not in begun
+    begun.clear()
     pd.testing.assert_frame_equal(facesim.fit(path, jobs=1).to_dataframe(), shared, check_exact=True)
     whole = in_one_piece(path, monkeypatch)
     assert begun == [0, 16, 32] and shared.frame.equals(whole.frame) and shared.time.values == pytest.approx(whole.time)

@@ -23,7 +23,7 @@ from facesim.tracking.neutral import Neutral, frames_between, learn_people, no_f
 from facesim.tracking.person import Person
 from facesim.tracking.results import FrameFit, TrackBuilder
 from facesim.tracking.streams import Outlet, open_outlets
-from facesim.tracking.stretches import fit_stretches, stretches_of, workers_for
+from facesim.tracking.stretches import crew_for, fit_stretches, stretches_of
 from facesim.tracking.warming import without_library_threads
 from facesim.vision.ahead import read_ahead
 from facesim.vision.footage import Footage, Source, open_footage
@@ -107,10 +107,10 @@ def fit_frames(
     settings = settings_of(ipd, fov, measure, fast, footage.live if causal is None else causal, pictures)
     stretches = [] if settings.causal else stretches_of(footage)
     jobs = cores(jobs) if jobs is not None or stretches else 1
-    with workers_for(stretches, 1 if pictures else jobs) as pool, without_library_threads():
+    with crew_for(stretches, 1 if pictures else jobs) as crew, without_library_threads():
         faces = prepare(footage, neutral, mirrored, settings)
         if stretches and faces.knows_everyone:
-            fits: Iterator[FrameFit] = fit_stretches(stretches, faces.identities, settings, pool, jobs)
+            fits: Iterator[FrameFit] = fit_stretches(stretches, faces.identities, settings, crew)
         else:  # a caller's iterator stays in its thread
             fits = faces.follow(footage if settings.causal or footage.once else read_ahead(footage))
         for frame_fit in fits:

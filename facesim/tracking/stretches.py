@@ -7,11 +7,14 @@ if both see the same people; otherwise it carries on by itself.
 import math
 import pickle
 import warnings
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +26,7 @@ from facesim.tracking.results import FrameFit
 from facesim.tracking.warming import warm_up, without_library_threads
 from facesim.vision.ahead import read_ahead
 from facesim.vision.footage import Entry, Footage
-from facesim.workers import start_worker
+from facesim.workers import as_worker, start_worker
 
 Fits = Generator[FrameFit, None, None]
 
@@ -49,50 +52,91 @@ def stretches_of(footage: Footage) -> list[Entry]:
     return []
 
 
+class Crew(NamedTuple):
+    """The processes that help this one."""
+
+    executor: Any = None
+    size: int = 0
+
+
 @contextmanager
-def workers_for(stretches: list[Entry], jobs: int) -> Iterator[Any]:
-    """An executor, or None if that would gain nothing. Its processes start while the people are being surveyed."""
-    if min(jobs, len(stretches)) < 2:
-        yield None
+def crew_for(stretches: list[Entry], jobs: int) -> Iterator[Crew]:
+    """They start while the people are being surveyed."""
+    if (size := min(jobs, len(stretches)) - 1) < 1:
+        yield Crew()
         return
     template_model()  # lest each of them fill an empty cache
-    pool = start_worker(min(jobs, len(stretches)), warm_up)
+    executor = start_worker(size, warm_up)
     try:
-        yield pool
+        with as_worker():
+            yield Crew(executor, size)
     finally:
-        pool.shutdown(kill_workers=True)
+        executor.shutdown(kill_workers=True)
 
 
-def fit_stretches(stretches: list[Entry], identities: Identities, settings: Settings, pool: Any, jobs: int) -> Fits:
+def fit_stretches(stretches: list[Entry], identities: Identities, settings: Settings, crew: Crew) -> Fits:
     """Each frame's fit, in order. The `identities` are those of a survey."""
-    cast, seams = pickle.dumps(identities), [*(entry.number + _RUN_UP for entry in stretches[1:]), math.inf]
-    started: dict[int, Future[list[FrameFit]]] = {}
+    dealer = _Dealer(stretches, pickle.dumps(identities), settings, crew)
+    return _joined(dealer.from_start_of, {seam: k for k, seam in enumerate(dealer.seams, 1)})
 
-    def from_start_of(k: int) -> Fits:
-        fitted: list[FrameFit] = []
-        if pool:
-            with suppress(Exception):  # whatever went wrong there is met again here, and reported
-                for coming in range(k, min(k + 2 * jobs + 1, len(stretches))):
-                    if coming not in started:
-                        started[coming] = pool.submit(_fit_until, seams[coming], stretches[coming], cast, settings)
-                fitted = started.pop(k).result()
-        yield from fitted
-        if not fitted or fitted[-1].index >= seams[k]:
+
+class _Dealer:
+    """Has the coming stretches fitted ahead, each up to its seam: by the crew, and by this process while it waits."""
+
+    def __init__(self, stretches: list[Entry], cast: bytes, settings: Settings, crew: Crew) -> None:
+        self.seams = [*(entry.number + _RUN_UP for entry in stretches[1:]), math.inf]
+        self._runs = [partial(_follow, entry, cast, settings) for entry in stretches]
+        self._crew, self._free = crew, deque(range(len(stretches)))
+        self._given: dict[int, Future[list[FrameFit]]] = {}
+        self._own: dict[int, list[FrameFit]] = {}
+        self._horizon = 0
+
+    def from_start_of(self, k: int) -> Fits:
+        """On to the end of the footage. Past its seam, that means fitting it again."""
+        self._horizon = k + 2 * self._crew.size + 3  # so that memory stays flat
+        self._free = deque(one for one in self._free if one > k)
+        fitted = self._fitted_ahead(k)
+        yield from self._dealing(fitted)
+        if not fitted or fitted[-1].index >= self.seams[k]:
             done = fitted[-1].index if fitted else -1
-            with closing(_follow(stretches[k], cast, settings)) as fits:
-                yield from (fit for fit in fits if fit.index > done)
+            yield from (fit for fit in self._dealing(self._runs[k]()) if fit.index > done)
 
-    return _joined(from_start_of, {seam: k for k, seam in enumerate(seams, 1)})
+    def _fitted_ahead(self, k: int) -> list[FrameFit]:
+        while k in self._given and not self._given[k].done() and self._free and self._free[0] < self._horizon:
+            later = self._free.popleft()
+            self._own[later] = _up_to(self.seams[later], partial(self._dealing, self._runs[later]()))
+        with suppress(BrokenExecutor):
+            return self._given.pop(k).result() if k in self._given else self._own.pop(k, [])
+        return []
+
+    def _dealing(self, fits: Iterable[FrameFit]) -> Fits:
+        """The same. Between them, any idle process is given the next stretch."""
+        for fit in chain([None], fits):
+            while self._free and self._free[0] < self._horizon and self._busy() < self._crew.size:
+                k = self._free.popleft()
+                with suppress(BrokenExecutor):
+                    self._given[k] = self._crew.executor.submit(_up_to, self.seams[k], self._runs[k])
+            if fit:
+                yield fit
+
+    def _busy(self) -> int:
+        return sum(not future.done() for future in self._given.values())
 
 
-def _fit_until(seam: float, stretch: Entry, cast: bytes, settings: Settings) -> list[FrameFit]:
+def _up_to(seam: float, run: Callable[[], Fits]) -> list[FrameFit]:
+    """Nothing, if there is anything to report. That is met again when the stretch's turn comes."""
     fitted = []
-    with without_library_threads(), warnings.catch_warnings(action="error", category=FacesimWarning):
-        for fit in _follow(stretch, cast, settings):
+    with (
+        suppress(Exception),
+        without_library_threads(),
+        warnings.catch_warnings(action="error", category=FacesimWarning),
+    ):
+        for fit in run():
             fitted.append(fit)
             if fit.index >= seam:
                 break
-    return fitted
+        return fitted
+    return []
 
 
 def _follow(stretch: Entry, cast: bytes, settings: Settings) -> Fits:
