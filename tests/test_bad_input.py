@@ -23,6 +23,7 @@ CALLS = {
     "render": "bad.csv -o out.npz",
     "report": "bad.csv -o out.html",
     "rig": "bad.obj -o out.face",
+    "stimuli": "bad.csv -o out",
     "table": "bad.csv -o out.csv",
     "synchrony": "bad.csv -o out.csv",
     "train": "bad.csv -o out.model",

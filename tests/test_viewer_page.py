@@ -266,6 +266,7 @@ def test_scrubbing_stops_on_a_frame_and_a_curve_stays_pinned(page, server, measu
     page.open(*measured)
     page.click("Face 0")
     page.mouse.click(*page.within(page.labelled("Time"), 0.47))  # between frames 3 and 4
+    page.heard()  # or frame 3 may only be playing
     expect(page.labelled("Frame")).to_have_value("3")
     assert server.viewer.controls.activations.max() == pytest.approx(0.3)
     until(lambda: round(page.picture(".video").max() / 30) == 3)
