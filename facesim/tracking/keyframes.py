@@ -13,9 +13,8 @@ from facesim.vision.landmarks import Box
 
 _SHAPE, _PATCH = (64, 48), 8  # [px]
 _MIDDLE = np.s_[8:56, 8:40]
-_OPENINGS = (np.s_[14:22, 9:17], 1), (np.s_[14:22, 31:39], 1), (np.s_[2 * CUT - 2 : 2 * CUT + 2, 16:32], 1.5)
-"""The eyes and the mouth, each as large as a patch, and how many times its contrast a change there is held against."""
-_SKIN_SHARE = 3
+_OPENINGS = np.s_[14:22, 9:17], np.s_[14:22, 31:39], np.s_[2 * CUT - 2 : 2 * CUT + 2, 16:32]
+"""The eyes and the mouth, each as large as a patch. Flow cannot follow what happens inside them."""
 _FAINTEST = 0.06  # contrast, as a share of the face's brightness
 _SLIGHT_SHIFT = 0.4  # [px]
 
@@ -43,8 +42,8 @@ class Thumbnail:
         self._shift_finder = on_skin / (np.vecdot(on_skin, on_skin)[:, None] + 1e-6)
         pixels, mask = _patches()
         edges = on_skin[1].take(pixels[len(_OPENINGS) :])
-        openings = [share * (cv2.meanStdDev(image[part])[1].item() + _FAINTEST) for part, share in _OPENINGS]
-        skin = _SKIN_SHARE * np.sqrt(np.vecdot(edges, edges) / _PATCH**2 + _FAINTEST**2)
+        openings = [cv2.meanStdDev(image[part])[1].item() + _FAINTEST for part in _OPENINGS]
+        skin = 2 * np.sqrt(np.vecdot(edges, edges) / _PATCH**2 + _FAINTEST**2)
         contrasts = np.concatenate([openings, skin], dtype=np.float32)
         self._weights = mask / (_PATCH * contrasts[:, None])
 
@@ -77,5 +76,5 @@ def _patches() -> tuple[np.ndarray, np.ndarray]:
     """The pixels of the openings and of each square of skin, and which of them count; each (patch, pixel)."""
     index = np.arange(np.prod(_SHAPE)).reshape(_SHAPE)
     squares = index.reshape(-1, _PATCH, _SHAPE[1] // _PATCH, _PATCH).swapaxes(1, 2).reshape(-1, _PATCH**2)
-    squares, openings = squares[_skin()[squares].any(axis=1)], np.array([index[part].ravel() for part, _ in _OPENINGS])
+    squares, openings = squares[_skin()[squares].any(axis=1)], np.array([index[part].ravel() for part in _OPENINGS])
     return np.vstack([openings, squares]), np.vstack([np.ones(openings.shape, np.float32), _skin()[squares]])
