@@ -60,7 +60,7 @@ SKIN_LANDMARK_WEIGHT = 0.15
 """Of the landmarks on bare skin, beside those on the lids and inner lips. They follow it poorly."""
 
 # The reader. These scale what was measured when it was taught.
-GAIN_POWER, READING_GAINS = 0.38, {"AU06": 0.9, "AU12": 1.0, "AU18": 0.58, "AU45": 0.8}
+GAIN_POWER, READING_GAINS = 0.38, {"AU06": 0.9, "AU12": 1.0, "AU18": 0.58, "AU45": 0.86}
 """Its gain is this power of its slope on renders, since real faces show more than renders do; some units differ."""
 READING_NOISE, READING_ERROR = 0.9, 0.7
 """Times its measured error at rest, and times its error in proportion to the level."""
