@@ -9,7 +9,6 @@ from itertools import compress, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-import loky
 import numpy as np
 
 from facesim.archive import cache_key
@@ -27,7 +26,7 @@ from facesim.rendering.studio import Studio
 from facesim.rendering.video import write_png
 from facesim.stimulus.design import MANIFEST, SHEET, Stimulus, read_design, write_manifest
 from facesim.stimulus.sheet import MOST_COLUMNS, contact_sheet
-from facesim.workers import run_all
+from facesim.workers import cores, run_all
 
 if TYPE_CHECKING:
     import pandas
@@ -138,7 +137,7 @@ def _in_batches(listed: Sequence[Stimulus], jobs: int | None) -> list[list[Stimu
     for one in sorted(listed, key=lambda one: (outputs[one.file].is_still, repr(outputs[one.file].look.drawing))):
         people[one.settings.person].append(one)
     costs = {name: 1 if output.is_still else _STILLS_TO_A_CLIP for name, output in outputs.items()}
-    most = np.clip(sum(costs.values()) / (jobs or loky.cpu_count()), _STILLS_TO_A_CLIP, _MOST_STILLS)
+    most = np.clip(sum(costs.values()) / cores(jobs), _STILLS_TO_A_CLIP, _MOST_STILLS)
     batches = []
     for own in people.values():
         spent = np.cumsum([0, *(costs[one.file] for one in own)])

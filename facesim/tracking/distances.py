@@ -44,7 +44,7 @@ _MIRROR_PIXEL = 0.0005  # [m]
 _LEAST_LIKENESS = 0.5  # the correlation of a feature with its mirror image, under which its landmarks are believed
 _WINDOWS = {"brow": ((0.014, 0.006), (0.001, 0.005)), "mouth_corner": ((0.006, 0.004), (0.003, 0.003))}
 """Half the width and height [m] of the patch that is matched to its mirror image, and of the search."""
-_AREAS = np.array([0, 0, 3, 3, 3, 3, 3, 3])  # which of the template's AREAS hides each moving distance
+_AREAS = {"brow": 0, "lid": 0, "corner": 3, "lip": 3, "commissure": 3, "smile": 3}  # of the template's AREAS
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ def distances(keyframe: Keyframe) -> np.ndarray:
         "commissure": np.hypot(across, up),
         "smile_angle": 90 + np.degrees(np.arctan2(up, across * _OUTWARD)),
     }
-    hidden = keyframe.view.hidden[:, _AREAS].T
+    hidden = keyframe.view.hidden[:, [_AREAS[name.split("_")[0]] for name in values]].T
     row = np.where(hidden, np.nan, list(values.values()))
     return np.concatenate([row.ravel(), *rest.values.values()])
 

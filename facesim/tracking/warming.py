@@ -5,18 +5,15 @@ from contextlib import contextmanager
 from functools import cache
 
 import cv2
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from facesim.tracking.estimation import kalman, process
-from facesim.tracking.estimation.state import SIZE
 from facesim.tracking.model import basis_by_axis
 from facesim.tracking.reader.network import weights
 
 
 def warm_up() -> None:
     """Load what a first frame would wait for."""
-    basis_by_axis(), weights(), kalman.predict(process.first_belief(np.zeros(SIZE)), process.dynamics(0))
+    basis_by_axis(), weights()
 
 
 @contextmanager

@@ -91,7 +91,7 @@ class KeyFrame(NamedTuple):
 
 
 def key_frames(path: Path) -> list[KeyFrame]:
-    """The first frame and those, going by the packets alone. Damage or odd stamps make their numbers wrong."""
+    """From the first frame on, going by the packets alone. Damage or odd stamps make their numbers wrong."""
     with open_container(path) as container, suppress(av.FFmpegError):
         stream = _video_stream(container, path)
         shown = (one for one in islice(container.demux(stream), MAX_FRAMES) if one.size and not one.is_discard)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
+from filterpy import kalman
 
 Item = TypeVar("Item")
 
@@ -29,15 +30,11 @@ class Dynamics:
 
 
 def predict(belief: Gaussian, dynamics: Dynamics) -> Gaussian:
-    from filterpy import kalman  # slow to import, and a process that only calibrates never needs it
-
     return _of_each(kalman.predict, belief.mean, belief.covariance, dynamics.transition, dynamics.noise)
 
 
 def update(belief: Gaussian, observer: np.ndarray, measured: Gaussian) -> Gaussian:
     """The belief after a measurement of `observer` (filter, measured, state) times the state."""
-    from filterpy import kalman
-
     return _of_each(kalman.update, belief.mean, belief.covariance, measured.mean, measured.covariance, observer)
 
 
@@ -67,8 +64,6 @@ class Smoother(Generic[Item]):
 
 
 def _smoothed(steps: list[tuple[Item, Gaussian, Dynamics]]) -> list[tuple[Item, Gaussian]]:
-    from filterpy import kalman
-
     if len(steps) < 2:
         return [(item, belief) for item, belief, _ in steps]
     items, beliefs, dynamics = zip(*steps, strict=True)

@@ -8,10 +8,11 @@ ACTUATORS = len(facs.ACTUATORS)
 POSE, MUSCLES, GAZE = slice(0, 6), slice(6, 6 + ACTUATORS), slice(6 + ACTUATORS, 8 + ACTUATORS)
 """The camera module's pose, the activations, and the gaze's yaw and pitch [rad]."""
 SIZE = GAZE.stop
-FILTERS, SHARE = 3, SIZE // 3
+FILTERS = next(count for count in (3, 4, 2, 1) if SIZE % count == 0)  # so that a muscle can be added
+SHARE = SIZE // FILTERS
 """Each filter of the bank has a share of the values, in order: the head, brows and lids; the cheeks; lips and jaw."""
-VALUES, RATES = slice(0, SHARE), slice(SHARE, 2 * SHARE)
-"""Of one filter's state."""
+VALUES = slice(0, SHARE)
+"""Of one filter's state. Their rates follow."""
 
 
 def values(angle: float, position: float, activations: float | np.ndarray, gaze: float) -> np.ndarray:
